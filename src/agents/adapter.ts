@@ -1,0 +1,80 @@
+import type { Denial, Failure, Session, Usage } from "../core/round.js";
+import type { AgentSpec, Billing } from "../core/spec.js";
+
+/** Everything particular to one agent CLI. Supervision, timeouts and the spend cap are the same for all. */
+export interface Adapter {
+  readonly can: {
+    /** Continue an earlier conversation. */
+    resume: boolean;
+    /** Be held to reading only. */
+    readOnly: boolean;
+    /** Confine itself to the workspace. */
+    sandbox: boolean;
+    /** Print JSON lines while it works, so that silence means something. */
+    stream: boolean;
+  };
+  /** One sentence each, for the person who has to put it right. */
+  readonly advice: { install: string; login: string; allow: string };
+  /** Who pays. It is "subscription" only when certain, because that lifts the default spend cap. */
+  billing(env: NodeJS.ProcessEnv, dir: string): Billing;
+  /** The process to start. The prompt goes to its stdin. */
+  launch(request: Launch): { argv: [string, ...string[]]; env?: Record<string, string> };
+  reader(request: Launch): Reader;
+}
+
+export type Launch = {
+  agent: AgentSpec;
+  dir: string;
+  env: NodeJS.ProcessEnv;
+  readOnly: boolean;
+  resume: Session | null;
+  /** What the run may still spend. */
+  budgetUsd: number | null;
+  /** Outside the workspace; the agent's commands must be able to write here. */
+  outboxDir: string;
+  /** Where a shell command may report its usage. */
+  usageFile: string;
+};
+
+/** Follows one process's output. It never throws, whatever is printed. */
+export interface Reader {
+  readonly progress: Progress;
+  /** One whole line of stdout, for an agent that streams. */
+  line(text: string): void;
+  /** Called a few times a second, for what a CLI reports outside its stream. */
+  poll?(): void;
+  /** Called once the process has gone, even if the engine ended it. `progress` is final afterwards. */
+  finish(exit: Exit): Verdict;
+}
+
+export type Progress = {
+  /** What the agent is doing now, in one line. */
+  activity: string;
+  openTools: number;
+  /** This round's alone, at the best estimate so far. */
+  usage: Usage;
+  session: Session | null;
+  /**
+   * `finished`: the final result is in and only the exit remains.
+   * `doomed`: it is retrying what cannot succeed, such as a rejected login, and may be ended now.
+   */
+  phase: "working" | "finished" | "doomed";
+};
+
+export type Exit = {
+  /** Null when a signal ended it. */
+  code: number | null;
+  /** The last 256 KB of each, decoded. */
+  stdout: string;
+  stderr: string;
+  now: number;
+};
+
+export type Verdict = {
+  failure: Failure | null;
+  /** The closing message, whole and without colour codes. */
+  message: string;
+  denials: Denial[];
+  /** Background tasks that the CLI itself reported and that never finished. */
+  unfinishedTasks: string[];
+};

@@ -1,0 +1,92 @@
+/** What one agent process was and did, as the journal records it. */
+
+export type Usage = {
+  /** Uncached input only. */
+  inputTokens: number;
+  outputTokens: number;
+  cacheReadTokens: number;
+  cacheWriteTokens: number;
+  /** Null when the agent reports neither dollars nor anything that can be priced. */
+  costUsd: number | null;
+};
+
+/** A conversation that can be resumed, with what it has used so far: some CLIs report running totals. */
+export type Session = { id: string; total: Usage };
+
+export type Denial = { tool: string; detail: string };
+
+export type FailureKind =
+  /** A subscription window is spent; it reopens by itself. */
+  | "usage_limit"
+  /** Overload, a 5xx, a plain 429 or the network. */
+  | "outage"
+  | "login"
+  /** The account has no credit left. */
+  | "credit"
+  /** The conversation outgrew the model's context. */
+  | "overflow"
+  /** The conversation to resume is gone. */
+  | "session_lost"
+  /** The CLI will not start like this: an unknown model or flag, a missing program. */
+  | "refused"
+  /** The CLI stopped itself at the spend cap that it was given. */
+  | "over_budget"
+  | "crashed";
+
+export type Failure = {
+  kind: FailureKind;
+  message: string;
+  /** When a usage limit lifts, in Unix milliseconds. */
+  resetsAt?: number;
+};
+
+/** Why the engine ended a process that had not finished. */
+export type Cutoff = "timeout" | "idle" | "over_budget" | "interrupted";
+
+export type RoundEnd = { kind: "completed" } | { kind: Cutoff } | Failure;
+
+export type Question = { title: string; text: string; options: string[] };
+
+/** What an agent says to the engine, through its outbox or a receipt. */
+export type Signal =
+  | { type: "emit"; topic: string; payload: string }
+  | ({ type: "ask" } & Question)
+  | { type: "notice"; title: string; text: string }
+  /** A null `at` cancels the timer. */
+  | { type: "later"; key: string; at: number | null; about: string };
+
+export type RoundReport = {
+  end: RoundEnd;
+  /** The agent's closing message, bounded. */
+  message: string;
+  stderr: string;
+  /** This round's share alone. */
+  usage: Usage;
+  session: Session | null;
+  denials: Denial[];
+  /** Commands still running when the agent exited. The engine has ended them. */
+  leftovers: string[];
+  /** The agent was counting on one of those, so its work is unfinished. */
+  lostBackgroundWork: boolean;
+  /** Time awake. */
+  durationMs: number;
+};
+
+export const NO_USAGE: Usage = {
+  inputTokens: 0,
+  outputTokens: 0,
+  cacheReadTokens: 0,
+  cacheWriteTokens: 0,
+  costUsd: null,
+};
+
+/** Unknown plus unknown stays unknown; it never becomes zero. */
+export const addCost = (a: number | null, b: number | null) => (a === null && b === null ? null : (a ?? 0) + (b ?? 0));
+
+export const addUsage = (a: Usage, b: Usage): Usage => ({
+  inputTokens: a.inputTokens + b.inputTokens,
+  outputTokens: a.outputTokens + b.outputTokens,
+  cacheReadTokens: a.cacheReadTokens + b.cacheReadTokens,
+  cacheWriteTokens: a.cacheWriteTokens + b.cacheWriteTokens,
+  costUsd: addCost(a.costUsd, b.costUsd),
+});
