@@ -1,0 +1,134 @@
+/** The rule for "done". */
+import type { Ending } from "./events.js";
+import { type Audit, type CheckResult, type Claim, type Refusal, type Review, sameFailure } from "./evidence.js";
+import type { RunState } from "./state.js";
+
+export type Judgement =
+  | { next: "check" | "audit" | "review" }
+  | { next: "refuse"; refusal: Refusal }
+  | { next: "end"; ending: Ending };
+
+const MOST_REJECTIONS = 3;
+const MOST_SPOILED_REVIEWS = 1;
+/** The agent is told after three identical failures, and has one more try before a reviewer looks. */
+export const REPEATS_BEFORE_WARNING = 3;
+
+const refuse = (refusal: Refusal): Judgement => ({ next: "refuse", refusal });
+
+const needsReview = (stopReason: Ending["stopReason"], detail: string): Judgement => ({
+  next: "end",
+  ending: { outcome: "needs_review", stopReason, detail },
+});
+
+/** The next piece of evidence that a claim needs, or what the evidence adds up to. */
+export function judge(state: RunState, claim: Claim): Judgement {
+  const { spec } = state;
+  const { check, audit, review } = claim;
+  if (state.hasUnseenGuidance && state.iterations < spec.limits.maxIterations) return refuse({ reason: "new_guidance" });
+  if (spec.check && !check) return { next: "check" };
+  if (check && check.status !== "passed") return judgeFailing(state, claim, check);
+  if (!audit) return { next: "audit" };
+
+  const weakened = audit.weakenings.length > 0;
+  if (weakened && !state.warnedOfWeakening) return refuse({ reason: "tests_weakened", audit });
+  const weakening = `The check passes only with weaker tests: ${audit.weakenings.join("; ")}.`;
+  if (spec.review === "off") {
+    if (weakened) return needsReview("tests_weakened", weakening);
+    if (audit.originals !== "failed") return accept(state, claim, audit);
+    return needsReview("tests_weakened", "The original tests fail on the new code, and no reviewer saw their edits.");
+  }
+
+  if (!review && claim.spoiledReviews <= MOST_SPOILED_REVIEWS) return { next: "review" };
+  if (weakened && !(review?.approved && quotesGoal(review, spec.goal))) return needsReview("tests_weakened", weakening);
+  if (!review) return needsReview("review_unknown", "Two reviews in a row gave no usable verdict.");
+  if (review.approved) return accept(state, claim, audit);
+  if (state.rejections < MOST_REJECTIONS) return refuse({ reason: "review_rejected", findings: review.findings });
+  return needsReview("review_rejected", `The reviewer rejected the work four times. Still open: ${review.findings}`);
+}
+
+/** No review overrides a failing check. At most it hands the run to a person, when the failures were there before. */
+function judgeFailing(state: RunState, claim: Claim, check: CheckResult): Judgement {
+  const { spec, baseline, failing } = state;
+  const inherited =
+    spec.check?.source === "detected" &&
+    check.status === baseline?.status &&
+    check.newFailures === 0 &&
+    check.exitCode === baseline.exitCode;
+  const insists =
+    failing !== null &&
+    sameFailure(check, failing.check) &&
+    (!state.last?.changed || failing.times === REPEATS_BEFORE_WARNING);
+  const worthAsking = claim.tree !== state.baseTree && claim.tree !== state.unexcusedTree && spec.review !== "off";
+  if (inherited && insists && worthAsking) {
+    if (!claim.review && claim.spoiledReviews <= MOST_SPOILED_REVIEWS) return { next: "review" };
+    if (claim.review?.approved) {
+      const detail = "The reviewer finds the goal met, but the check still fails as it did before the run.";
+      return needsReview("check_red_at_start", detail);
+    }
+  }
+  return refuse({ reason: "check_failed", check });
+}
+
+function accept(state: RunState, claim: Claim, audit: Audit): Judgement {
+  const missing = missingEvidence(state, claim, audit);
+  const grounds = [wentGreen(state, claim) && "it went from red to green", claim.review && "a reviewer approved"];
+  const detail = missing ?? `The check passes on the final tree: ${grounds.filter(Boolean).join(" and ")}.`;
+  return { next: "end", ending: { outcome: missing ? "unverified" : "verified", stopReason: "completed", detail } };
+}
+
+function missingEvidence(state: RunState, claim: Claim, audit: Audit): string | null {
+  if (!claim.check) return "The agent finished, but there is no check to prove its work.";
+  if (claim.review) return null;
+  if (audit.originals === "unrunnable") return "The check passes, but tests were edited and the originals cannot run.";
+  return wentGreen(state, claim) ? null : "The check passes, but no change turned it green, and no reviewer looked.";
+}
+
+const wentGreen = (state: RunState, claim: Claim) =>
+  Boolean(claim.audit?.proof) || (state.baseline?.status !== "passed" && claim.tree !== state.baseTree);
+
+/** The check both failed and passed on one tree. */
+export const isFlaky = ({ claim, baseline, baseTree }: RunState) =>
+  claim?.check?.status === "passed" &&
+  (claim.firstFailure !== null || (baseline?.status === "failed" && claim.tree === baseTree));
+
+/** A quotation of two or more of the goal's words, or, without quotation marks, a run of five or all of them. */
+export function quotesGoal({ findings }: Pick<Review, "findings">, goal: string): boolean {
+  const words = (text: string) => text.toLowerCase().match(/\p{sc=Han}|[\p{L}\p{N}]+/gu) ?? [];
+  const goalWords = words(goal);
+  const goalText = ` ${goalWords.join(" ")} `;
+  const inGoal = (quote: string[], fewest: number) =>
+    quote.length >= Math.max(1, Math.min(fewest, goalWords.length)) && goalText.includes(` ${quote.join(" ")} `);
+  const said = words(findings);
+  const quotations = [...findings.matchAll(/["“«「'‘`]([^"”»」'’`]+)(?=["”»」'’`])/g)].map(([, text = ""]) => words(text));
+  const run = Math.min(5, goalWords.length);
+  return (
+    [said, ...quotations].some((quote) => inGoal(quote, 2)) || said.some((_, at) => inGoal(said.slice(at, at + run), run))
+  );
+}
+
+export function afterCheck(state: RunState, result: CheckResult): Partial<RunState> {
+  const { claim, baseline, failing } = state;
+  if (claim === null) return {};
+  const foreseen = sameFailure(result, failing?.check ?? null) || (baseline?.status === "failed" && !result.newFailures);
+  if (result.status === "failed" && !foreseen && !claim.firstFailure) return { claim: { ...claim, firstFailure: result } };
+  const fewerFailures = result.failedCount > 0 && result.failedCount < ((failing?.check ?? baseline)?.failedCount ?? 0);
+  return { claim: { ...claim, check: result }, ...(fewerFailures && { roundsWithoutProgress: 0 }) };
+}
+
+export function afterRefusal(state: RunState, refusal: Refusal): Partial<RunState> {
+  const refused = { claim: null, refusal, failing: null };
+  switch (refusal.reason) {
+    case "check_failed": {
+      const { check } = refusal;
+      const times = state.failing && sameFailure(check, state.failing.check) ? state.failing.times + 1 : 1;
+      const reviewed = state.claim?.review || state.claim?.spoiledReviews;
+      return { ...refused, failing: { check, times }, ...(reviewed && { unexcusedTree: state.claim?.tree }) };
+    }
+    case "tests_weakened":
+      return { ...refused, warnedOfWeakening: true };
+    case "review_rejected":
+      return { ...refused, rejections: state.rejections + 1 };
+    case "new_guidance":
+      return { claim: null, refusal, roundsWithoutProgress: 0 };
+  }
+}

@@ -1,0 +1,91 @@
+import type { Audit, CheckResult, Refusal } from "./evidence.js";
+import type { RoundReport, Signal, Usage } from "./round.js";
+import type { AgentSpec, Limits, RunSpec } from "./spec.js";
+
+/** A fact about a run. The journal, the SDK and `inspect journal` share this union; it is a stored format. */
+export type Fact =
+  | { type: "run.started"; spec: RunSpec }
+  | { type: "run.resumed"; limits: Limits; agent: AgentSpec }
+  | { type: "checkpoint.taken"; tree: string; origin?: Origin }
+  | { type: "check.ended"; purpose: "baseline" | "claim"; result: CheckResult; tree: string }
+  | ({ type: "round.started" } & Call)
+  /** The open round's usage so far, so that a crash forgets no spend. */
+  | { type: "round.spent"; usage: Usage }
+  | ({ type: "round.ended"; call: number } & RoundResult)
+  | { type: "audit.ended"; audit: Audit }
+  | { type: "claim.refused"; refusal: Refusal }
+  | { type: "wait.started"; until: number; reason: WaitReason }
+  | { type: "wait.ended"; reason: WaitReason }
+  | { type: "question.answered"; key: string; answer: string }
+  | { type: "guidance.added"; text: string }
+  | { type: "stop.requested" }
+  | { type: "work.committed"; commit: Commit }
+  /** `from` is the tree as it was, which undoes the rewind. */
+  | { type: "tree.rewound"; from: string; to: string }
+  | { type: "run.ended"; ending: Ending; changes: Changes | null };
+
+/** `seq` counts a run's events from 1; `at` is Unix milliseconds. */
+export type RunEvent = Fact & { runId: string; seq: number; at: number };
+
+export type Call = {
+  /** Counts every agent process of the run, from 1. */
+  call: number;
+  /** The working round that it is, retries, or reviews. */
+  iteration: number;
+  role: string;
+  purpose: "work" | "review";
+};
+
+export type RoundResult = {
+  report: RoundReport;
+  tree: string;
+  signals: Signal[];
+  /** Signals that could not be used, in words for the agent. */
+  faults: string[];
+  /** Paths that the agent had no right to change, and that the engine put back. */
+  undone: string[];
+};
+
+/** The repository as the user left it. Either is null when there is none. */
+export type Origin = { head: string | null; stagedTree: string | null };
+
+export type WaitReason = "usage_limit" | "outage" | "timer";
+
+export type Commit = {
+  /** Null when there was nothing left to commit. */
+  id: string | null;
+  /** Paths where the work cannot be told apart from the user's own uncommitted edits. */
+  leftOut: string[];
+};
+
+export type Changes = {
+  fileCount: number;
+  /** The first of them. */
+  files: string[];
+  insertions: number;
+  deletions: number;
+  /** The user's own uncommitted or ignored files that the run reverted or removed. */
+  discarded: string[];
+};
+
+export type Outcome = "verified" | "unverified" | "needs_review" | "stopped" | "waiting" | "failed";
+
+export type StopReason =
+  | "completed"
+  | "tests_weakened"
+  | "review_rejected"
+  | "review_unknown"
+  | "check_red_at_start"
+  | "max_iterations"
+  | "cost_budget"
+  | "max_runtime"
+  | "stalled"
+  | "interrupted"
+  | "question"
+  | "auth_failed"
+  | "quota_exhausted"
+  | "transient_error"
+  | "backend_failed"
+  | "error";
+
+export type Ending = { outcome: Outcome; stopReason: StopReason; detail: string };

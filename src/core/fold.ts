@@ -1,0 +1,116 @@
+import { afterCheck, afterRefusal } from "./claims.js";
+import type { RunEvent } from "./events.js";
+import { newClaim } from "./evidence.js";
+import { NO_USAGE } from "./round.js";
+import { afterRound, remember } from "./rounds.js";
+import { initialState, type RunState, totalUsage } from "./state.js";
+
+const KEPT_GUIDANCE = 20;
+const KEPT_REPLIES = 20;
+
+/** The state after one more event. Starting, resuming and reading a run are all this function. */
+export function fold(state: RunState | null, event: RunEvent): RunState {
+  if (event.type === "run.started") return initialState(event.spec);
+  if (state === null) throw new Error(`the journal is malformed: run ${event.runId} begins with ${event.type}`);
+  return { ...state, ...changesOf(state, event) };
+}
+
+function changesOf(state: RunState, event: Exclude<RunEvent, { type: "run.started" }>): Partial<RunState> {
+  switch (event.type) {
+    case "run.resumed":
+      return afterResume(state, event);
+    case "checkpoint.taken": {
+      const { tree, origin = { head: null, stagedTree: null } } = event;
+      return {
+        ...remember(state, tree),
+        treeIsCurrent: true,
+        start: state.start ?? { tree, ...origin },
+        baseTree: state.baseTree ?? tree,
+        claim: state.claim && tree !== state.tree ? newClaim(tree, state.claim.message) : state.claim,
+      };
+    }
+    case "check.ended":
+      return {
+        ...remember(state, event.tree),
+        workedMs: state.workedMs + event.result.durationMs,
+        ...(event.purpose === "baseline"
+          ? { baseline: event.result, baseTree: event.tree }
+          : afterCheck(state, event.result)),
+      };
+    case "round.started": {
+      const { call, iteration, role, purpose } = event;
+      return {
+        calls: call,
+        open: { call, iteration, role, purpose, usage: NO_USAGE },
+        hasUnseenGuidance: purpose === "review" && state.hasUnseenGuidance,
+      };
+    }
+    case "round.spent":
+      return { open: state.open && { ...state.open, usage: event.usage } };
+    case "round.ended":
+      return afterRound(state, event);
+    case "audit.ended":
+      return {
+        claim: state.claim && { ...state.claim, audit: event.audit },
+        workedMs: state.workedMs + event.audit.durationMs,
+      };
+    case "claim.refused":
+      return afterRefusal(state, event.refusal);
+    case "wait.started":
+      return { wait: { until: event.until, reason: event.reason } };
+    case "wait.ended": {
+      if (event.reason !== "timer") return { wait: null, setback: state.setback && { ...state.setback, waited: true } };
+      const [due, ...timers] = state.timers;
+      return { wait: null, timers, ...(due && withReply(state, `Your timer "${due.key}" is due`, due.about)) };
+    }
+    case "question.answered": {
+      const question = state.questions.find(({ key }) => key === event.key);
+      if (!question) return {};
+      const questions = state.questions.filter((other) => other !== question);
+      return { questions, roundsWithoutProgress: 0, ...withReply(state, question.title, event.answer) };
+    }
+    case "guidance.added":
+      return { guidance: [...state.guidance, event.text].slice(-KEPT_GUIDANCE), hasUnseenGuidance: true };
+    case "stop.requested":
+      return { stopRequested: true };
+    case "work.committed":
+      return { commit: event.commit };
+    case "tree.rewound":
+      return { rewoundFrom: event.from };
+    case "run.ended":
+      return { ...closeOpenRound(state), ending: event.ending, changes: event.changes, wait: null };
+  }
+}
+
+const withReply = (state: RunState, question: string, answer: string) => ({
+  replies: [...state.replies, { question, answer, fresh: true }].slice(-KEPT_REPLIES),
+});
+
+const closeOpenRound = (state: RunState) => ({ open: null, usage: totalUsage(state) });
+
+function afterResume(state: RunState, { limits, agent }: RunEvent & { type: "run.resumed" }): Partial<RunState> {
+  const { ending, setback, claim } = state;
+  const sameAgent = agent.name === state.spec.agent.name && agent.command === state.spec.agent.command;
+  const resumed: Partial<RunState> = {
+    ...closeOpenRound(state),
+    spec: { ...state.spec, limits, agent },
+    ending: null,
+    changes: null,
+    stopRequested: false,
+    treeIsCurrent: false,
+    wait: null,
+    session: sameAgent ? state.session : null,
+    // A usage limit outlasts a restart; whatever else parked the run, the person has had the chance to put right.
+    setback: sameAgent && (ending === null || setback?.end.kind === "usage_limit") ? setback : null,
+    // A pass may have rested on ignored files, which no checkpoint covers, so the check runs again.
+    claim: claim?.check?.status === "passed" ? { ...claim, check: null } : claim,
+  };
+  if (ending === null || ending.stopReason === "interrupted") return resumed;
+
+  // A person has looked at why it ended and wants it to go on.
+  const afresh = { ...resumed, roundsWithoutProgress: 0, rejections: 0 };
+  if (!claim || ending.outcome !== "needs_review") return afresh;
+  if (ending.stopReason === "review_unknown") return { ...afresh, claim: newClaim(claim.tree, claim.message) };
+  const refusal = claim.review?.approved === false && { reason: "review_rejected" as const, ...claim.review };
+  return { ...afresh, claim: null, refusal: refusal || state.refusal };
+}

@@ -1,0 +1,30 @@
+export const dollars = (usd: number) => `$${usd.toFixed(usd > 0 && usd < 0.01 ? 4 : 2)}`;
+
+export const plural = (count: number, noun: string) => `${count} ${noun}${count === 1 ? "" : "s"}`;
+
+export function duration(ms: number): string {
+  if (ms < 9_950) return `${Number((ms / 1000).toFixed(1))}s`;
+  const seconds = Math.round(ms / 1000);
+  const parts = { h: Math.floor(seconds / 3600), m: Math.floor(seconds / 60) % 60, s: seconds < 3600 && seconds % 60 };
+  return Object.entries(parts)
+    .flatMap(([unit, count]) => (count ? [`${count}${unit}`] : []))
+    .join(" ");
+}
+
+/** Keeps the start and the end, and says how much went. */
+export function clip(text: string, most: number): string {
+  if (text.length <= most) return text;
+  const half = Math.floor(most / 2);
+  return `${text.slice(0, half)}\n[${text.length - 2 * half} characters left out]\n${text.slice(-half)}`.toWellFormed();
+}
+
+export function oneLine(text: string, most: number): string {
+  const line = text
+    .slice(0, 4 * most)
+    .replace(/\s+/g, " ")
+    .trim();
+  return line.length > most ? `${line.slice(0, most - 1).toWellFormed()}…` : line;
+}
+
+export const listSome = (items: string[], most = 5, total = items.length) =>
+  items.slice(0, most).join(", ") + (total > most ? ` and ${total - most} more` : "");

@@ -1,0 +1,97 @@
+/** When a run must not call its agent again, or not yet. */
+import type { Ending, WaitReason } from "./events.js";
+import { dollars, duration, oneLine, plural } from "./format.js";
+import type { Limits } from "./spec.js";
+import type { RunState, Setback } from "./state.js";
+
+const MINUTE = 60_000;
+
+export const DEFAULT_LIMITS: Limits = {
+  maxIterations: 20,
+  maxCostUsd: 20,
+  maxRuntimeMs: 12 * 60 * MINUTE,
+  roundTimeoutMs: 60 * MINUTE,
+  idleTimeoutMs: 10 * MINUTE,
+  checkTimeoutMs: 30 * MINUTE,
+};
+
+export const STALL_WARNING = 2;
+const STALL_LIMIT = 3;
+/** With the delays below, about an hour. */
+const MOST_OUTAGE_TRIES = 20;
+
+export const stopped = (stopReason: Ending["stopReason"], detail: string): Ending => ({
+  outcome: "stopped",
+  stopReason,
+  detail,
+});
+
+export const moneyLeft = ({ spec: { limits }, usage }: RunState) =>
+  limits.maxCostUsd === null ? null : limits.maxCostUsd - (usage.costUsd ?? 0);
+
+export const timeLeft = ({ spec, workedMs }: RunState) => spec.limits.maxRuntimeMs - workedMs;
+
+/** Limits on any call, a review included. */
+export function spentBudget(state: RunState): Ending | null {
+  const { maxCostUsd, maxRuntimeMs } = state.spec.limits;
+  if ((moneyLeft(state) ?? 1) <= 0 || state.setback?.end.kind === "over_budget") {
+    const spent = dollars(state.usage.costUsd ?? 0);
+    return stopped("cost_budget", `It reached its spend cap: ${spent} of ${dollars(maxCostUsd ?? 0)}.`);
+  }
+  return timeLeft(state) > 0 ? null : stopped("max_runtime", `It worked for its limit of ${duration(maxRuntimeMs)}.`);
+}
+
+/** Limits on working rounds. */
+export function spentRounds(state: RunState): Ending | null {
+  const { maxIterations } = state.spec.limits;
+  if (state.roundsWithoutProgress >= STALL_LIMIT) {
+    return stopped("stalled", `${STALL_LIMIT} rounds in a row made no progress.${stallCause(state)}`);
+  }
+  if (state.iterations < maxIterations) return null;
+  return stopped("max_iterations", `It used its limit of ${plural(maxIterations, "round")}.`);
+}
+
+function stallCause({ last }: RunState): string {
+  if (!last) return "";
+  const { denials, message, stderr } = last.report;
+  if (last.undone.length > 0) return ` The agent keeps changing protected files: ${last.undone.join(", ")}.`;
+  if (denials[0]) return ` The agent was denied ${denials[0].tool}: ${denials[0].detail}`;
+  const said = message ? ` The agent said: ${oneLine(message, 300)}` : " The agent printed nothing.";
+  return stderr ? `${said} Its stderr: ${oneLine(stderr, 300)}` : said;
+}
+
+/** What to do about calls that came to nothing: wait, give up, or (null) try again at once. */
+export function recovery(state: RunState, setback: Setback): Ending | { until: number; reason: WaitReason } | null {
+  const { end, times, at, waited } = setback;
+  const said = "message" in end ? oneLine(end.message, 500) : "";
+  const parked = (stopReason: Ending["stopReason"], detail: string) => ({ outcome: "waiting" as const, stopReason, detail });
+  const failed = (detail: string): Ending => ({ outcome: "failed", stopReason: "backend_failed", detail });
+  const backoff = (firstMs: number, longestMs: number) => at + Math.min(firstMs * 2 ** (times - 1), longestMs);
+  switch (end.kind) {
+    case "usage_limit": {
+      // A reset time that is missing or already past must not turn into a tight loop.
+      const until = end.resetsAt ? Math.max(end.resetsAt, backoff(1000, 5 * MINUTE)) : backoff(MINUTE, 30 * MINUTE);
+      return waited ? null : { until, reason: "usage_limit" };
+    }
+    case "outage":
+      if (times >= MOST_OUTAGE_TRIES) return parked("transient_error", `The provider failed ${times} times: ${said}`);
+      return waited ? null : { until: backoff(1000, 5 * MINUTE), reason: "outage" };
+    case "login":
+      return times < 2 ? null : parked("auth_failed", `The agent's login was rejected: ${said}`);
+    case "credit":
+      return parked("quota_exhausted", `The agent's account has no credit: ${said}`);
+    case "refused":
+      return failed(`The agent would not start: ${said}`);
+    case "idle":
+      return times < 3 ? null : failed(`The agent fell silent ${times} times in a row.`);
+    case "crashed":
+    case "overflow":
+    case "session_lost":
+      return times < (state.iterations === 0 ? 2 : 3) ? null : failed(`The agent failed ${times} times in a row: ${said}`);
+    case "completed":
+    case "timeout":
+    case "over_budget":
+    case "interrupted":
+      return null;
+  }
+}

@@ -1,0 +1,131 @@
+/** What the end of a round means: whether it counts, whether it made progress, whether it is a claim. */
+import type { RoundResult, RunEvent } from "./events.js";
+import { newClaim, type Review } from "./evidence.js";
+import { addUsage, type RoundEnd, type Signal } from "./round.js";
+import type { RunState } from "./state.js";
+
+type RoundEnded = RunEvent & { type: "round.ended" };
+
+const KEPT_TREES = 64;
+const KEPT_NOTICES = 20;
+
+export const remember = (state: RunState, tree: string) => ({
+  tree,
+  recentTrees: [...state.recentTrees.filter((seen) => seen !== tree), tree].slice(-KEPT_TREES),
+});
+
+export function afterRound(state: RunState, event: RoundEnded): Partial<RunState> {
+  return {
+    ...remember(state, event.tree),
+    open: null,
+    usage: addUsage(state.usage, event.report.usage),
+    workedMs: state.workedMs + event.report.durationMs,
+    ...(state.open?.purpose === "review" ? afterReview(state, event) : afterWork(state, event)),
+  };
+}
+
+/** Trouble with the provider or the machine, which is never the agent's doing. */
+function isOutsideTrouble({ kind }: RoundEnd): boolean {
+  switch (kind) {
+    case "usage_limit":
+    case "outage":
+    case "login":
+    case "credit":
+    case "session_lost":
+    case "refused":
+    case "interrupted":
+      return true;
+    case "completed":
+    case "timeout":
+    case "over_budget":
+    case "idle":
+    case "overflow":
+    case "crashed":
+      return false;
+  }
+}
+
+const setbackOf = ({ setback }: RunState, { report: { end }, at }: RoundEnded) => ({
+  end,
+  at,
+  times: setback?.end.kind === end.kind ? setback.times + 1 : 1,
+  waited: false,
+});
+
+function afterWork(state: RunState, event: RoundEnded): Partial<RunState> {
+  const { report, tree, signals, faults, undone } = event;
+  const { kind } = report.end;
+  const changed = tree !== state.tree;
+  const progressed = !state.recentTrees.includes(tree);
+  const last = { report, tree, signals, faults, undone, changed };
+  const heard = withSignals(state, event);
+  const asked = heard.questions.length > 0;
+  const diedWithNothing = !changed && !asked && (kind === "crashed" || kind === "overflow" || kind === "idle");
+
+  if (isOutsideTrouble(report.end) || diedWithNothing) {
+    return {
+      ...heard,
+      last: changed ? last : state.last,
+      setback: setbackOf(state, event),
+      session: kind === "session_lost" || kind === "overflow" ? null : asked ? report.session : state.session,
+      roundsWithoutProgress: progressed ? 0 : state.roundsWithoutProgress,
+    };
+  }
+  const pauses = asked || heard.timers.length > 0;
+  return {
+    ...heard,
+    last,
+    iterations: state.iterations + 1,
+    setback: kind === "over_budget" ? setbackOf(state, event) : null,
+    topic: emits(signals).at(-1)?.topic ?? state.topic,
+    // Waiting on a timer for something outside is no stall; the round limit bounds it.
+    roundsWithoutProgress: progressed ? 0 : state.roundsWithoutProgress + (pauses ? 0 : 1),
+    replies: state.replies.map((reply) => ({ ...reply, fresh: false })),
+    session: pauses ? report.session : null,
+    claim: !pauses && isClaim(last) ? newClaim(tree, report.message) : null,
+  };
+}
+
+/** An agent needs no protocol: ending cleanly is a claim, unless something shows that it cannot be one. */
+function isClaim({ report, signals, faults, undone, changed }: RoundResult & { changed: boolean }): boolean {
+  if (report.end.kind !== "completed" || report.lostBackgroundWork) return false;
+  if (emits(signals).length > 0 || faults.length > 0 || undone.length > 0) return false;
+  return changed || (report.message !== "" && report.denials.length === 0);
+}
+
+export const emits = (signals: Signal[]) => signals.filter((signal) => signal.type === "emit");
+
+function withSignals(state: RunState, { signals, call }: RoundEnded) {
+  let { questions, timers, notices } = state;
+  for (const [index, signal] of signals.entries()) {
+    if (signal.type === "ask") {
+      const { title, text, options } = signal;
+      questions = [...questions, { key: `${call}.${index}`, title, text, options }];
+    } else if (signal.type === "notice") {
+      notices = [...notices, [signal.title, signal.text].filter(Boolean).join(": ")].slice(-KEPT_NOTICES);
+    } else if (signal.type === "later") {
+      const { key, at, about } = signal;
+      const others = timers.filter((timer) => timer.key !== key);
+      timers = at === null ? others : [...others, { key, at, about }].sort((a, b) => a.at - b.at);
+    }
+  }
+  return { questions, timers, notices };
+}
+
+function afterReview(state: RunState, event: RoundEnded): Partial<RunState> {
+  if (state.claim === null) return {};
+  const { end } = event.report;
+  // Evidence belongs to a tree: if the files moved under the reviewer, it is gathered again.
+  const moved = event.tree !== state.tree;
+  const { message, spoiledReviews } = state.claim;
+  const claim = moved ? { ...newClaim(event.tree, message), spoiledReviews } : state.claim;
+  if (isOutsideTrouble(end) || end.kind === "over_budget") return { claim, setback: setbackOf(state, event) };
+  const review = moved ? null : verdictOf(event);
+  return { setback: null, claim: review ? { ...claim, review } : { ...claim, spoiledReviews: spoiledReviews + 1 } };
+}
+
+export function verdictOf({ report, signals, undone }: RoundResult): Review | null {
+  const verdict = emits(signals).at(-1);
+  if (!verdict || report.end.kind !== "completed" || undone.length > 0) return null;
+  return { approved: verdict.topic === "review.passed", findings: verdict.payload };
+}

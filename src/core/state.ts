@@ -1,0 +1,108 @@
+import type { Call, Changes, Commit, Ending, Origin, RoundResult, WaitReason } from "./events.js";
+import type { CheckResult, Claim, Refusal } from "./evidence.js";
+import { addUsage, NO_USAGE, type Question, type RoundEnd, type Session, type Usage } from "./round.js";
+import type { RunSpec } from "./spec.js";
+
+/** Raise it with any change to `RunState` or `fold`: older snapshots are then dropped and the events replayed. */
+export const STATE_VERSION = 1;
+
+/** Plain JSON, and bounded: round 10,000 costs what round 10 does. */
+export type RunState = {
+  spec: RunSpec;
+  /** Null while the run is meant to be moving. */
+  ending: Ending | null;
+  changes: Changes | null;
+  stopRequested: boolean;
+
+  calls: number;
+  iterations: number;
+  usage: Usage;
+  workedMs: number;
+  open: (Call & { usage: Usage }) | null;
+  wait: { until: number; reason: WaitReason } | null;
+
+  /** The tree before anything ran. */
+  start: ({ tree: string } & Origin) | null;
+  /** The same with whatever the baseline check left behind: what the work is compared with. */
+  baseTree: string | null;
+  baseline: CheckResult | null;
+  tree: string | null;
+  /** False at the start and after a break, when anyone may have edited the files. */
+  treeIsCurrent: boolean;
+  recentTrees: string[];
+  /** The tree before the last rewind. */
+  rewoundFrom: string | null;
+
+  /** The event that picks the next role. */
+  topic: string | null;
+  /** The last round that the next one should hear about. */
+  last: (RoundResult & { changed: boolean }) | null;
+  setback: Setback | null;
+  roundsWithoutProgress: number;
+
+  claim: Claim | null;
+  refusal: Refusal | null;
+  /** The last claim's failing check, and how many claims in a row failed just like it. */
+  failing: { check: CheckResult; times: number } | null;
+  rejections: number;
+  warnedOfWeakening: boolean;
+  /** The last tree on which a reviewer would not set aside the failures that were there at the start. */
+  unexcusedTree: string | null;
+  commit: Commit | null;
+
+  guidance: string[];
+  hasUnseenGuidance: boolean;
+  questions: (Question & { key: string })[];
+  timers: { key: string; at: number; about: string }[];
+  /** Answers and timers that have come in, oldest first. Those not yet delivered are `fresh`. */
+  replies: { question: string; answer: string; fresh: boolean }[];
+  /** The conversation that fresh replies go back to. */
+  session: Session | null;
+  notices: string[];
+};
+
+/** Calls in a row that came to nothing for one reason. They cost no round. */
+export type Setback = { end: RoundEnd; times: number; at: number; waited: boolean };
+
+export const initialState = (spec: RunSpec): RunState => ({
+  spec,
+  ending: null,
+  changes: null,
+  stopRequested: false,
+  calls: 0,
+  iterations: 0,
+  usage: NO_USAGE,
+  workedMs: 0,
+  open: null,
+  wait: null,
+  start: null,
+  baseTree: null,
+  baseline: null,
+  tree: null,
+  treeIsCurrent: false,
+  recentTrees: [],
+  rewoundFrom: null,
+  topic: null,
+  last: null,
+  setback: null,
+  roundsWithoutProgress: 0,
+  claim: null,
+  refusal: null,
+  failing: null,
+  rejections: 0,
+  warnedOfWeakening: false,
+  unexcusedTree: null,
+  commit: null,
+  guidance: [],
+  hasUnseenGuidance: false,
+  questions: [],
+  timers: [],
+  replies: [],
+  session: null,
+  notices: [],
+});
+
+/** Includes the round in progress. */
+export const totalUsage = (state: RunState) => addUsage(state.usage, state.open?.usage ?? NO_USAGE);
+
+export const isSuccess = (ending: Ending | null) => ending?.outcome === "verified" || ending?.outcome === "unverified";

@@ -1,0 +1,40 @@
+/** A problem that its reader can put right: what is wrong, and what to do next. */
+export class AutoloopError extends Error {
+  override readonly name = "AutoloopError";
+  /** Stable, for programs. */
+  readonly code: string;
+  readonly next: string;
+  /** Whether the request was wrong, or the machine. */
+  readonly fault: "input" | "environment";
+
+  constructor(fault: AutoloopError["fault"], code: string, message: string, next: string) {
+    super(message);
+    this.fault = fault;
+    this.code = code;
+    this.next = next;
+  }
+}
+
+export const badInput = (code: string, message: string, next: string) => new AutoloopError("input", code, message, next);
+
+export const brokenEnvironment = (code: string, message: string, next: string) =>
+  new AutoloopError("environment", code, message, next);
+
+/** Gives whatever was thrown a cause and a next step. */
+export function explain(error: unknown): AutoloopError {
+  if (error instanceof AutoloopError) return error;
+  const message = error instanceof Error ? error.message : String(error);
+  const resume = "then run the command again, or `autoloop resume` if a run had started";
+  if (/ENOSPC|EDQUOT|EFBIG|disk is full|No space left|disk I\/O error/i.test(message)) {
+    return brokenEnvironment("disk_full", `The disk is full or failing (${message}).`, `Free some space, ${resume}.`);
+  }
+  if (/EACCES|EPERM|EROFS|ENOTDIR|EEXIST|readonly database|unable to open database/.test(message)) {
+    const next = `Fix that path or its permissions (AUTOLOOP_HOME moves autoloop's own files), ${resume}.`;
+    return brokenEnvironment("not_writable", `A file cannot be used (${message}).`, next);
+  }
+  if (/not a database|malformed/.test(message)) {
+    const next = "Restore journal.db in AUTOLOOP_HOME from a backup, or move it aside to start a new one.";
+    return brokenEnvironment("journal_damaged", `The journal is damaged (${message}) and was left as it is.`, next);
+  }
+  return brokenEnvironment("unexpected", `Unexpected error: ${message}.`, `Set AUTOLOOP_DEBUG=1 for details, ${resume}.`);
+}

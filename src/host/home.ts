@@ -1,0 +1,17 @@
+import { mkdirSync } from "node:fs";
+import { homedir } from "node:os";
+import { join, resolve } from "node:path";
+
+/** The folder that holds the journal, and each run's prompts and transcripts. */
+export const homeDir = (env: NodeJS.ProcessEnv) =>
+  resolve(env.AUTOLOOP_HOME || env.AGENT_AUTOLOOP_HOME || join(env.HOME || homedir(), ".autoloop"));
+
+export const runDir = (home: string, runId: string) => join(home, "runs", runId);
+
+export const callFile = (home: string, runId: string, call: number, kind: "prompt" | "stdout" | "stderr") =>
+  join(runDir(home, runId), `${call}.${kind}`);
+
+export function privateDir(dir: string): string {
+  mkdirSync(dir, { recursive: true, mode: 0o700 });
+  return dir;
+}

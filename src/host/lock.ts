@@ -1,0 +1,38 @@
+import { existsSync } from "node:fs";
+import { DatabaseSync } from "node:sqlite";
+
+const SQLITE_BUSY = 5;
+
+/**
+ * Takes an exclusive lock, or returns null if a live process has it. The kernel drops the lock the moment its
+ * holder dies, so there is no pid to be reused and no timeout to wait out. Node has no flock; SQLite's locks do.
+ */
+export function tryLock(file: string): { release(): void } | null {
+  const database = begin(file, "pragma journal_mode = off; begin exclusive", false);
+  return database && { release: () => database.close() };
+}
+
+/** Looks with a shared lock, so that two onlookers never take each other for the holder. */
+export function isLocked(file: string): boolean {
+  if (!existsSync(file)) return false;
+  try {
+    const database = begin(file, "pragma schema_version", true);
+    database?.close();
+    return database === null;
+  } catch (error) {
+    if (existsSync(file)) throw error;
+    return false;
+  }
+}
+
+function begin(file: string, statement: string, readOnly: boolean): DatabaseSync | null {
+  const database = new DatabaseSync(file, { readOnly });
+  try {
+    database.exec(statement);
+    return database;
+  } catch (error) {
+    database.close();
+    if ((error as { errcode?: number }).errcode === SQLITE_BUSY) return null;
+    throw error;
+  }
+}

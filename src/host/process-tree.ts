@@ -1,0 +1,89 @@
+import { execFileSync } from "node:child_process";
+import { readdirSync, readFileSync } from "node:fs";
+import { pause } from "./clock.js";
+
+/**
+ * The processes that descend from some leaders. Tools start sessions of their own and orphans lose their parent,
+ * so members are also known by a marker in the environment that they inherit.
+ */
+export type Family = {
+  marker: string;
+  leaders: number[];
+  /** Started so lately that pids cannot have gone full circle, which spares reading every older process. */
+  young?: boolean;
+};
+
+export type Member = { pid: number; command: string };
+type Entry = Member & { parent: number; group: number; marked: boolean };
+
+const TERM_GRACE_MS = 2_000;
+const KILL_PATIENCE_MS = 5_000;
+
+/** Asks every member to stop, then kills what remains. Returns those that were alive. */
+export async function endFamily(family: Family, graceMs = TERM_GRACE_MS): Promise<Member[]> {
+  const found = members(family, []);
+  signalAll(found, "SIGTERM");
+  let alive = found;
+  for (let waitedMs = 0; alive.length > 0 && waitedMs < graceMs + KILL_PATIENCE_MS; waitedMs += 20) {
+    if (waitedMs >= graceMs) signalAll(alive, "SIGKILL");
+    await pause(20);
+    alive = members(family, alive);
+  }
+  return found;
+}
+
+function signalAll(targets: Member[], signal: NodeJS.Signals): void {
+  for (const { pid } of targets) {
+    try {
+      process.kill(pid, signal);
+    } catch {
+      // It has gone already, or belongs to another user.
+    }
+  }
+}
+
+function members(family: Family, known: Member[]): Member[] {
+  const entries = process.platform === "linux" ? fromProc(family) : fromPs(family);
+  const pids = new Set(known.map(({ pid }) => pid));
+  const belongs = (entry: Entry) => entry.marked || family.leaders.includes(entry.group) || pids.has(entry.parent);
+  for (let size = -1; size !== pids.size; ) {
+    size = pids.size;
+    for (const entry of entries) if (belongs(entry)) pids.add(entry.pid);
+  }
+  return entries.filter(({ pid }) => pids.has(pid) && pid !== process.pid);
+}
+
+function fromProc({ marker, leaders, young }: Family): Entry[] {
+  const read = (path: string) => {
+    try {
+      return readFileSync(`/proc/${path}`, "utf8");
+    } catch {
+      return "";
+    }
+  };
+  const first = Math.min(...leaders);
+  const oldest = young && Number(read("loadavg").split(" ")[4]) >= first ? first : 1;
+  return readdirSync("/proc").flatMap((name) => {
+    if (!(Number(name) >= oldest)) return [];
+    const stat = read(`${name}/stat`);
+    const [state, parent, , session] = stat.slice(stat.lastIndexOf(")") + 2).split(" ");
+    if (!state || state === "Z") return [];
+    const command = read(`${name}/cmdline`).replaceAll("\0", " ").trim();
+    const marked = read(`${name}/environ`).includes(marker);
+    return [{ pid: Number(name), parent: Number(parent), group: Number(session), marked, command }];
+  });
+}
+
+/** macOS, where `-E` appends each process's environment to its command. */
+function fromPs({ marker }: Family): Entry[] {
+  const table = execFileSync("/bin/ps", ["-axwwE", "-o", "pid=,ppid=,pgid=,state=,command="], { maxBuffer: 2 ** 28 });
+  return [...table.toString().matchAll(/^ *(\d+) +(\d+) +(\d+) +[^Z ]\S* +(.*)$/gm)].map(
+    ([, pid, parent, group, rest = ""]) => ({
+      pid: Number(pid),
+      parent: Number(parent),
+      group: Number(group),
+      marked: rest.includes(marker),
+      command: rest.replace(/ [A-Za-z_]\w*=.*/, ""),
+    }),
+  );
+}

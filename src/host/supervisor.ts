@@ -1,0 +1,141 @@
+import { type ChildProcess, spawn } from "node:child_process";
+import { once } from "node:events";
+import type { Cutoff } from "../core/round.js";
+import { stopwatch, within } from "./clock.js";
+import { bundleFile } from "./package.js";
+import { endFamily } from "./process-tree.js";
+
+export type Job = {
+  argv: [string, ...string[]];
+  dir: string;
+  env: NodeJS.ProcessEnv;
+  stdin: string;
+  timeoutMs: number;
+  signal: AbortSignal;
+  onOutput(stream: "stdout" | "stderr", chunk: Buffer): void;
+  /** Asked ten times a second. An answer ends the process; "done" ends it without blame. */
+  watch?(time: { awakeMs: number; silentMs: number }): Cutoff | "done" | null;
+};
+
+export type JobResult = {
+  /** Null when a signal ended it; 127, as in a shell, when it could not start. */
+  code: number | null;
+  cutoff: Cutoff | null;
+  /** Commands that outlived it, and have been ended. */
+  leftovers: string[];
+  awakeMs: number;
+  asleepMs: number;
+};
+
+/** How long output may trail an exit before whoever holds the pipe counts as left over. */
+const DRAIN_MS = 300;
+const YOUNG_MS = 1_000;
+
+/** Keeps the engine's last line, and acts on it when the pipe closes, as it does even after `kill -9`. */
+const WATCHDOG = 'while read -r line; do leaders=$line; done; [ -z "$leaders" ] || exec "$@" $leaders';
+
+const markerName = (owner: string) => `AUTOLOOP_OWNER_${owner}`;
+
+/** Ends whatever a dead engine's watchdog has not ended yet. */
+export const endOrphansOf = (owner: string) => endFamily({ marker: `${markerName(owner)}=`, leaders: [] }, 0);
+
+/** Runs agents and checks so that none of their descendants outlives its job, or this process. */
+export class Supervisor {
+  readonly #owner: string;
+  readonly #leaders = new Map<string, number>();
+  #watchdog: ChildProcess | null = null;
+  #jobs = 0;
+
+  constructor(owner: string) {
+    this.#owner = owner;
+  }
+
+  async run(job: Job): Promise<JobResult> {
+    const id = `${++this.#jobs}.`;
+    // The watchdog hears of the job before it exists, so no crash falls between the two.
+    this.#guard(id, 0);
+    const [program, ...args] = job.argv;
+    const env = { ...job.env, PWD: job.dir, [markerName(this.#owner)]: id };
+    const child = spawn(program, args, { cwd: job.dir, env, detached: true });
+    if (child.pid === undefined) {
+      const [error] = await once(child, "error");
+      this.#guard(id, null);
+      job.onOutput("stderr", Buffer.from(`${program} could not be started in ${job.dir}: ${error.message}\n`));
+      return { code: 127, cutoff: null, leftovers: [], awakeMs: 0, asleepMs: 0 };
+    }
+    this.#guard(id, child.pid);
+
+    const ended = Promise.withResolvers<Cutoff | "done" | "exited">();
+    const closed = new Promise((resolve) => child.once("close", resolve));
+    const orFail = (action: () => void) => {
+      try {
+        action();
+      } catch (error) {
+        ended.reject(error);
+      }
+    };
+    let heardAtMs = 0;
+    const clock = stopwatch(() =>
+      orFail(() => {
+        const awakeMs = clock.read();
+        const reason = job.signal.aborted
+          ? "interrupted"
+          : (job.watch?.({ awakeMs, silentMs: awakeMs - heardAtMs }) ?? (awakeMs >= job.timeoutMs ? "timeout" : null));
+        if (reason) ended.resolve(reason);
+      }),
+    );
+    for (const stream of ["stdout", "stderr"] as const) {
+      child[stream].on("data", (chunk: Buffer) => {
+        heardAtMs = clock.read();
+        orFail(() => job.onOutput(stream, chunk));
+      });
+    }
+    child.once("exit", () => ended.resolve("exited"));
+    // A program may exit without reading its input.
+    child.stdin.on("error", () => {}).end(job.stdin);
+
+    const [outcome] = await Promise.allSettled([ended.promise]);
+    const reason = outcome.status === "fulfilled" ? outcome.value : "interrupted";
+    if (reason === "exited") await within(DRAIN_MS, closed);
+    const time = clock.stop();
+    const young = time.awakeMs + time.asleepMs < YOUNG_MS;
+    const alive = await endFamily({ marker: `${markerName(this.#owner)}=${id}`, leaders: [child.pid], young });
+    await within(DRAIN_MS, closed);
+    for (const pipe of child.stdio) pipe?.destroy();
+    this.#guard(id, null);
+    if (outcome.status === "rejected") throw outcome.reason;
+    return {
+      code: child.exitCode,
+      cutoff: reason === "exited" || reason === "done" ? null : reason,
+      leftovers: reason === "exited" ? alive.map(({ command }) => command) : [],
+      ...time,
+    };
+  }
+
+  close(): void {
+    this.#watchdog?.stdin?.end();
+  }
+
+  #guard(id: string, leader: number | null): void {
+    if (leader === null) this.#leaders.delete(id);
+    else this.#leaders.set(id, leader);
+    this.#watchdog ??= this.#startWatchdog();
+    this.#watchdog.stdin?.write(`${[...this.#leaders.values()].join(" ")}\n`);
+  }
+
+  #startWatchdog(): ChildProcess {
+    const reap = [process.execPath, bundleFile("reap.js"), `${markerName(this.#owner)}=`];
+    const watchdog = spawn("/bin/sh", ["-c", WATCHDOG, "autoloop-watchdog", ...reap], {
+      cwd: "/",
+      env: {},
+      detached: true,
+      stdio: ["pipe", "ignore", "ignore"],
+    });
+    watchdog.stdin.on("error", () => {});
+    watchdog.once("exit", () => {
+      this.#watchdog = null;
+    });
+    watchdog.unref();
+    return watchdog;
+  }
+}
