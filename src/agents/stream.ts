@@ -1,0 +1,111 @@
+import { stripVTControlCharacters } from "node:util";
+import { addUsage, type Denial, type Failure, NO_USAGE, type Session, type Usage } from "../core/round.js";
+import type { Exit, Launch, Progress, Reader, Verdict } from "./adapter.js";
+import { failureOfExit } from "./failures.js";
+import { type Fields, fields, parseFields, text } from "./json.js";
+
+const MAX_ENTRIES = 100;
+const MAX_ACTIVITY_CHARS = 160;
+const MAX_DETAIL_CHARS = 1000;
+
+/** Forgets its oldest entry when full, so that no stream can fill memory. */
+export class RecentMap<Value> extends Map<string, Value> {
+  override set(key: string, value: Value): this {
+    super.set(key, value);
+    if (this.size > MAX_ENTRIES) this.delete(this.keys().next().value ?? key);
+    return this;
+  }
+}
+
+export const detail = (value: unknown) => text(value).slice(0, MAX_DETAIL_CHARS);
+
+/** A tool call as a person would name it: by its command, path or pattern. */
+export function toolCall(name: unknown, input: unknown): Denial {
+  const { command, file_path, path, pattern, url, description } = fields(input);
+  return { tool: detail(name), detail: detail(command ?? file_path ?? pattern ?? path ?? url ?? description) };
+}
+
+/** What the readers of all JSON-lines streams share. A subclass gives the events their meaning. */
+export abstract class StreamReader implements Reader {
+  protected readonly request: Launch;
+  protected phase: Progress["phase"] = "working";
+  protected usage: Usage = NO_USAGE;
+  protected message = "";
+  protected readonly openTools = new RecentMap<Denial>();
+  /** Work that the CLI waits for outside any tool call, by id. */
+  protected readonly backgroundTasks = new RecentMap<string>();
+  private readonly denials = new RecentMap<Denial>();
+  private activity = "";
+  private sessionId: string | null;
+  private plainText = "";
+
+  constructor(request: Launch) {
+    this.request = request;
+    this.sessionId = request.resume?.id ?? null;
+  }
+
+  protected abstract event(event: Fields): void;
+
+  /** The stream's last word: null for success, and undefined when it never gave one. */
+  protected abstract outcome(exit: Exit): Failure | null | undefined;
+
+  get progress(): Progress {
+    const { activity, usage, phase } = this;
+    const openTools = this.openTools.size + this.backgroundTasks.size;
+    const session: Session | null = this.sessionId ? { id: this.sessionId, total: this.sessionTotal() } : null;
+    return { activity, openTools, usage, session, phase };
+  }
+
+  line(line: string): void {
+    const event = parseFields(line);
+    if (event) this.event(event);
+    else if (line.trim() && !line.startsWith("{")) this.plainText = detail(line);
+  }
+
+  finish(exit: Exit): Verdict {
+    const outcome = this.outcome(exit);
+    const failure = outcome === undefined ? failureOfExit(exit, this.plainText) : outcome;
+    if (failure?.kind === "session_lost") this.sessionId = null;
+    return {
+      failure,
+      message: stripVTControlCharacters(this.message).trim(),
+      denials: [...this.denials.values()],
+      unfinishedTasks: [...this.backgroundTasks.values()],
+    };
+  }
+
+  protected sessionTotal(): Usage {
+    return addUsage(this.request.resume?.total ?? NO_USAGE, this.usage);
+  }
+
+  /** The id goes back on a command line, so anything that could pass for a flag is ignored. */
+  protected identify(id: unknown): void {
+    if (/^\w[\w.:-]{0,200}$/.test(text(id))) this.sessionId = text(id);
+  }
+
+  protected show(activity: string): void {
+    const line = stripVTControlCharacters(detail(activity)).replace(/[\s\p{Cc}]+/gu, " ");
+    this.activity = line.trim().slice(0, MAX_ACTIVITY_CHARS) || this.activity;
+  }
+
+  protected say(message: string): void {
+    this.message = message;
+    this.show(message);
+  }
+
+  protected openTool(id: unknown, call: Denial): void {
+    this.openTools.set(detail(id), call);
+    this.show(`${call.tool} ${call.detail}`);
+  }
+
+  protected closeTool(id: unknown): Denial | undefined {
+    const call = this.openTools.get(detail(id));
+    this.openTools.delete(detail(id));
+    return call;
+  }
+
+  /** A denial that is reported twice, under one key, is listed once. */
+  protected deny(call: Denial, key = `${call.tool} ${call.detail}`): void {
+    if (!this.denials.has(key)) this.denials.set(key, call);
+  }
+}
