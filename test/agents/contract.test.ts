@@ -1,0 +1,128 @@
+/** What every row of the agent table must do. */
+import { readdirSync } from "node:fs";
+import * as fc from "fast-check";
+import { describe, expect, test } from "vitest";
+import { adapterOf, adapters } from "../../src/agents/table.js";
+import { NO_USAGE } from "../../src/core/round.js";
+import { jsonLines, launchOf, type Overrides, RECORDINGS, recording, replay, scratch } from "./support.js";
+
+/** Each row's output for a round that succeeds with this closing message. */
+const saying: Record<keyof typeof adapters, (message: string) => string[]> = {
+  claude: (result) => jsonLines({ type: "result", is_error: false, result, usage: { output_tokens: 9 } }),
+  codex: (text) =>
+    jsonLines({ type: "item.completed", item: { type: "agent_message", text } }, { type: "turn.completed" }),
+  pi: (text) =>
+    jsonLines({ type: "message_end", message: { role: "assistant", content: [{ text }], stopReason: "stop" } }),
+  command: (message) => [message],
+};
+
+const recordedEvents: unknown[] = readdirSync(RECORDINGS)
+  .filter((file) => file.endsWith(".jsonl"))
+  .flatMap((file) => recording(file.replace(".jsonl", "")).map((line) => JSON.parse(line)));
+
+/** A real event with every nth value replaced, which reaches far more code than random JSON does. */
+const damagedEvent = fc
+  .tuple(fc.constantFrom(...recordedEvents), fc.integer({ min: 2, max: 12 }), fc.json({ maxDepth: 2 }))
+  .map(([event, nth, junk]) => {
+    let seen = 0;
+    let room = 20;
+    return JSON.stringify(event, (key, value) =>
+      key !== "type" && ++seen % nth === 0 && room-- > 0 ? JSON.parse(junk) : value,
+    );
+  });
+
+test("the table is in order of preference and refuses other names", () => {
+  expect(Object.keys(adapters)).toEqual(["claude", "codex", "pi", "command"]);
+  expect(() => adapterOf("constructor")).toThrow(/Use one of: claude, codex, pi, command/);
+});
+
+describe.each(Object.keys(adapters) as (keyof typeof adapters)[])("%s", (name) => {
+  const adapter = adapters[name];
+  const argv = (overrides: Overrides = {}) => adapter.launch(launchOf(name, overrides)).argv;
+
+  test("starts the user's program with their arguments and no bypass flag", () => {
+    const line = argv({ agent: { command: "/opt/agent", args: ["--extra"] } }).join(" ");
+    expect(line).toMatch(/\/opt\/agent .*--extra/);
+    expect(line).not.toMatch(/danger|bypass|yolo/i);
+  });
+
+  test("passes the model, unless the user's arguments name one", ({ skip }) => {
+    skip(name === "command", "a shell line chooses its own model");
+    expect(argv({ agent: { model: "ours" } }).join(" ")).toContain("--model ours");
+    const replaced = argv({ agent: { model: "ours", args: ["--model=theirs"] } });
+    expect(replaced.filter((word) => /model|ours/.test(word))).toEqual(["--model=theirs"]);
+  });
+
+  test("resumes with every flag of a fresh round", ({ skip }) => {
+    skip(!adapter.can.resume, "it has no conversation to resume");
+    expect(argv({ resume: { id: "abc", total: NO_USAGE } })).toEqual(expect.arrayContaining([...argv(), "abc"]));
+  });
+
+  test("the user's arguments cannot give a reviewer more than reading", ({ skip }) => {
+    skip(!adapter.can.readOnly, "it cannot be held to reading");
+    const args = {
+      claude: ["--dangerously-skip-permissions", "--tools", "Bash", "Edit", "--allowed-tools=Bash"],
+      codex: ["-s", "workspace-write", "--yolo", "-c", 'sandbox_mode="danger-full-access"'],
+      pi: ["-t", "bash"],
+      command: [],
+    }[name];
+    expect(argv({ readOnly: true, agent: { args, sandboxed: false } })).toEqual(argv({ readOnly: true }));
+    expect(argv({ readOnly: true })).not.toEqual(argv());
+  });
+
+  test("never assumes a subscription", () => {
+    expect(adapter.billing({ HOME: scratch() }, scratch()).mode).toBe("unknown");
+  });
+
+  test("gives the whole closing message without colour", () => {
+    const long = "word ".repeat(5000);
+    expect(replay(name, saying[name](`\u001b[32m${long}\u001b[0mend`))).toMatchObject({
+      failure: null,
+      message: `${long}end`,
+    });
+  });
+
+  test.each([
+    "Fixed the 429 rate limit, the quota exceeded error and 401 Unauthorized on line 529.",
+    "API Error: 429 responses are now retried.",
+    "Usage limit reached errors now show a banner.",
+    "You've hit your limit · resets 2am\nThat notice is now parsed.",
+  ])("a success that says %j is a success", (message) => {
+    expect(replay(name, saying[name](message), { stderr: "Error: 429 Too Many Requests" }).failure).toBeNull();
+  });
+
+  test("accepts a result although the process had to be killed afterwards", ({ skip }) => {
+    skip(!adapter.can.stream, "its exit code is its only result");
+    expect(replay(name, saying[name]("Done."), { code: null }).failure).toBeNull();
+  });
+
+  test("exit 0 without a result is a crash", ({ skip }) => {
+    skip(!adapter.can.stream, "its exit code is its only result");
+    expect(replay(name, ['{"type":"new"}']).failure).toMatchObject({ kind: "crashed" });
+  });
+
+  test.each([
+    [1, "panic: out of memory", "crashed"],
+    [127, "sh: 1: agent: not found", "refused"],
+    [126, "sh: 1: agent: Permission denied", "refused"],
+    [1, "error: unknown option '--bogus'", "refused"],
+    [1, 'Error: Model "nope" not found. Use --list-models to see available models.', "refused"],
+    [1, "--dangerously-skip-permissions cannot be used with root/sudo privileges for security reasons", "refused"],
+    [1, "No API key found for anthropic.", "login"],
+  ])("exit %i with %j on stderr is %s, at an unknown cost", (code, stderr, kind) => {
+    expect(replay(name, [], { code, stderr })).toMatchObject({ failure: { kind, message: stderr }, usage: NO_USAGE });
+  });
+
+  test("never throws, and keeps its counts sane, whatever is printed", () => {
+    const lines = fc.array(fc.oneof({ arbitrary: damagedEvent, weight: 6 }, fc.json(), fc.string()), {
+      size: "medium",
+    });
+    const property = fc.property(lines, fc.string(), fc.option(fc.nat(255)), (printed, stderr, code) => {
+      const { usage, activity, message } = replay(name, printed, { stderr, code });
+      for (const count of Object.values(usage)) expect(Number.isFinite(count ?? 0) && (count ?? 0) >= 0).toBe(true);
+      expect(activity).toMatch(/^.{0,160}$/);
+      expect(message).toBeTypeOf("string");
+    });
+    fc.assert(property, { seed: 1, numRuns: 150 });
+  });
+});
