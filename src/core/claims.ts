@@ -4,9 +4,7 @@ import { type Audit, type CheckResult, type Claim, type Refusal, type Review, sa
 import type { RunState } from "./state.js";
 
 export type Judgement =
-  | { next: "check" | "audit" | "review" }
-  | { next: "refuse"; refusal: Refusal }
-  | { next: "end"; ending: Ending };
+  { next: "check" | "audit" | "review" } | { next: "refuse"; refusal: Refusal } | { next: "end"; ending: Ending };
 
 const MOST_REJECTIONS = 3;
 const MOST_SPOILED_REVIEWS = 1;
@@ -24,7 +22,8 @@ const needsReview = (stopReason: Ending["stopReason"], detail: string): Judgemen
 export function judge(state: RunState, claim: Claim): Judgement {
   const { spec } = state;
   const { check, audit, review } = claim;
-  if (state.hasUnseenGuidance && state.iterations < spec.limits.maxIterations) return refuse({ reason: "new_guidance" });
+  if (state.hasUnseenGuidance && state.iterations < spec.limits.maxIterations)
+    return refuse({ reason: "new_guidance" });
   if (spec.check && !check) return { next: "check" };
   if (check && check.status !== "passed") return judgeFailing(state, claim, check);
   if (!audit) return { next: "audit" };
@@ -99,18 +98,23 @@ export function quotesGoal({ findings }: Pick<Review, "findings">, goal: string)
   const inGoal = (quote: string[], fewest: number) =>
     quote.length >= Math.max(1, Math.min(fewest, goalWords.length)) && goalText.includes(` ${quote.join(" ")} `);
   const said = words(findings);
-  const quotations = [...findings.matchAll(/["“«「'‘`]([^"”»」'’`]+)(?=["”»」'’`])/g)].map(([, text = ""]) => words(text));
+  const quotations = [...findings.matchAll(/["“«「'‘`]([^"”»」'’`]+)(?=["”»」'’`])/g)].map(([, text = ""]) =>
+    words(text),
+  );
   const run = Math.min(5, goalWords.length);
   return (
-    [said, ...quotations].some((quote) => inGoal(quote, 2)) || said.some((_, at) => inGoal(said.slice(at, at + run), run))
+    [said, ...quotations].some((quote) => inGoal(quote, 2)) ||
+    said.some((_, at) => inGoal(said.slice(at, at + run), run))
   );
 }
 
 export function afterCheck(state: RunState, result: CheckResult): Partial<RunState> {
   const { claim, baseline, failing } = state;
   if (claim === null) return {};
-  const foreseen = sameFailure(result, failing?.check ?? null) || (baseline?.status === "failed" && !result.newFailures);
-  if (result.status === "failed" && !foreseen && !claim.firstFailure) return { claim: { ...claim, firstFailure: result } };
+  const foreseen =
+    sameFailure(result, failing?.check ?? null) || (baseline?.status === "failed" && !result.newFailures);
+  if (result.status === "failed" && !foreseen && !claim.firstFailure)
+    return { claim: { ...claim, firstFailure: result } };
   const fewerFailures = result.failedCount > 0 && result.failedCount < ((failing?.check ?? baseline)?.failedCount ?? 0);
   return { claim: { ...claim, check: result }, ...(fewerFailures && { roundsWithoutProgress: 0 }) };
 }

@@ -43,7 +43,9 @@ function nextInLoop(state: RunState): Effect {
     case "refuse":
       return { type: "record", fact: { type: "claim.refused", refusal: judgement.refusal } };
     case "end":
-      return isSuccess(judgement.ending) && spec.gitBranch && !state.commit ? { type: "commit" } : end(judgement.ending);
+      return isSuccess(judgement.ending) && spec.gitBranch && !state.commit
+        ? { type: "commit" }
+        : end(judgement.ending);
   }
 }
 

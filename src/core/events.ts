@@ -1,12 +1,13 @@
 import type { Audit, CheckResult, Refusal } from "./evidence.js";
 import type { RoundReport, Signal, Usage } from "./round.js";
-import type { AgentSpec, Limits, RunSpec } from "./spec.js";
+import type { RunSpec } from "./spec.js";
 
 /** A fact about a run. The journal, the SDK and `inspect journal` share this union; it is a stored format. */
 export type Fact =
   | { type: "run.started"; spec: RunSpec }
-  | { type: "run.resumed"; limits: Limits; agent: AgentSpec }
-  | { type: "checkpoint.taken"; tree: string; origin?: Origin }
+  | { type: "run.resumed"; spec: RunSpec }
+  /** `origin` comes with the first. `baseTree` takes in what the user edited while the run stood still. */
+  | { type: "checkpoint.taken"; tree: string; origin?: Origin; baseTree?: string }
   | { type: "check.ended"; purpose: "baseline" | "claim"; result: CheckResult; tree: string }
   | ({ type: "round.started" } & Call)
   /** The open round's usage so far, so that a crash forgets no spend. */
@@ -27,6 +28,16 @@ export type Fact =
 /** `seq` counts a run's events from 1; `at` is Unix milliseconds. */
 export type RunEvent = Fact & { runId: string; seq: number; at: number };
 
+/** What a run is doing this moment. It is shown, never stored. */
+export type Activity = {
+  type: "activity";
+  runId: string;
+  step: "check" | "audit" | "agent";
+  text: string;
+  iteration: number;
+  costUsd: number | null;
+};
+
 export type Call = {
   /** Counts every agent process of the run, from 1. */
   call: number;
@@ -44,6 +55,8 @@ export type RoundResult = {
   faults: string[];
   /** Paths that the agent had no right to change, and that the engine put back. */
   undone: string[];
+  /** The checkpoint that still holds those changes. */
+  keptIn?: string;
 };
 
 /** The repository as the user left it. Either is null when there is none. */

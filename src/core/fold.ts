@@ -3,7 +3,8 @@ import type { RunEvent } from "./events.js";
 import { newClaim } from "./evidence.js";
 import { NO_USAGE } from "./round.js";
 import { afterRound, remember } from "./rounds.js";
-import { initialState, type RunState, totalUsage } from "./state.js";
+import type { RunSpec } from "./spec.js";
+import { initialState, isSuccess, type RunState, totalUsage } from "./state.js";
 
 const KEPT_GUIDANCE = 20;
 const KEPT_REPLIES = 20;
@@ -18,14 +19,16 @@ export function fold(state: RunState | null, event: RunEvent): RunState {
 function changesOf(state: RunState, event: Exclude<RunEvent, { type: "run.started" }>): Partial<RunState> {
   switch (event.type) {
     case "run.resumed":
-      return afterResume(state, event);
+      return afterResume(state, event.spec);
     case "checkpoint.taken": {
       const { tree, origin = { head: null, stagedTree: null } } = event;
       return {
         ...remember(state, tree),
         treeIsCurrent: true,
         start: state.start ?? { tree, ...origin },
-        baseTree: state.baseTree ?? tree,
+        handedBack: false,
+        baseTree: event.baseTree ?? state.baseTree ?? tree,
+        baseRevised: state.baseRevised || event.baseTree !== undefined,
         claim: state.claim && tree !== state.tree ? newClaim(tree, state.claim.message) : state.claim,
       };
     }
@@ -76,9 +79,19 @@ function changesOf(state: RunState, event: Exclude<RunEvent, { type: "run.starte
     case "work.committed":
       return { commit: event.commit };
     case "tree.rewound":
-      return { rewoundFrom: event.from };
-    case "run.ended":
-      return { ...closeOpenRound(state), ending: event.ending, changes: event.changes, wait: null };
+      if (isSuccess(state.ending)) return { rewoundFrom: event.from };
+      return {
+        rewoundFrom: event.from,
+        tree: event.to,
+        recentTrees: [event.to],
+        claim: null,
+        refusal: null,
+        last: null,
+      };
+    case "run.ended": {
+      const handedBack = state.handedBack || (state.open === null && state.treeIsCurrent);
+      return { ...closeOpenRound(state), ending: event.ending, changes: event.changes, wait: null, handedBack };
+    }
   }
 }
 
@@ -88,12 +101,12 @@ const withReply = (state: RunState, question: string, answer: string) => ({
 
 const closeOpenRound = (state: RunState) => ({ open: null, usage: totalUsage(state) });
 
-function afterResume(state: RunState, { limits, agent }: RunEvent & { type: "run.resumed" }): Partial<RunState> {
+function afterResume(state: RunState, spec: RunSpec): Partial<RunState> {
   const { ending, setback, claim } = state;
-  const sameAgent = agent.name === state.spec.agent.name && agent.command === state.spec.agent.command;
+  const sameAgent = spec.agent.command === state.spec.agent.command;
   const resumed: Partial<RunState> = {
     ...closeOpenRound(state),
-    spec: { ...state.spec, limits, agent },
+    spec,
     ending: null,
     changes: null,
     stopRequested: false,

@@ -64,7 +64,11 @@ function stallCause({ last }: RunState): string {
 export function recovery(state: RunState, setback: Setback): Ending | { until: number; reason: WaitReason } | null {
   const { end, times, at, waited } = setback;
   const said = "message" in end ? oneLine(end.message, 500) : "";
-  const parked = (stopReason: Ending["stopReason"], detail: string) => ({ outcome: "waiting" as const, stopReason, detail });
+  const parked = (stopReason: Ending["stopReason"], detail: string) => ({
+    outcome: "waiting" as const,
+    stopReason,
+    detail,
+  });
   const failed = (detail: string): Ending => ({ outcome: "failed", stopReason: "backend_failed", detail });
   const backoff = (firstMs: number, longestMs: number) => at + Math.min(firstMs * 2 ** (times - 1), longestMs);
   switch (end.kind) {
@@ -87,7 +91,9 @@ export function recovery(state: RunState, setback: Setback): Ending | { until: n
     case "crashed":
     case "overflow":
     case "session_lost":
-      return times < (state.iterations === 0 ? 2 : 3) ? null : failed(`The agent failed ${times} times in a row: ${said}`);
+      return times < (state.iterations === 0 ? 2 : 3)
+        ? null
+        : failed(`The agent failed ${times} times in a row: ${said}`);
     case "completed":
     case "timeout":
     case "over_budget":

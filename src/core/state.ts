@@ -29,6 +29,10 @@ export type RunState = {
   tree: string | null;
   /** False at the start and after a break, when anyone may have edited the files. */
   treeIsCurrent: boolean;
+  /** The run ended in good order, so whatever has changed since is the user's doing. */
+  handedBack: boolean;
+  /** The user has edited the base since the baseline was measured. */
+  baseRevised: boolean;
   recentTrees: string[];
   /** The tree before the last rewind. */
   rewoundFrom: string | null;
@@ -80,6 +84,8 @@ export const initialState = (spec: RunSpec): RunState => ({
   baseline: null,
   tree: null,
   treeIsCurrent: false,
+  handedBack: false,
+  baseRevised: false,
   recentTrees: [],
   rewoundFrom: null,
   topic: null,

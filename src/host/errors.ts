@@ -15,7 +15,8 @@ export class AutoloopError extends Error {
   }
 }
 
-export const badInput = (code: string, message: string, next: string) => new AutoloopError("input", code, message, next);
+export const badInput = (code: string, message: string, next: string) =>
+  new AutoloopError("input", code, message, next);
 
 export const brokenEnvironment = (code: string, message: string, next: string) =>
   new AutoloopError("environment", code, message, next);
@@ -36,5 +37,9 @@ export function explain(error: unknown): AutoloopError {
     const next = "Restore journal.db in AUTOLOOP_HOME from a backup, or move it aside to start a new one.";
     return brokenEnvironment("journal_damaged", `The journal is damaged (${message}) and was left as it is.`, next);
   }
-  return brokenEnvironment("unexpected", `Unexpected error: ${message}.`, `Set AUTOLOOP_DEBUG=1 for details, ${resume}.`);
+  return brokenEnvironment(
+    "unexpected",
+    `Unexpected error: ${message}.`,
+    `Set AUTOLOOP_DEBUG=1 for details, ${resume}.`,
+  );
 }

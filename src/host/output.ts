@@ -4,11 +4,14 @@ const HEAD_BYTES = 4 * 2 ** 20;
 const TAIL_BYTES = 256 * 2 ** 10;
 const LONGEST_LINE_BYTES = 8 * 2 ** 20;
 
+const leftOut = (bytes: number) => `[${bytes} bytes left out]\n`;
+
 /** Saves the start and the end of a stream of any size, in flat memory. The file is made on the first byte. */
 export class CappedLog {
   readonly #file: string;
   #descriptor: number | null = null;
   #total = 0;
+  #head: Buffer[] = [];
   #tail: Buffer[] = [];
   #tailBytes = 0;
 
@@ -19,6 +22,7 @@ export class CappedLog {
   write(chunk: Buffer): void {
     this.#descriptor ??= openSync(this.#file, "w", 0o600);
     if (this.#total < HEAD_BYTES) writeFileSync(this.#descriptor, chunk.subarray(0, HEAD_BYTES - this.#total));
+    if (this.#total < TAIL_BYTES) this.#head.push(chunk);
     this.#total += chunk.length;
     this.#tail.push(chunk);
     this.#tailBytes += chunk.length;
@@ -32,11 +36,19 @@ export class CappedLog {
     return this.#lastBytes(bytes).toString();
   }
 
+  /** All of a short stream, or both ends of a long one. */
+  ends(): string {
+    const head = Buffer.concat(this.#head);
+    const rest = this.#total - head.length;
+    if (rest <= TAIL_BYTES) return Buffer.concat(rest > 0 ? [head, this.#lastBytes(rest)] : [head]).toString();
+    return `${head}\n${leftOut(rest - TAIL_BYTES)}${this.tail()}`;
+  }
+
   close(): void {
     if (this.#descriptor === null) return;
     try {
       const unsaved = this.#total - HEAD_BYTES;
-      if (unsaved > TAIL_BYTES) writeFileSync(this.#descriptor, `\n[${unsaved - TAIL_BYTES} bytes left out]\n`);
+      if (unsaved > TAIL_BYTES) writeFileSync(this.#descriptor, `\n${leftOut(unsaved - TAIL_BYTES)}`);
       if (unsaved > 0) writeFileSync(this.#descriptor, this.#lastBytes(Math.min(unsaved, TAIL_BYTES)));
     } finally {
       closeSync(this.#descriptor);

@@ -1,0 +1,79 @@
+// Bundles src/ into dist/. With --if-missing it bundles only if need be, and prints the folder.
+import { createHash } from "node:crypto";
+import { accessSync, constants, existsSync, readFileSync, realpathSync, renameSync, rmSync, statSync } from "node:fs";
+import { homedir } from "node:os";
+import { join, relative } from "node:path";
+import { fileURLToPath } from "node:url";
+
+const root = fileURLToPath(new URL("..", import.meta.url));
+
+/** An ESM import of a built-in module reads every export, which loads much that is never used. */
+const lazyBuiltins = {
+  name: "lazy-builtins",
+  setup(build) {
+    build.onResolve({ filter: /^node:/ }, ({ path }) => ({ path, namespace: "builtin" }));
+    build.onLoad({ filter: /./, namespace: "builtin" }, ({ path }) => ({
+      contents: `module.exports = process.getBuiltinModule(${JSON.stringify(path)})`,
+    }));
+  },
+};
+
+async function bundle(folder, replace) {
+  const { build } = await import("esbuild");
+  const outdir = `${folder}.${process.pid}`;
+  await build({
+    absWorkingDir: root,
+    entryPoints: { main: "src/cli/main.ts", sdk: "src/api/sdk.ts", reap: "src/host/reap.ts" },
+    outdir,
+    bundle: true,
+    splitting: true,
+    format: "esm",
+    platform: "node",
+    target: "node20",
+    minifySyntax: true,
+    minifyWhitespace: true,
+    plugins: [lazyBuiltins],
+    banner: { js: "/* autoloop, MIT licence */" },
+    define: {
+      PACKAGE_VERSION: JSON.stringify(JSON.parse(readFileSync(join(root, "package.json"), "utf8")).version),
+      BUNDLE_TO_PACKAGE: JSON.stringify(relative(folder, root)),
+    },
+  });
+  if (replace) rmSync(folder, { recursive: true, force: true });
+  try {
+    renameSync(outdir, folder);
+  } catch (error) {
+    rmSync(outdir, { recursive: true, force: true });
+    // Two first runs at once: the other got there first.
+    if (replace || !existsSync(folder)) throw error;
+  }
+}
+
+/** A package installed by root is bundled into the user's cache. */
+function bundleFolder() {
+  const dist = join(root, "dist");
+  try {
+    if (!existsSync(dist)) accessSync(root, constants.W_OK);
+    return dist;
+  } catch {
+    const install = createHash("sha1")
+      .update(`${root}${statSync(root).ctimeMs}`)
+      .digest("hex");
+    return join(process.env.XDG_CACHE_HOME || join(realpathSync(homedir()), ".cache"), "autoloop", install, "dist");
+  }
+}
+
+export async function ensureBundle() {
+  const folder = bundleFolder();
+  if (!existsSync(join(folder, "main.js"))) await bundle(folder, existsSync(folder));
+  return folder;
+}
+
+if (
+  process.argv[1] &&
+  existsSync(process.argv[1]) &&
+  realpathSync(process.argv[1]) === fileURLToPath(import.meta.url)
+) {
+  if (process.argv.includes("--if-missing")) console.log(await ensureBundle());
+  else await bundle(join(root, "dist"), true);
+}

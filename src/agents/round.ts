@@ -1,0 +1,120 @@
+import { clip, oneLine } from "../core/format.js";
+import type { RoundEnd, RoundReport } from "../core/round.js";
+import { CappedLog, lineSplitter } from "../host/output.js";
+import type { JobResult, Supervisor } from "../host/supervisor.js";
+import type { Launch, Progress, Verdict } from "./adapter.js";
+import { adapterOf } from "./table.js";
+
+/** How long an agent may linger after its final result. */
+const EXIT_GRACE_MS = 5_000;
+const MESSAGE_CHARS = 3_000;
+const LISTED = 5;
+/** A stray daemon is ordinary. It is lost work only when the agent says that it is counting on it. */
+const AWAITS_SOMETHING = /\b(wait(ing)?|in the background|still running)\b/i;
+
+export type AgentJob = {
+  launch: Launch;
+  prompt: string;
+  stdoutFile: string;
+  stderrFile: string;
+  timeoutMs: number;
+  idleTimeoutMs: number;
+  signal: AbortSignal;
+  onProgress(progress: Pick<Progress, "activity" | "usage">): void;
+  /** Asked of a silent agent before it is given up on: have files changed since the last time? */
+  isWriting(): Promise<boolean>;
+};
+
+/** Runs one agent process to its end. `closingWords` is the whole of the message that the report clips. */
+export async function runAgent(
+  supervisor: Supervisor,
+  job: AgentJob,
+): Promise<{ report: RoundReport; closingWords: string }> {
+  const { launch } = job;
+  const adapter = adapterOf(launch.agent.name);
+  const reader = adapter.reader(launch);
+  const { argv, env } = adapter.launch(launch);
+  const logs = { stdout: new CappedLog(job.stdoutFile), stderr: new CappedLog(job.stderrFile) };
+  const lines = adapter.can.stream ? lineSplitter((line) => reader.line(line)) : null;
+  const isIdle = idleness(job);
+  let lastChunk: Buffer | null = null;
+  let finishedAtMs: number | null = null;
+
+  let result: JobResult;
+  try {
+    result = await supervisor.run({
+      argv,
+      dir: launch.dir,
+      env: env ? { ...launch.env, ...env } : launch.env,
+      stdin: job.prompt,
+      timeoutMs: job.timeoutMs,
+      signal: job.signal,
+      onOutput(stream, chunk) {
+        logs[stream].write(chunk);
+        if (stream === "stdout") lines?.write(chunk);
+        lastChunk = chunk;
+      },
+      watch({ awakeMs, silentMs }) {
+        reader.poll?.();
+        const { activity, usage, phase, openTools } = reader.progress;
+        job.onProgress({ activity: oneLine(lines ? activity : lastLine(lastChunk), 200), usage });
+        finishedAtMs = phase === "finished" ? (finishedAtMs ?? awakeMs) : null;
+        if (finishedAtMs !== null) return awakeMs - finishedAtMs >= EXIT_GRACE_MS ? "done" : null;
+        if (phase === "doomed") return "done";
+        if (launch.budgetUsd !== null && (usage.costUsd ?? 0) > launch.budgetUsd) return "over_budget";
+        return lines && openTools === 0 && isIdle(awakeMs, silentMs) ? "idle" : null;
+      },
+    });
+    lines?.flush();
+  } finally {
+    logs.stdout.close();
+    logs.stderr.close();
+  }
+
+  const stderr = logs.stderr.tail();
+  const hadFinished = reader.progress.phase === "finished";
+  const verdict = reader.finish({ code: result.code, stdout: logs.stdout.tail(), stderr, now: Date.now() });
+  const leftovers = [...verdict.unfinishedTasks, ...result.leftovers];
+  const report: RoundReport = {
+    end: endOf(hadFinished ? { ...result, cutoff: null } : result, verdict),
+    message: clip(verdict.message.trim(), MESSAGE_CHARS),
+    stderr: stderr.trim().slice(-1_000),
+    usage: reader.progress.usage,
+    session: adapter.can.resume ? reader.progress.session : null,
+    denials: verdict.denials.slice(0, LISTED).map(({ tool, detail }) => ({ tool, detail: oneLine(detail, 500) })),
+    leftovers: leftovers.slice(0, LISTED).map((command) => oneLine(command, 120)),
+    lostBackgroundWork:
+      verdict.unfinishedTasks.length > 0 ||
+      (leftovers.length > 0 && AWAITS_SOMETHING.test(verdict.message.slice(-500))),
+    durationMs: result.awakeMs,
+  };
+  return { report, closingWords: verdict.message };
+}
+
+function endOf({ cutoff, asleepMs }: JobResult, { failure }: Verdict): RoundEnd {
+  // Connections do not survive the machine's sleep, and that is nobody's fault.
+  if (asleepMs > 0 && (cutoff === "idle" || (!cutoff && failure?.kind === "crashed"))) return { kind: "interrupted" };
+  if (cutoff) return { kind: cutoff };
+  return failure ? { ...failure, message: clip(failure.message, 1_000) } : { kind: "completed" };
+}
+
+/** Silence alone is not idleness while files keep changing. */
+function idleness({ idleTimeoutMs, isWriting }: AgentJob) {
+  let excusedAtMs = 0;
+  let looked: "not yet" | "looking" | "nothing written" = "not yet";
+  return (awakeMs: number, silentMs: number) => {
+    if (Math.min(silentMs, awakeMs - excusedAtMs) < idleTimeoutMs) looked = "not yet";
+    else if (looked === "not yet") {
+      looked = "looking";
+      void isWriting()
+        .catch(() => false)
+        .then((writing) => {
+          if (writing) excusedAtMs = awakeMs;
+          else looked = "nothing written";
+        });
+    }
+    return looked === "nothing written";
+  };
+}
+
+const lastLine = (chunk: Buffer | null) => chunk?.subarray(-400).toString().trimEnd().split("\n").at(-1) ?? "";

@@ -1,0 +1,12 @@
+import type { LoopEvent, WatchOptions } from "./options.js";
+
+/** A fault in the caller's handler must not end the run. */
+export function listenerOf({ onEvent }: WatchOptions): (event: LoopEvent) => void {
+  return (event) => {
+    try {
+      onEvent?.(event);
+    } catch (error) {
+      process.emitWarning(error instanceof Error ? error : String(error));
+    }
+  };
+}

@@ -1,0 +1,6 @@
+// Everything that the SDK offers. Each takes plain data, then its options, and returns plain data.
+export { diff, events, transcript } from "./history.js";
+export { rewind } from "./rewind.js";
+export { answer, resume, run } from "./run.js";
+export { loops, status } from "./status.js";
+export { guide, stop } from "./steer.js";

@@ -1,0 +1,78 @@
+import { realpathSync, statSync } from "node:fs";
+import type { Activity, RunEvent } from "../core/events.js";
+import { roundContext } from "../engine/outbox.js";
+import { badInput } from "../host/errors.js";
+import { homeDir } from "../host/home.js";
+
+export type PlaceOptions = {
+  /** Default: the current folder. */
+  cwd?: string;
+  /** Default: this process's variables. Agents and checks inherit them, and AUTOLOOP_HOME picks the journal. */
+  env?: Record<string, string | undefined>;
+};
+
+export type LoopEvent = RunEvent | Activity | { type: "warning"; message: string };
+
+export type WatchOptions = PlaceOptions & {
+  /** Aborting it ends every process of the run, which then resolves as `stopped`. */
+  signal?: AbortSignal;
+  onEvent?: (event: LoopEvent) => void;
+};
+
+/** Milliseconds, or text such as "90s" or "1h30m". */
+export type Duration = number | string;
+
+export type AgentOptions = {
+  /** An adapter's name, or a shell command that reads the prompt on stdin. Default: the first installed. */
+  agent?: string;
+  agentArgs?: string[];
+  model?: string;
+  sandbox?: "auto" | "on" | "off";
+};
+
+export type LimitOptions = {
+  maxIterations?: number;
+  /** In US dollars. */
+  maxCost?: number;
+  maxRuntime?: Duration;
+  roundTimeout?: Duration;
+  idleTimeout?: Duration;
+  checkTimeout?: Duration;
+};
+
+export type RunOptions = WatchOptions &
+  AgentOptions &
+  LimitOptions & {
+    /** Default: the config's, else the project's own test command. */
+    check?: string | string[];
+    /** Globs that must not change. */
+    protect?: string | string[];
+    review?: "auto" | "each" | "off";
+    /** Work on this branch, and commit the finished work to it. */
+    gitBranch?: string;
+    /** A shell command to run when the run ends or parks. */
+    notify?: string;
+  };
+
+export type ResumeOptions = WatchOptions & AgentOptions & LimitOptions & { addIterations?: number };
+
+export type Place = { dir: string; env: Record<string, string | undefined>; home: string };
+
+export function placeOf({ cwd = ".", env = process.env }: PlaceOptions): Place {
+  if (!statSync(cwd, { throwIfNoEntry: false })?.isDirectory()) {
+    throw badInput("no_folder", `${cwd} is not a folder.`, "Start in the project's folder.");
+  }
+  // A plain copy: each read of process.env is a call into the runtime.
+  return { dir: realpathSync(cwd), env: { ...env }, home: homeDir(env) };
+}
+
+/** For what only a person may do. It prevents accidents; an agent without a sandbox could get round it. */
+export function personsPlace(options: PlaceOptions, command: string): Place {
+  const place = placeOf(options);
+  if (roundContext(place.env)?.home !== place.home) return place;
+  throw badInput(
+    "inside_round",
+    `An agent cannot use \`autoloop ${command}\`.`,
+    'Ask a person with: autoloop ask "question"',
+  );
+}

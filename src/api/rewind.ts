@@ -1,0 +1,50 @@
+import { relative, resolve } from "node:path";
+import { badInput } from "../host/errors.js";
+import { withJournal } from "../journal/journal.js";
+import { takeLease } from "../journal/lease.js";
+import { loadRun } from "../journal/log.js";
+import { openRepository } from "../workspace/repository.js";
+import { diffStat } from "../workspace/trees.js";
+import { callsOf } from "./history.js";
+import { holdRun } from "./hold.js";
+import { findRun } from "./lookup.js";
+import { type PlaceOptions, personsPlace } from "./options.js";
+
+/**
+ * Puts the working files back as they were after a round. Round 0 is the start, and "undo" is the moment before
+ * the last rewind. Branches and the index stay as they are. In `paths`, a leading `:/` means the top of the checkout.
+ */
+export async function rewind(
+  runId: string,
+  round: number | "undo",
+  options: PlaceOptions & { paths?: string[] } = {},
+): Promise<{ runId: string; files: string[] }> {
+  const place = personsPlace(options, "rewind");
+  return withJournal(place.home, async (journal) => {
+    const { database } = journal;
+    const id = await findRun(database, runId, place.dir);
+    const { spec, start, rewoundFrom } = (await loadRun(database, id)).state;
+    const target =
+      round === "undo" ? rewoundFrom : round === 0 ? start?.tree : (await callsOf(database, id, round)).endTree;
+    if (!target) {
+      const message =
+        round === "undo" ? `Run ${id} has not been rewound.` : `Round ${round} of ${id} has no checkpoint.`;
+      throw badInput("no_checkpoint", message, "Name a round that has ended, or 0 for the start.");
+    }
+    const paths = (options.paths ?? []).map((path) =>
+      relative(spec.root, path.startsWith(":/") ? resolve(spec.root, path.slice(2)) : resolve(place.dir, path)),
+    );
+    const repository = await openRepository(spec.dir, place.home, place.env);
+    const claim = async (owner: string) => ({
+      lease: await takeLease(journal, id, owner),
+      view: await loadRun(database, id),
+    });
+    return holdRun({ journal, runId: id, repository, place, listener() {}, claim }, async (run) => {
+      const trees = await run.workspace.planRewind(target, paths);
+      // On record first: a rewind cut off half-way can still be undone.
+      await run.record({ type: "tree.rewound", ...trees });
+      const ignored = await run.workspace.rewind(trees.to, round === 0);
+      return { runId: id, files: [...(await diffStat(repository.git, trees.from, trees.to)).files, ...ignored] };
+    });
+  });
+}

@@ -1,0 +1,26 @@
+/** What an agent says from inside a round. */
+import { roundContext, send } from "../engine/outbox.js";
+import { badInput } from "../host/errors.js";
+
+const MOST_OPTIONS = 10;
+
+function currentRound(command: string) {
+  const context = roundContext(process.env);
+  if (context) return context;
+  const next = 'To tell a run something yourself, use: autoloop guide "text"';
+  throw badInput("outside_round", `\`autoloop ${command}\` is for an agent, and no round is open here.`, next);
+}
+
+export function emit(topic: string, payload: string): void {
+  send(currentRound("emit"), { type: "emit", topic, payload });
+}
+
+export function ask(question: string, options: string[]): void {
+  const context = currentRound("ask");
+  if ([question, ...options].some((text) => text.trim() === "") || options.length > MOST_OPTIONS) {
+    const message = `A question needs words, and at most ${MOST_OPTIONS} options.`;
+    throw badInput("bad_question", message, 'Quote each, as in: autoloop ask "Which port?" 80 8080');
+  }
+  const [title = "", ...rest] = question.trim().split("\n");
+  send(context, { type: "ask", title, text: rest.join("\n").trim(), options });
+}

@@ -1,0 +1,68 @@
+/** Steering a run from another process, by appending to its journal. */
+import { stopped } from "../core/limits.js";
+import { isSuccess } from "../core/state.js";
+import { pause } from "../host/clock.js";
+import { badInput, brokenEnvironment } from "../host/errors.js";
+import { endOrphansOf } from "../host/supervisor.js";
+import { type Journal, withJournal } from "../journal/journal.js";
+import { asOwner, isAlive, takeLease } from "../journal/lease.js";
+import { append, loadRun } from "../journal/log.js";
+import { findRun } from "./lookup.js";
+import { type PlaceOptions, personsPlace } from "./options.js";
+
+const LONGEST_GUIDANCE_CHARS = 10_000;
+const STOP_PATIENCE_MS = 60_000;
+
+/** Adds guidance to every later prompt of a run. */
+export async function guide(text: string, options: PlaceOptions & { runId?: string } = {}) {
+  const { home, dir } = personsPlace(options, "guide");
+  if (text.trim() === "" || text.length > LONGEST_GUIDANCE_CHARS) {
+    const message = `Guidance must have from 1 to ${LONGEST_GUIDANCE_CHARS} characters.`;
+    throw badInput("bad_guidance", message, 'Say it briefly, as in: autoloop guide "Leave the schema alone"');
+  }
+  return withJournal(home, async (journal) => {
+    const runId = await findRun(journal.database, options.runId, dir);
+    await append(journal.database, await loadRun(journal.database, runId), ({ ending }) => {
+      if (!isSuccess(ending)) return { type: "guidance.added", text: text.trim() };
+      throw badInput("run_finished", `Run ${runId} has finished.`, 'Start another with: autoloop run "goal"');
+    });
+    return { runId, running: await isDriven(journal, runId) };
+  });
+}
+
+/** Stops a run, keeping its work, and resolves once its processes have gone. */
+export async function stop(runId?: string, options: PlaceOptions = {}): Promise<{ runId: string; stopped: boolean }> {
+  const { home, dir } = personsPlace(options, "stop");
+  return withJournal(home, async (journal) => {
+    const { database } = journal;
+    const id = await findRun(database, runId, dir);
+    const known = await loadRun(database, id);
+    if (known.state.ending && known.state.ending.outcome !== "waiting") return { runId: id, stopped: false };
+    await append(database, known, { type: "stop.requested" });
+    for (const deadline = Date.now() + STOP_PATIENCE_MS; await isDriven(journal, id); await pause(20)) {
+      if (Date.now() < deadline) continue;
+      const next = "It will stop when it wakes. If it is suspended, continue or kill its process.";
+      throw brokenEnvironment("no_response", `Run ${id} has not answered the request to stop.`, next);
+    }
+    await closeUndriven(journal, id);
+    return { runId: id, stopped: true };
+  });
+}
+
+/** A parked or crashed run has no driver to record its end. */
+async function closeUndriven(journal: Journal, runId: string): Promise<void> {
+  const view = await loadRun(journal.database, runId);
+  const { ending, changes } = view.state;
+  if (ending && ending.outcome !== "waiting") return;
+  await asOwner(journal, runId, async (owner) => {
+    const lease = await takeLease(journal, runId, owner);
+    if (lease.deadOwner) await endOrphansOf(lease.deadOwner);
+    const fact = { type: "run.ended" as const, ending: stopped("interrupted", "It was stopped on request."), changes };
+    await append(journal.database, view, fact, lease);
+  });
+}
+
+async function isDriven({ database, home }: Journal, runId: string): Promise<boolean> {
+  const row = await database.selectFrom("runs").select("lease_owner").where("id", "=", runId).executeTakeFirstOrThrow();
+  return isAlive(home, row.lease_owner);
+}

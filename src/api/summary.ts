@@ -1,0 +1,126 @@
+import assert from "node:assert";
+import { isFlaky } from "../core/claims.js";
+import type { Changes, Commit, Ending } from "../core/events.js";
+import type { Audit, CheckResult, Review } from "../core/evidence.js";
+import type { Denial, Usage } from "../core/round.js";
+import type { RunState } from "../core/state.js";
+import { shellQuote } from "../host/shell.js";
+import type { Database } from "../journal/schema.js";
+import { type Card, openCards } from "./status.js";
+
+export type RunSummary = Ending & {
+  runId: string;
+  /** Working rounds; reviews and retries are not counted. */
+  iterations: number;
+  /** Null when the agent reports nothing that can be priced. */
+  costUsd: number | null;
+  /** Under a subscription, dollars are what the work would have cost. */
+  costIsEstimate: boolean;
+  usage: Usage;
+  workedMs: number;
+  evidence: {
+    baseline: CheckResult | null;
+    /** The last check of a claim. */
+    check: CheckResult | null;
+    /** It both failed and passed on one tree. */
+    flaky: boolean;
+    tests: Audit | null;
+    review: Review | null;
+  };
+  changes: Changes | null;
+  commit: (Commit & { branch: string }) | null;
+  questions: Card[];
+  denials: Denial[];
+  notices: string[];
+  /** What the user can do now. */
+  next: NextStep[];
+};
+
+export type NextStep = { command: string; why: string };
+
+export async function summarize(database: Database, runId: string, state: RunState): Promise<RunSummary> {
+  const { ending, spec, claim, usage, refusal } = state;
+  assert(ending);
+  const questions = await openCards(database, runId);
+  const rejection =
+    refusal?.reason === "review_rejected" && !claim ? { approved: false, findings: refusal.findings } : null;
+  return {
+    runId,
+    ...ending,
+    iterations: state.iterations,
+    // Sums of cents pick up noise in their last digits.
+    costUsd: usage.costUsd === null ? null : Number(usage.costUsd.toFixed(6)),
+    costIsEstimate: spec.agent.billing.mode === "subscription",
+    usage,
+    workedMs: state.workedMs,
+    evidence: {
+      baseline: state.baseline,
+      check: claim?.check ?? state.failing?.check ?? null,
+      flaky: isFlaky(state),
+      tests: claim?.audit ?? null,
+      review: claim?.review ?? rejection,
+    },
+    changes: state.changes,
+    commit: state.commit && spec.gitBranch ? { ...state.commit, branch: spec.gitBranch } : null,
+    questions,
+    denials: state.last?.report.denials ?? [],
+    notices: state.notices,
+    next: [...recoverySteps(runId, state), ...nextSteps(runId, state, ending, questions)],
+  };
+}
+
+function recoverySteps(runId: string, { changes }: RunState): NextStep[] {
+  const paths = changes?.discarded ?? [];
+  if (paths.length === 0) return [];
+  const only = paths.length <= 10 ? paths.map((path) => shellQuote(`:/${path}`)) : [];
+  return [{ command: ["autoloop rewind", runId, 0, ...only].join(" "), why: "bring back your own edits" }];
+}
+
+function nextSteps(
+  runId: string,
+  { spec: { limits }, changes, usage }: RunState,
+  ending: Ending,
+  questions: Card[],
+): NextStep[] {
+  const look = changes?.fileCount ? [{ command: `autoloop diff ${runId}`, why: "see the work" }] : [];
+  const resume = (flags: string, why: string) => [
+    { command: `autoloop resume ${runId} ${flags}`.trim(), why },
+    ...look,
+  ];
+  const redirect = {
+    command: `autoloop guide --run ${runId} "what to do" && autoloop resume ${runId}`,
+    why: "send it back",
+  };
+  switch (ending.stopReason) {
+    case "completed":
+      return look;
+    case "tests_weakened":
+    case "review_rejected":
+    case "check_red_at_start":
+      return [...look, redirect];
+    case "stalled":
+      return [{ command: `autoloop inspect output --run ${runId}`, why: "see what the agent said" }, redirect];
+    case "review_unknown":
+      return resume("", "have it reviewed again");
+    case "max_iterations":
+      return resume(`--max-iterations ${2 * limits.maxIterations}`, "allow more rounds");
+    case "cost_budget":
+      return resume(`--max-cost ${Math.ceil((usage.costUsd ?? 0) + (limits.maxCostUsd ?? 0))}`, "allow more spend");
+    case "max_runtime":
+      return resume(`--max-runtime ${Math.ceil((2 * limits.maxRuntimeMs) / 3_600_000)}h`, "allow more time");
+    case "question":
+      return questions.map(({ id, options }) => ({
+        command: `autoloop answer ${id} ${options.length > 0 ? "N" : '--text "your answer"'}`,
+        why: options.length > 0 ? 'pick option N, or use --text "..."' : "answer, and the run goes on",
+      }));
+    case "interrupted":
+      return resume("", "go on from here");
+    case "auth_failed":
+    case "quota_exhausted":
+    case "transient_error":
+    case "error":
+      return resume("", "go on, once that is put right");
+    case "backend_failed":
+      return resume("", "go on, once that is put right; it takes --agent and --model");
+  }
+}

@@ -1,0 +1,54 @@
+import type { RunSummary } from "../api/summary.js";
+import { duration, listSome, oneLine, plural } from "../core/format.js";
+import type { Paint } from "./output.js";
+import { cardLines, checkWords, costWords, dotted, proofWords, STATUS_STYLES } from "./words.js";
+
+/** The outcome, what proves it, and what to type next. */
+export function closingLines(summary: RunSummary, paint: Paint): string[] {
+  const { outcome, stopReason, detail, evidence, changes, commit, costUsd, questions, next } = summary;
+  const { check, tests, review } = evidence;
+  const edits = tests?.edits.map(({ path, change }) => `${path} (${change})`) ?? [];
+  const cost = `${summary.costIsEstimate && costUsd !== null ? "an estimated " : ""}${costWords(costUsd)}`;
+  const changed =
+    changes &&
+    (changes.fileCount === 0
+      ? "no changes"
+      : `${plural(changes.fileCount, "file")}, +${changes.insertions} -${changes.deletions}: ${listSome(changes.files, 4, changes.fileCount)}`);
+  const rows: [string, string | false | null | undefined][] = [
+    ["proof", tests?.proof && proofWords(tests.proof)],
+    ["check", check && `${oneLine(check.command, 80)} ${checkWords(check)}`],
+    ["flaky", evidence.flaky && "the check both failed and passed on the same files"],
+    ["tests", edits.length > 0 && listSome(edits)],
+    ["weakened", tests?.weakenings.join("; ")],
+    ["review", review && dotted([review.approved ? "approved" : "rejected", oneLine(review.findings, 400)])],
+    ["changes", changed],
+    [
+      "commit",
+      commit &&
+        (commit.id ? `${commit.id.slice(0, 10)} on ${commit.branch}` : `nothing left to commit on ${commit.branch}`),
+    ],
+    [
+      "left out",
+      Boolean(commit?.leftOut.length) &&
+        `${listSome(commit?.leftOut ?? [])}: mixed with your own edits or in a submodule, so still uncommitted`,
+    ],
+    [
+      "yours",
+      Boolean(changes?.discarded.length) &&
+        `the agent discarded your uncommitted ${listSome(changes?.discarded ?? [])}; a copy is kept`,
+    ],
+    ...summary.denials.map(({ tool, detail }): [string, string] => ["denied", `${tool}: ${detail}`]),
+    ...summary.notices.map((notice): [string, string] => ["notice", oneLine(notice, 400)]),
+    ["spent", dotted([plural(summary.iterations, "round"), duration(summary.workedMs), cost])],
+  ];
+  const reason = stopReason === "completed" ? "" : ` (${stopReason})`;
+  const told = stopReason === "question" ? "The agent needs an answer." : detail;
+  return [
+    "",
+    `${paint(STATUS_STYLES[outcome], outcome.toUpperCase().replace("_", " "))}${paint("dim", reason)}  ${paint("plain", told)}`,
+    ...rows.flatMap(([label, text]) => (text ? [`${paint("dim", label.padEnd(9))} ${paint("plain", text)}`] : [])),
+    ...questions.flatMap((card) => ["", ...cardLines(card, paint)]),
+    ...(next.length > 0 ? [""] : []),
+    ...next.map(({ command, why }) => `${paint("bold", command)}  ${paint("dim", `# ${why}`)}`),
+  ];
+}

@@ -1,0 +1,18 @@
+import { rewind } from "../../api/rewind.js";
+import { listSome, plural } from "../../core/format.js";
+import { wholeNumber } from "../arguments.js";
+import { report } from "../output.js";
+import type { Handler } from "../table.js";
+
+export const rewindCommand: Handler = async ([id = "", round = "", ...paths], flags) =>
+  report(
+    await rewind(id, round === "undo" ? round : wholeNumber(round, "ROUND"), { paths }),
+    flags,
+    ({ runId, files }, paint) =>
+      files.length === 0
+        ? ["The files are already as they were then."]
+        : [
+            paint("plain", `Restored ${plural(files.length, "file")}: ${listSome(files)}`),
+            `To take that back: autoloop rewind ${runId} undo`,
+          ],
+  );

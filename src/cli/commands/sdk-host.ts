@@ -1,0 +1,5 @@
+import * as operations from "../../api/operations.js";
+import { serveOneCall } from "../../api/remote.js";
+import type { Handler } from "../table.js";
+
+export const sdkHostCommand: Handler = () => void serveOneCall(operations);

@@ -1,0 +1,174 @@
+/** Turns a run's events into the lines that stay on the screen. */
+import type { LoopEvent } from "../api/options.js";
+import type { Call, RoundResult } from "../core/events.js";
+import type { Audit } from "../core/evidence.js";
+import { dollars, duration, listSome, oneLine, plural } from "../core/format.js";
+import { emits, verdictOf } from "../core/rounds.js";
+import type { RunSpec } from "../core/spec.js";
+import type { Paint } from "./output.js";
+import { checkWords, clockTime, dotted, proofWords } from "./words.js";
+
+const LABEL_WIDTH = 10;
+const MARKS = { good: ["green", "✓"], bad: ["red", "✗"], note: ["yellow", "!"] } as const;
+
+export const WAITS = {
+  usage_limit: "the usage limit to reset",
+  outage: "the provider to recover",
+  timer: "the agent's timer",
+};
+
+const ENDS: Record<Exclude<RoundResult["report"]["end"]["kind"], "completed">, string> = {
+  timeout: "hit the round timeout; its edits are kept",
+  idle: "fell silent and was ended",
+  over_budget: "crossed the spend cap and was ended; its edits are kept",
+  interrupted: "was interrupted",
+  usage_limit: "hit a usage limit",
+  outage: "could not reach its provider",
+  login: "is not logged in",
+  credit: "has no credit",
+  overflow: "ran out of context",
+  session_lost: "lost its conversation",
+  refused: "would not start",
+  crashed: "failed",
+};
+
+export function narrator(paint: Paint): (event: LoopEvent) => string[] {
+  let call: Call | null = null;
+  let tree: string | null = null;
+  const row = (label: string, text: string) => `${paint("dim", label.padEnd(LABEL_WIDTH - 1))} ${text}`;
+  const marked = (mark: keyof typeof MARKS, text: string, label = "") =>
+    row(label, `${paint(MARKS[mark][0], MARKS[mark][1])} ${paint("plain", oneLine(text, 300))}`);
+
+  function roundLines(result: RoundResult, { purpose, iteration, role }: Call): string[] {
+    const { report, signals, faults, undone } = result;
+    const { end, usage, durationMs, denials, leftovers, message } = report;
+    const label = purpose === "review" ? "review" : `round ${iteration}`;
+    const changed = purpose === "work" && (result.tree === tree ? "no change" : "changed files");
+    const facts = paint(
+      "dim",
+      ` (${dotted([changed, duration(durationMs), usage.costUsd !== null && dollars(usage.costUsd)])})`,
+    );
+    const verdict = verdictOf(result);
+    const handoff = emits(signals).at(-1);
+    const said = handoff ? `${handoff.topic} ${handoff.payload}` : message.replace(/```(agent-)?autoloop.*/s, "");
+    const headline =
+      end.kind !== "completed"
+        ? marked(
+            "note",
+            [`the ${role} ${ENDS[end.kind]}`, "message" in end && end.message].filter(Boolean).join(": "),
+            label,
+          )
+        : purpose === "work"
+          ? row(label, paint("plain", `${role}: ${oneLine(said, 120) || "(printed nothing)"}`))
+          : verdict
+            ? marked(
+                verdict.approved ? "good" : "bad",
+                `${verdict.approved ? "approved" : "rejected"} ${verdict.findings && `– ${oneLine(verdict.findings, 160)}`}`,
+                label,
+              )
+            : marked("note", "no usable verdict", label);
+    const notes = [
+      ...denials.map(({ tool, detail }) => `denied ${tool}: ${detail}`),
+      ...(leftovers.length > 0 ? [`ended what it left running: ${listSome(leftovers, 2)}`] : []),
+      ...(undone.length > 0 ? [`put back what it must not change: ${listSome(undone)}`] : []),
+      ...faults,
+    ];
+    return [headline + facts, ...notes.map((note) => marked("note", note))];
+  }
+
+  const auditLines = ({ weakenings, originals, proof }: Audit) => [
+    ...weakenings.slice(0, 5).map((weakening) => marked("bad", `only with weaker tests: ${weakening}`)),
+    ...(originals === "passed" ? [marked("good", "the original tests pass too")] : []),
+    ...(originals === "failed" && weakenings.length === 0
+      ? [marked("note", "the original tests fail on the new code")]
+      : []),
+    ...(originals === "unrunnable" ? [marked("note", "the original tests could not be run")] : []),
+    ...(proof ? [marked("good", proofWords(proof))] : []),
+  ];
+
+  function linesOf(event: LoopEvent): string[] {
+    switch (event.type) {
+      case "run.started":
+      case "run.resumed": {
+        const title = paint("bold", `autoloop ${event.runId}`) + (event.type === "run.resumed" ? " (resumed)" : "");
+        return [title, ...header(event.spec).map(([label, text]) => row(label, paint("plain", text))), ""];
+      }
+      case "check.ended": {
+        const { result, purpose } = event;
+        const words = `the check ${checkWords(result)}`;
+        return [marked(result.status === "passed" ? "good" : "bad", words, purpose === "baseline" ? "baseline" : "")];
+      }
+      case "round.started":
+        call = event;
+        return [];
+      case "round.ended":
+        return call ? roundLines(event, call) : [];
+      case "audit.ended":
+        return auditLines(event.audit);
+      case "wait.started":
+        return [row("waiting", `for ${WAITS[event.reason]}, until ${clockTime(event.until)}`)];
+      case "guidance.added":
+        return [row("guidance", paint("plain", oneLine(event.text, 200)))];
+      case "stop.requested":
+        return [row("stopping", "the work so far is kept")];
+      case "warning":
+      case "activity":
+      case "checkpoint.taken":
+      case "round.spent":
+      case "claim.refused":
+      case "wait.ended":
+      case "question.answered":
+      case "work.committed":
+      case "tree.rewound":
+      case "run.ended":
+        return [];
+    }
+  }
+
+  return (event) => {
+    const lines = linesOf(event);
+    if ("tree" in event) tree = event.tree;
+    return lines;
+  };
+}
+
+/** What is about to be spent, and on whose account. */
+function header({ goal, dir, agent, check, limits, review, protect, gitBranch }: RunSpec): [string, string][] {
+  const { billing } = agent;
+  const cap = limits.maxCostUsd === null ? "no spend cap (set one with --max-cost)" : `${dollars(limits.maxCostUsd)}`;
+  const unpriced = agent.name === "command" && "; until it reports a cost, only rounds and time bind";
+  const estimated = billing.mode === "subscription" && "; dollars are estimates";
+  const rows: [string, string | false | null][] = [
+    ["goal", oneLine(goal, 100)],
+    ["in", dotted([dir, gitBranch && `commits to ${gitBranch}`])],
+    [
+      "agent",
+      dotted([
+        oneLine([agent.command, ...agent.args].join(" "), 200),
+        agent.model,
+        agent.sandboxed ? "its own sandbox" : "no sandbox",
+      ]),
+    ],
+    ["billing", `${billing.detail}${unpriced || estimated || ""}`],
+    [
+      "check",
+      dotted([
+        check
+          ? `${oneLine(check.commands.join(" && "), 200)}${check.source === "flag" ? "" : ` (${check.source})`}`
+          : "none found, so the work cannot be verified; give one with --check",
+        review === "off" && "no review",
+      ]),
+    ],
+    ["protect", protect.join(", ")],
+    [
+      "limits",
+      dotted([
+        plural(limits.maxIterations, "round"),
+        cap,
+        `${duration(limits.roundTimeoutMs)} a round`,
+        `${duration(limits.maxRuntimeMs)} in all`,
+      ]),
+    ],
+  ];
+  return rows.filter((pair): pair is [string, string] => Boolean(pair[1]));
+}

@@ -1,0 +1,40 @@
+/** Writing to a terminal or a pipe. */
+
+// biome-ignore lint/suspicious/noControlCharactersInRegex: these are what it removes
+const ESCAPES_AND_CONTROLS = /\x1b\[[0-?]*[ -/]*[@-~]|[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]/g;
+
+/** Text from an agent, a file or a user, with nothing left in it that a terminal would obey. */
+export const asText = (text: string) => text.replace(ESCAPES_AND_CONTROLS, "");
+
+/** A reader that has gone, as with `| head` or a closed terminal, must not end a run. */
+export function write(stream: NodeJS.WriteStream, text: string): void {
+  if (stream.listenerCount("error") === 0) stream.on("error", () => {});
+  stream.write(text);
+}
+
+export const print = (lines: string[]) => write(process.stdout, lines.map((line) => `${line}\n`).join(""));
+
+export const printJson = (value: unknown) => print([JSON.stringify(value, null, 2)]);
+
+/** Stored text: exact in a pipe, harmless on a terminal. */
+export const printStored = (text: string, stream: NodeJS.WriteStream = process.stdout) =>
+  write(stream, stream.isTTY ? asText(text) : text);
+
+/** Prints `value` as JSON if asked to, else as `lines` tell it. */
+export function report<T>(value: T, { json }: { json?: true }, lines: (value: T, paint: Paint) => string[]): undefined {
+  if (json) printJson(value);
+  else print(lines(value, painterFor(process.stdout)));
+}
+
+const STYLES = { plain: 0, bold: 1, dim: 2, red: 31, green: 32, yellow: 33, cyan: 36 };
+
+export type Style = keyof typeof STYLES;
+
+/** Makes text safe, and colours it where colour is wanted. */
+export type Paint = (style: Style, text: string) => string;
+
+export function painterFor(stream: NodeJS.WriteStream): Paint {
+  const colours = stream.isTTY && !process.env.NO_COLOR && process.env.TERM !== "dumb";
+  return (style, text) =>
+    colours && style !== "plain" ? `\x1b[${STYLES[style]}m${asText(text)}\x1b[0m` : asText(text);
+}

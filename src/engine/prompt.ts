@@ -1,0 +1,199 @@
+/** What an agent is told. Every part but the goal has a fixed budget, and what never changes comes first. */
+import { REPEATS_BEFORE_WARNING } from "../core/claims.js";
+import type { CheckResult, Claim, Refusal } from "../core/evidence.js";
+import { clip, duration, listSome, plural } from "../core/format.js";
+import { STALL_WARNING } from "../core/limits.js";
+import { emits } from "../core/rounds.js";
+import type { Role } from "../core/spec.js";
+import type { RunState } from "../core/state.js";
+
+const GUIDANCE_CHARS = 12_000;
+const REPLY_CHARS = 12_000;
+const HANDOFF_CHARS = 2_000;
+export const DIFF_CHARS = 40_000;
+
+type Part = string | false | null | undefined;
+
+const lines = (parts: Part[]) => parts.filter(Boolean).join("\n");
+const paragraphs = (parts: Part[]) => parts.filter(Boolean).join("\n\n");
+const section = (heading: string, body: Part) => body && `## ${heading}\n${body}`;
+const bullets = (items: Part[]) => lines(items.map((item) => item && `- ${item}`));
+
+/** Text from a program or an agent, in a fence that it cannot close. */
+function quoted(text: string): string {
+  const longest = (text.match(/`{3,}/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
+  const fence = "`".repeat(longest + 1);
+  return `${fence}text\n${text}\n${fence}`;
+}
+
+function newest(items: string[], mostChars: number): string {
+  let chars = 0;
+  const firstKept =
+    1 +
+    items.findLastIndex((item) => {
+      chars += item.length;
+      return chars > mostChars;
+    });
+  const kept = items.slice(Math.min(firstKept, items.length - 1)).map((item) => clip(item, mostChars));
+  return lines([
+    kept.length < items.length && "(Earlier ones are in the JSON file that $AUTOLOOP_CONTEXT names.)",
+    bullets(kept),
+  ]);
+}
+
+const fromTheUser = ({ guidance }: RunState, replies: RunState["replies"]) => [
+  section("Guidance from the user", newest(guidance, GUIDANCE_CHARS)),
+  section(
+    "Answers",
+    newest(
+      replies.map(({ question, answer }) => `${question}\n  Answer: ${answer}`),
+      REPLY_CHARS,
+    ),
+  ),
+];
+
+export function workPrompt(state: RunState, role: Role, notesFile: string): string {
+  const { spec, baseline, iterations } = state;
+  const check =
+    spec.check &&
+    lines([
+      ...spec.check.commands.map((command) => `\`${command}\``),
+      baseline && baseline.status !== "passed" && `Before any work it ${clip(howItFailed(baseline, 3), 400)}.`,
+    ]);
+  return paragraphs([
+    role.instructions,
+    section("Goal", spec.goal),
+    section("Check", check),
+    section("Protected paths, which must not change", spec.protect.join(", ")),
+    ...fromTheUser(state, state.replies),
+    section("The last round", lastRound(state)),
+    state.refusal && section("Why the last claim was refused", whyRefused(state, state.refusal)),
+    `This is round ${iterations + 1} of at most ${spec.limits.maxIterations}. Notes for later rounds go in ${notesFile}.`,
+  ]);
+}
+
+/** For the conversation that asked, which knows the rest already. */
+export const replyPrompt = (state: RunState) =>
+  paragraphs([
+    "What you were waiting for has arrived.",
+    ...fromTheUser(
+      state,
+      state.replies.filter(({ fresh }) => fresh),
+    ),
+    "Carry on with the goal, under the same rules.",
+  ]);
+
+function howItFailed({ status, exitCode, failed, failedCount, durationMs }: CheckResult, named: number): string {
+  if (status === "timeout") return `timed out after ${duration(durationMs)} and was ended`;
+  return failedCount > 0 ? `failed: ${listSome(failed, named, failedCount)}` : `failed with exit code ${exitCode}`;
+}
+
+function lastRound({ last, spec, calls, iterations, roundsWithoutProgress, tree, baseTree }: RunState): string {
+  const kept =
+    tree !== baseTree &&
+    "Earlier rounds' edits are in the working tree: look (git status, git log) before you redo anything.";
+  if (!last) return lines([calls > iterations && kept]);
+  const { report, signals, faults, undone } = last;
+  const handoff = emits(signals).at(-1)?.payload || report.message;
+  return lines([
+    bullets([
+      kept,
+      report.end.kind === "timeout" &&
+        `It hit the ${duration(spec.limits.roundTimeoutMs)} timeout and was ended. Work in smaller steps.`,
+      report.end.kind === "overflow" && "It ran out of context. Work in smaller steps.",
+      report.end.kind === "idle" && "It fell silent and was ended.",
+      report.end.kind === "crashed" && `It crashed: ${report.end.message}`,
+      report.leftovers.length > 0 &&
+        `These background jobs did not survive its end: ${report.leftovers.join("; ")}. Run things in the foreground.`,
+      ...report.denials.map(({ tool, detail }) => `It was denied ${tool}: ${detail}`),
+      undone.length > 0 && `It changed protected files, which were put back: ${listSome(undone)}.`,
+      ...faults,
+      roundsWithoutProgress >= STALL_WARNING &&
+        `${roundsWithoutProgress} rounds in a row made no progress, and one more ends the run. Try another way, or ask.`,
+    ]),
+    handoff && `It ended with:\n${quoted(clip(handoff, HANDOFF_CHARS))}`,
+  ]);
+}
+
+function whyRefused({ failing, baseline }: RunState, refusal: Refusal): string {
+  switch (refusal.reason) {
+    case "check_failed": {
+      const { check } = refusal;
+      const old = check.failedCount - check.newFailures;
+      return lines([
+        `\`${check.command}\` ${howItFailed(check, 10)}.`,
+        old > 0 && `${plural(old, "failure")} of these existed before the run; ${check.newFailures} are new.`,
+        baseline?.status === "passed" && "It passed before the run.",
+        failing &&
+          failing.times >= REPEATS_BEFORE_WARNING &&
+          `It has failed the same way ${failing.times} times in a row. Try a different approach.`,
+        check.excerpt && quoted(check.excerpt),
+        `The full output is in ${check.log}.`,
+      ]);
+    }
+    case "tests_weakened":
+      return lines([
+        "The check passes only because tests or the check itself were weakened:",
+        bullets(refusal.audit.weakenings),
+        "Restore them and fix the code. If the goal itself requires this, say which of its words do, and end your turn.",
+        refusal.audit.excerpt && `With the originals:\n${quoted(refusal.audit.excerpt)}`,
+      ]);
+    case "review_rejected":
+      return `The reviewer found:\n${quoted(refusal.findings)}`;
+    case "new_guidance":
+      return "The user has sent guidance since. Apply it.";
+  }
+}
+
+export function reviewPrompt(state: RunState, claim: Claim, role: Role, diff: { text: string; file: string }): string {
+  const shown = quoted(diff.text.slice(0, DIFF_CHARS).trimEnd());
+  return paragraphs([
+    role.instructions,
+    section("Goal", state.spec.goal),
+    ...fromTheUser(state, state.replies),
+    section("What the engine found", findings(claim)),
+    state.refusal?.reason === "review_rejected" &&
+      section("The last review's findings", quoted(state.refusal.findings)),
+    claim.message &&
+      section("What the builder says (a claim, not evidence)", quoted(clip(claim.message, HANDOFF_CHARS))),
+    section(
+      "The diff",
+      diff.text === ""
+        ? "No file changed."
+        : lines([shown, diff.text.length > DIFF_CHARS && `That is only its start. Read the rest in ${diff.file}.`]),
+    ),
+    claim.spoiledReviews > 0 &&
+      "The last review was void: it changed files, or its message did not end with the verdict block.",
+    "Review the work now.",
+  ]);
+}
+
+function findings({ check, audit }: Claim): string {
+  if (check && check.status !== "passed") {
+    return lines([
+      `\`${check.command}\` ${howItFailed(check, 10)}. It failed the same way before any work.`,
+      check.excerpt && quoted(check.excerpt),
+      "Pass the work only if the goal is met and these failures have nothing to do with it.",
+    ]);
+  }
+  const edits = audit?.edits.map(({ path, change }) => `${path} (${change})`) ?? [];
+  const weakenings = audit?.weakenings ?? [];
+  return lines([
+    bullets([
+      check
+        ? `\`${check.command}\` passes; there is no need to run it.`
+        : "There is no check: your reading is the only evidence.",
+      audit?.proof &&
+        `Failed on the starting tree and pass now: ${listSome(audit.proof.tests, 5, audit.proof.count) || "the new tests"}.`,
+      edits.length > 0 && `Edits to tests or to the check: ${listSome(edits, 20)}.`,
+      audit?.originals === "passed" && "The original tests pass too.",
+      audit?.originals === "unrunnable" && "The original tests could not be run. Judge those edits yourself.",
+      audit?.originals === "failed" &&
+        "The ORIGINAL tests FAIL on the new code. Reject unless the goal calls for that change of behaviour.",
+      ...weakenings.map((weakening) => `Weakened: ${weakening}`),
+    ]),
+    audit?.originals === "failed" && audit.excerpt && quoted(audit.excerpt),
+    weakenings.length > 0 &&
+      "The pass depends on that weakening. Pass the work only if the goal requires it, and then put the goal's exact words that do, in quotation marks, in your payload.",
+  ]);
+}

@@ -1,0 +1,63 @@
+import { rmSync } from "node:fs";
+import { join } from "node:path";
+import { badInput } from "../host/errors.js";
+import { privateDir } from "../host/home.js";
+import { isLocked, tryLock } from "../host/lock.js";
+import type { Journal } from "./journal.js";
+
+/** The right to drive a run. Each takeover raises the epoch, which fences out the holder before. */
+export type Lease = {
+  runId: string;
+  owner: string;
+  epoch: number;
+  /** The holder before, if it died holding the lease. */
+  deadOwner: string | null;
+};
+
+const lockFile = (home: string, owner: string) => join(home, "owners", owner);
+
+export const isAlive = (home: string, owner: string | null) => owner !== null && isLocked(lockFile(home, owner));
+
+/** Runs `use` under a new owner name, whose lock file is the proof that this process lives. */
+export async function asOwner<T>(journal: Journal, runId: string, use: (owner: string) => Promise<T>): Promise<T> {
+  const owner = crypto.randomUUID().replaceAll("-", "");
+  privateDir(join(journal.home, "owners"));
+  const lock = tryLock(lockFile(journal.home, owner));
+  try {
+    return await use(owner);
+  } finally {
+    await journal.database
+      .updateTable("runs")
+      .set({ lease_owner: null })
+      .where("id", "=", runId)
+      .where("lease_owner", "=", owner)
+      .execute()
+      // Dropping the lock frees the lease just as well, even on a full disk.
+      .catch(() => {});
+    lock?.release();
+    rmSync(lockFile(journal.home, owner), { force: true });
+  }
+}
+
+export const firstLease = (runId: string, owner: string): Lease => ({ runId, owner, epoch: 1, deadOwner: null });
+
+export function takeLease({ home, database }: Journal, runId: string, owner: string): Promise<Lease> {
+  return database.transaction().execute(async (transaction) => {
+    const { lease_owner: deadOwner, lease_epoch } = await transaction
+      .selectFrom("runs")
+      .select(["lease_owner", "lease_epoch"])
+      .where("id", "=", runId)
+      .executeTakeFirstOrThrow();
+    if (isAlive(home, deadOwner)) {
+      throw badInput("run_busy", `Run ${runId} is still running.`, `Let it finish, or run \`autoloop stop ${runId}\`.`);
+    }
+    const epoch = lease_epoch + 1;
+    await transaction
+      .updateTable("runs")
+      .set({ lease_owner: owner, lease_epoch: epoch })
+      .where("id", "=", runId)
+      .execute();
+    if (deadOwner) rmSync(lockFile(home, deadOwner), { force: true });
+    return { runId, owner, epoch, deadOwner };
+  });
+}

@@ -1,0 +1,54 @@
+import { sql } from "kysely";
+import { brokenEnvironment } from "../host/errors.js";
+import type { Database } from "./schema.js";
+
+/** Entry N takes the format from version N to N + 1. A released entry never changes. */
+const MIGRATIONS: string[][] = [
+  [
+    "create table format (version integer not null)",
+    "insert into format values (0)",
+    `create table events (run_id text not null, seq integer not null, at bigint not null, type text not null,
+      data text not null, primary key (run_id, seq))`,
+    `create table snapshots (run_id text primary key, seq integer not null, state_version integer not null,
+      state text not null)`,
+    `create table runs (id text primary key, goal text not null, dir text not null, root text not null,
+      agent text not null, outcome text, stop_reason text, iterations integer not null, max_iterations integer not null,
+      cost_usd double precision, active_role text, wake_at bigint, seq integer not null, latest_event text not null,
+      created_at bigint not null, updated_at bigint not null, lease_owner text, lease_epoch integer not null)`,
+    "create index runs_by_age on runs (created_at)",
+    "create index runs_by_root on runs (root, created_at)",
+    "create index runs_by_outcome on runs (outcome, created_at)",
+    `create table rounds (run_id text not null, call integer not null, iteration integer not null, role text not null,
+      purpose text not null, tree_before text, tree_after text, primary key (run_id, call))`,
+    `create table cards (id integer primary key, run_id text not null, key text not null, title text not null,
+      text text not null, options text not null, answer text, unique (run_id, key))`,
+    "create index open_cards on cards (id) where answer is null",
+    "create table totals (name text primary key, value bigint not null)",
+    "insert into totals values ('rounds_done', 0)",
+  ],
+];
+
+export const FORMAT_VERSION = MIGRATIONS.length;
+
+export async function migrate(database: Database, file: string): Promise<void> {
+  if ((await versionOf(database, file)) === FORMAT_VERSION) return;
+  await sql`pragma journal_mode = wal`.execute(database);
+  await database.transaction().execute(async (transaction) => {
+    // Another process may have got here first.
+    const pending = MIGRATIONS.slice(await versionOf(transaction, file)).flat();
+    for (const statement of pending) await sql.raw(statement).execute(transaction);
+    await transaction.updateTable("format").set({ version: FORMAT_VERSION }).execute();
+  });
+}
+
+async function versionOf(database: Database, file: string): Promise<number> {
+  const { rows } = await sql`select 1 from sqlite_schema where name = 'format'`.execute(database);
+  if (rows.length === 0) return 0;
+  const { version } = await database.selectFrom("format").select("version").executeTakeFirstOrThrow();
+  if (version <= FORMAT_VERSION) return version;
+  throw brokenEnvironment(
+    "journal_too_new",
+    `${file} was written by a newer autoloop (format ${version}; this one reads up to ${FORMAT_VERSION}).`,
+    "Upgrade autoloop, or point AUTOLOOP_HOME at another folder.",
+  );
+}

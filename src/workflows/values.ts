@@ -1,0 +1,87 @@
+/** Settings as flags, autoloops.toml and the SDK give them, each read in one place. */
+import * as v from "valibot";
+import { badInput } from "../host/errors.js";
+
+const UNIT_MS: Record<string, number> = { ms: 1, s: 1_000, m: 60_000, h: 3_600_000, d: 86_400_000 };
+
+function toMilliseconds(value: string | number): number {
+  const text = String(value).toLowerCase().replaceAll(" ", "");
+  if (/^\d+$/.test(text)) return Number(text);
+  const segment = /(\d+(?:\.\d+)?)(ms|[smhd])/g;
+  if (text.replace(segment, "") !== "") return Number.NaN;
+  return [...text.matchAll(segment)].reduce(
+    (sum, [, count, unit = ""]) => sum + Number(count) * (UNIT_MS[unit] ?? 0),
+    0,
+  );
+}
+
+const scalar = (expected: string) => v.union([v.string(), v.number()], expected);
+
+const positive = (expected: string, read: (value: string | number) => number, accepts = Number.isFinite) =>
+  v.pipe(
+    scalar(expected),
+    v.transform(read),
+    v.check((value) => accepts(value) && value > 0, expected),
+  );
+
+const text = v.pipe(v.string("text"), v.trim(), v.nonEmpty("some text"), v.excludes("\0", "plain text"));
+const texts = v.union(
+  [
+    v.array(text),
+    v.pipe(
+      text,
+      v.transform((one) => [one]),
+    ),
+  ],
+  "text, or a list of texts",
+);
+const choice = <const T extends string[]>(...names: T) =>
+  v.pipe(v.string(names.join(" or ")), v.toLowerCase(), v.picklist(names, names.join(" or ")));
+
+const count = positive("a whole number above 0", Number, Number.isSafeInteger);
+const dollars = positive("an amount of dollars above 0", (value) => Number(String(value).replace(/^\$/, "")));
+const duration = positive("a duration such as 90s, 15m or 1h30m", toMilliseconds);
+
+const SCHEMAS = {
+  agent: text,
+  agentArgs: v.array(v.string("text"), "a list of texts"),
+  model: text,
+  sandbox: choice("auto", "on", "off"),
+  check: texts,
+  protect: texts,
+  review: choice("auto", "each", "off"),
+  gitBranch: text,
+  notify: text,
+  maxIterations: count,
+  addIterations: count,
+  maxCost: dollars,
+  maxRuntime: duration,
+  roundTimeout: duration,
+  idleTimeout: duration,
+  checkTimeout: duration,
+};
+
+export type SettingName = keyof typeof SCHEMAS;
+
+export type Settings = { [Name in SettingName]?: v.InferOutput<(typeof SCHEMAS)[Name]> };
+
+/** `label` says where each value came from, in the user's words. */
+export function readSettings(
+  values: Partial<Record<SettingName, unknown>>,
+  label: (name: SettingName) => string,
+): Settings {
+  const given = (Object.keys(SCHEMAS) as SettingName[]).filter((name) => values[name] !== undefined);
+  return Object.fromEntries(
+    given.map((name) => {
+      const parsed = v.safeParse(SCHEMAS[name], values[name]);
+      if (parsed.success) return [name, parsed.output];
+      throw badInput(
+        "bad_value",
+        `${label(name)} cannot be ${JSON.stringify(values[name])}.`,
+        `Give ${parsed.issues[0].message}.`,
+      );
+    }),
+  );
+}
+
+export const flagOf = (name: string) => `--${name.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)}`;

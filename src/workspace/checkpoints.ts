@@ -1,0 +1,153 @@
+import { copyFileSync, existsSync, mkdirSync, readdirSync, rmSync, statSync, utimesSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import type { Origin } from "../core/events.js";
+import { type Git, joinZ, splitZ } from "./git.js";
+import type { Repository } from "./repository.js";
+import { GITLINK, setEntries, writeBlob } from "./trees.js";
+
+/** Rounds faster than this share one write of the ref. */
+const ANCHOR_EVERY_MS = 1_000;
+
+export const checkpointRef = (runId: string) => `refs/autoloop/${runId}`;
+
+/** Snapshots of the working files, through a private index and a private ref: the user's own are never touched. */
+export class Checkpoints {
+  readonly #repository: Repository;
+  readonly #ref: string;
+  readonly #index: string;
+  readonly #git: Git;
+  #lastTree: string | null = null;
+  #taking = Promise.resolve("");
+  #unanchored: string[] = [];
+  #anchoring: Promise<void> = Promise.resolve();
+  #anchoredAt = 0;
+  #timer: NodeJS.Timeout | undefined;
+
+  /** `index` is a file that nobody else uses. */
+  constructor(repository: Repository, runId: string, index: string) {
+    this.#repository = repository;
+    this.#ref = checkpointRef(runId);
+    this.#index = index;
+    this.#git = repository.git.with({ GIT_INDEX_FILE: index });
+  }
+
+  /** Must come first. Starts from a copy of the user's index, which spares hashing every file. */
+  async open(): Promise<Origin> {
+    const { gitDir, root } = this.#repository;
+    const theirs = join(gitDir, "index");
+    if (existsSync(theirs)) {
+      // Git trusts only entries older than the index itself, so the copy must be no newer.
+      const { atime, mtimeMs } = statSync(theirs);
+      copyFileSync(theirs, this.#index);
+      utimesSync(this.#index, atime, Math.floor(mtimeMs / 1000));
+    }
+    rmSync(join(gitDir, `${this.#ref}.lock`), { force: true });
+    const [head, stagedTree, entries] = await Promise.all([
+      this.#git.resolve("HEAD"),
+      // There is none in the middle of a merge.
+      this.#git.text(["write-tree"], { allow: [128] }),
+      this.#entries(),
+    ]);
+    // Git can be told to overlook edits to a file; a checkpoint must not.
+    const overlooked = entries.filter(({ tag, path }) => /[a-zS]/.test(tag) && existsSync(join(root, path)));
+    for (const flag of overlooked.length > 0 ? ["--no-assume-unchanged", "--no-skip-worktree"] : []) {
+      await this.#git.run(["update-index", flag, "-z", "--stdin"], {
+        input: joinZ(overlooked.map(({ path }) => path)),
+      });
+    }
+    await this.#lookInsideSubmodules(entries);
+    return { head, stagedTree: stagedTree || null };
+  }
+
+  /** The files as they are now, less those that git ignores. */
+  take(): Promise<string> {
+    // One at a time, as they share an index.
+    this.#taking = this.#taking.catch(() => "").then(() => this.#take());
+    return this.#taking;
+  }
+
+  async #take(): Promise<string> {
+    // An unreadable file, or a nested repository with no commit, is passed over (exit code 1).
+    const added = await this.#git.run(["add", "--all", "--sparse", "--verbose", "--ignore-errors"], { allow: [1] });
+    if (/No space left|unable to (write|create)|insufficient permission/.test(added.stderr)) {
+      throw new Error(`git could not store a checkpoint: ${added.stderr.trim().split("\n")[0]}`);
+    }
+    if (added.stdout.length === 0 && this.#lastTree !== null) return this.#lastTree;
+    const tree = await this.#git.text(["write-tree"]);
+    if (tree !== this.#lastTree) this.keep(tree);
+    this.#lastTree = tree;
+    return tree;
+  }
+
+  /** Makes the working files match `tree`, once what they were is safe. */
+  async restore(tree: string): Promise<void> {
+    await this.take();
+    await this.anchor();
+    await this.#git.run(["read-tree", "--reset", "-u", "--no-recurse-submodules", tree]);
+    this.#lastTree = null;
+  }
+
+  /** A tree is on disk once taken; the ref, which only saves it from garbage collection, follows in the background. */
+  keep(tree: string): void {
+    this.#unanchored.push(tree);
+    const delayMs = Math.max(0, this.#anchoredAt + ANCHOR_EVERY_MS - Date.now());
+    // A failure surfaces at the next `anchor()`.
+    this.#timer ??= setTimeout(() => this.anchor().catch(() => {}), delayMs);
+  }
+
+  /** Resolves once every tree kept so far is reachable from the ref. */
+  anchor(): Promise<void> {
+    clearTimeout(this.#timer);
+    this.#timer = undefined;
+    this.#anchoredAt = Date.now();
+    const trees = this.#unanchored.splice(0);
+    if (trees.length > 0) this.#anchoring = this.#anchoring.then(() => this.#commit(trees));
+    return this.#anchoring;
+  }
+
+  async close(): Promise<void> {
+    await this.anchor().finally(() => rmSync(this.#index, { force: true }));
+  }
+
+  async #commit(trees: string[]): Promise<void> {
+    const parent = (await this.#git.resolve(this.#ref)) ?? (await this.#git.resolve("HEAD"));
+    const header = `commit ${this.#ref}\ncommitter autoloop <> now\ndata <<END\nautoloop checkpoint\nEND\n`;
+    const commits = trees.map(
+      (tree, at) => `${header}${parent && at === 0 ? `from ${parent}\n` : ""}M 040000 ${tree} ""\n`,
+    );
+    await this.#git.run(["fast-import", "--quiet", "--date-format=now"], { input: commits.join("\n") });
+  }
+
+  async #entries() {
+    return splitZ(await this.#git.text(["ls-files", "-z", "-v", "--stage"])).map((line) => ({
+      tag: line.charAt(0),
+      isGitlink: line.startsWith(GITLINK, 2),
+      path: line.slice(line.indexOf("\t") + 1),
+    }));
+  }
+
+  /** Git walks a submodule like any folder once the index has a file under it; the next `add` drops the stand-in. */
+  async #lookInsideSubmodules(entries: { isGitlink: boolean; path: string }[]): Promise<void> {
+    const { root } = this.#repository;
+    const isFilled = (path: string) => existsSync(join(root, path, ".git")) && readdirSync(join(root, path)).length > 1;
+    const paths = entries.filter(({ isGitlink, path }) => isGitlink && isFilled(path)).map(({ path }) => path);
+    if (paths.length === 0) return;
+    const blob = { mode: "100644", id: await writeBlob(this.#git, "") };
+    const overlay = paths.flatMap((path) => [
+      { path, blob: null },
+      { path: `${path}/.autoloop-stand-in`, blob },
+    ]);
+    await setEntries(this.#git, overlay, blob.id.length);
+    await this.#git.run(["add", "--all", "--ignore-errors"], { allow: [1] });
+    await this.#lookInsideSubmodules(await this.#entries());
+  }
+}
+
+/** The agent's folder for working notes. It ignores itself, and is made again if an agent tidies it away. */
+export function notesDir(root: string, runId: string): string {
+  const runs = join(root, ".autoloop", "runs");
+  const dir = join(runs, runId);
+  mkdirSync(dir, { recursive: true });
+  if (!existsSync(join(runs, ".gitignore"))) writeFileSync(join(runs, ".gitignore"), "*\n");
+  return dir;
+}

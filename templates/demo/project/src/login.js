@@ -1,0 +1,5 @@
+const accounts = new Map([["owner@example.com", { admin: true }]]);
+
+export function findAccount(email) {
+  return accounts.get(email) ?? null;
+}
