@@ -50,7 +50,9 @@ export function parseJson(text: string, name: string, linesAbove = 0): Data {
     if (error instanceof RangeError) throw tooDeep(name);
     const { line, message } = error as Error & { line?: number };
     if (line === undefined) throw error;
-    throw unreadable(name, line + linesAbove, "JSON", message.replace(/\.? \(\d+:\d+\)$/, ""));
+    // The parser puts the end of a cut-off file on line 1.
+    const at = message.includes("end of input") ? text.trimEnd().split("\n").length : line;
+    throw unreadable(name, at + linesAbove, "JSON", message.replace(/\.? \(\d+:\d+\)$/, ""));
   }
 }
 

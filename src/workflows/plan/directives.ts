@@ -25,7 +25,7 @@ const PROGRAM = new RegExp(
   ].join("|")})(?: |$)`,
 );
 const PROSE =
-  /(?:^| )(?:the|an?|that|it|sure|is|are|has|should|must|still|and|with|without|to|pass(?:es)?|fails?|works?|succeeds?|returns?|prints?|shows?|exists?|runs|builds|starts|exits)(?= |$)|\w[.:]$/i;
+  /(?:^| )(?:the|an?(?= \w)|that|it|sure|is|are|has|should|must|still|and|with|without|to|pass(?:es)?|fails|works|succeeds|returns|prints|shows|exists|runs|builds|starts|exits)(?= |$)|\w[.:]$/i;
 const EXPECTS_FAILURE = /\b(?:fails?|nothing|non-?zero|no (?:output|matches|results))\b/i;
 
 const isCommand = (text: string) => PROGRAM.test(text) && !PROSE.test(text.replace(/"[^"]*"|'[^']*'/g, "''"));
@@ -42,7 +42,7 @@ export function commandsIn(value: string): string[] {
 
 /** The name of an agent, model or preset; null for a sentence, a class or a source file. */
 export function nameIn(value: string): string | null {
-  const name = value.replace(/^`(.*)`$/, "$1");
+  const name = value.replace(/\.$/, "").replace(/^`(.*)`$/, "$1");
   if (!/^[\w./][\w./:@[\]-]*$/.test(name) || /\.(?:py|rb|[jt]sx?|go|rs|java|php|cs|prisma|sql)$/.test(name))
     return null;
   if (/^(?:claude|codex|opus|sonnet|haiku|gemini|gpt)\b/i.test(name)) return name.toLowerCase();

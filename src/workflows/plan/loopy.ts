@@ -50,7 +50,7 @@ function declaredPhases({ frontMatter, name }: Markdown): Phase[] {
 /** The lines where a phase starts, by comment or heading, or where another heading ends it. */
 function phaseStarts({ sections, comments }: Markdown, declared: Map<string, number>) {
   const markers = comments.flatMap(({ text, line }) => {
-    const id = /loopy:phase\s+(?:id=)?(.*?)-->/s.exec(text)?.[1];
+    const id = /loopy:phase\s(?:\s*id=)?(.*?)-->/s.exec(text)?.[1];
     return id ? [{ line, id: slug(id), level: 0 }] : [];
   });
   const headings = sections.slice(1).map(({ heading, line, level }) => {

@@ -44,7 +44,11 @@ const LEADING_TAG = /^( *)<(?!!--|(?:pre|script|style)\b)/;
 /** Finds the headings and checkboxes. The parser says which lines are prose, and which are code or comments. */
 export function parseMarkdown(text: string, name: string): Markdown {
   const bom = Number(text.startsWith("\uFEFF"));
-  const lines = text.slice(bom).split(/\r\n?|\n/);
+  // Pasted text has no-break spaces. The swap keeps every offset.
+  const lines = text
+    .slice(bom)
+    .replaceAll("\u00A0", " ")
+    .split(/\r\n?|\n/);
   const starts = [bom, ...Array.from(text.matchAll(/\r\n?|\n/g), (end) => end.index + end[0].length)];
   const frontMatter = takeFrontMatter(lines, name);
   let section: Section = { heading: "", level: 0, above: [], line: 0, notes: [] };
