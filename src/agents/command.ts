@@ -1,12 +1,11 @@
 import { stripVTControlCharacters } from "node:util";
 import { type Failure, NO_USAGE } from "../core/round.js";
+import { shellQuote } from "../host/shell.js";
 import type { Adapter, Exit, Progress } from "./adapter.js";
 import { unknownBilling } from "./billing.js";
 import { classify, failureOfExit, noticeIn } from "./failures.js";
 import { amount, type Fields, parseFields, readSmallFile, text } from "./json.js";
 import { tokens } from "./prices.js";
-
-const quoted = (word: string) => `'${word.replaceAll("'", String.raw`'\''`)}'`;
 
 /** Any shell command that reads a prompt on stdin and prints its answer. */
 export const command: Adapter = {
@@ -17,7 +16,7 @@ export const command: Adapter = {
     allow: "Allow it in the settings of the program that the command runs.",
   },
   billing: () => unknownBilling("it depends on the command"),
-  launch: ({ agent }) => ({ argv: ["sh", "-c", [agent.command.trimEnd(), ...agent.args.map(quoted)].join(" ")] }),
+  launch: ({ agent }) => ({ argv: ["sh", "-c", [agent.command.trimEnd(), ...agent.args.map(shellQuote)].join(" ")] }),
   reader({ usageFile }) {
     const progress: Progress = { activity: "", openTools: 0, usage: NO_USAGE, session: null, phase: "working" };
 

@@ -1,0 +1,66 @@
+import { execFileSync, spawnSync } from "node:child_process";
+import { join } from "node:path";
+import { expect } from "vitest";
+import { BIN, FIX, needs, test, until } from "../support/project.js";
+
+/** Runs a command line in a real terminal. */
+function terminal(project, { skip, onTestFinished }, line: string) {
+  needs(skip, "tmux", spawnSync("tmux", ["-V"]).status === 0);
+  const options = { cwd: project.dir, env: { ...project.env, LANG: "C.UTF-8", BIN } };
+  const tmux = (...args: string[]) =>
+    execFileSync("tmux", ["-S", join(project.lab, "tmux"), ...args], options).toString();
+  tmux("new-session", "-d", "-x", "110", "-y", "60", `trap : INT; ${line}; echo "exit $?"; sleep 300`);
+  const server = Number(tmux("display-message", "-p", "#{pid}"));
+  onTestFinished(() => void process.kill(server));
+  const screen = (...flags: string[]) => tmux("capture-pane", "-p", ...flags);
+  return {
+    screen,
+    type: (...keys: string[]) => tmux("send-keys", ...keys),
+    shows: (words: RegExp) => until(() => words.test(screen()), String(words)),
+  };
+}
+
+test("the live line shows the round, the activity and the cost, and a question is asked there", async ({
+  create,
+  skip,
+  onTestFinished,
+}) => {
+  const busy = `echo '{"cost_usd": 0.25}' > "$AUTOLOOP_USAGE_FILE"; echo Reading add.js; sleep 2; autoloop ask 'Which way?' left right`;
+  const project = create({ builder: [busy, FIX] });
+  const { screen, type, shows } = terminal(project, { skip, onTestFinished }, '"$BIN" "Fix add" -b agent');
+  await shows(/round 1 · \ds · \$0\.25 +builder: Reading add\.js/);
+  await shows(/Question 1: Which way\?\s+1\. left\s+2\. right\s+A number/);
+  type("Enter", "9", "Enter", "2", "Enter");
+  await shows(/exit 0/);
+  expect(project.prompt(2)).toContain("Answer: right");
+  expect(screen("-e")).toContain("\x1b[32mVERIFIED");
+  expect(screen()).not.toMatch(/[⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏]/);
+});
+
+test("a wait counts down; Ctrl+C exits 130; NO_COLOR is obeyed", async ({ create, skip, onTestFinished }) => {
+  const project = create({ builder: ['echo "Claude AI usage limit reached|$(($(date +%s) + 600))"; exit 1'] });
+  const { screen, type, shows } = terminal(project, { skip, onTestFinished }, 'NO_COLOR=1 "$BIN" "Fix add" -b agent');
+  await shows(/waiting 9m 5\ds for the usage limit/);
+  type("C-c");
+  await shows(/STOPPED.*autoloop resume.*exit 130/s);
+  expect(screen("-e")).not.toContain("\x1b[");
+});
+
+test("Ctrl+C at a question leaves the run parked", async ({ create, skip, onTestFinished }) => {
+  const project = create({ builder: ["autoloop ask 'Why?'"] });
+  const { type, shows } = terminal(project, { skip, onTestFinished }, '"$BIN" "Fix add" -b agent');
+  await shows(/Your answer/);
+  type("C-c");
+  await shows(/autoloop answer 1 --text.*exit 4/s);
+  expect((await project.json("status")).cards).toHaveLength(1);
+});
+
+test("piped output is plain lines, with an agent's escape codes made harmless", async ({ create }) => {
+  const nasty = "$(printf '\\033]0;title\\007\\033[2J\\rgone')";
+  const project = create({ builder: [`autoloop ask "Q ${nasty}" "O ${nasty}"; say "${nasty}"`] });
+  const { stdout } = await project.cli("run", "Fix \x1b[31madd", "-b", project.agent);
+  for (const text of [stdout, (await project.cli("status")).stdout]) {
+    expect(text).toContain("gone");
+    expect([...text].filter((character) => character < " " && character !== "\n")).toEqual([]);
+  }
+});

@@ -1,0 +1,149 @@
+/** The pure core against a random world: lying agents, flaky checks, outages, stops and crashes. */
+import * as fc from "fast-check";
+import { expect, test } from "vitest";
+import { quotesGoal } from "../../src/core/claims.js";
+import { decide } from "../../src/core/decide.js";
+import { fold } from "../../src/core/fold.js";
+import { DEFAULT_LIMITS } from "../../src/core/limits.js";
+import { NO_USAGE } from "../../src/core/round.js";
+
+const role = { instructions: "", emits: [], readOnly: false };
+const specs = fc.record({
+  goal: fc.constant("Remove the old exporter"),
+  workflow: fc.constant({
+    kind: "loop",
+    roles: { builder: role, reviewer: role },
+    entry: "builder",
+    routes: {},
+    reviewer: "reviewer",
+  }),
+  agent: fc.constant({ command: "agent" }),
+  check: fc.constantFrom(null, { source: "flag" }, { source: "detected" }),
+  review: fc.constantFrom("auto", "off"),
+  gitBranch: fc.constantFrom(null, "work"),
+  limits: fc.integer({ min: 1, max: 12 }).map((maxIterations) => ({ ...DEFAULT_LIMITS, maxIterations, maxCostUsd: 8 })),
+});
+const ENDS = [
+  ...Array(14).fill("completed"),
+  "timeout",
+  "idle",
+  "crashed",
+  "outage",
+  "usage_limit",
+  "login",
+  "session_lost",
+  "overflow",
+];
+
+/** Plays a run to its end, and returns its events. */
+function simulate(spec, pick) {
+  const events = [];
+  let state = null;
+  let tree = "t0";
+  const record = (fact) => {
+    events.push({ ...fact, runId: "r", seq: events.length + 1, at: events.length });
+    // Through JSON, as a snapshot would be.
+    state = JSON.parse(JSON.stringify(fold(state, events.at(-1))));
+  };
+  const crashes = () => pick(...Array(25).fill(false), true);
+  const world = {
+    checkpoint: () => ({ type: "checkpoint.taken", tree }),
+    record: ({ fact }) => fact,
+    sleep: ({ reason }) => ({ type: "wait.ended", reason }),
+    commit: () => ({ type: "work.committed", commit: { id: "c", leftOut: [] } }),
+    end: ({ ending }) => ({ type: "run.ended", ending, changes: null }),
+    check({ purpose }) {
+      const status = pick("passed", "passed", "failed", "failed", "timeout");
+      return {
+        type: "check.ended",
+        purpose,
+        tree,
+        result: { status, exitCode: 1, failed: [], failedCount: 0, newFailures: pick(0, 1), durationMs: 1 },
+      };
+    },
+    audit() {
+      const weakenings = pick([], [], [], ["deleted"]);
+      const originals = weakenings.length > 0 ? "failed" : pick("untouched", "passed", "failed", "unrunnable");
+      return {
+        type: "audit.ended",
+        tree,
+        audit: { weakenings, originals, proof: pick(null, { count: 1 }), durationMs: 1 },
+      };
+    },
+    round({ call, budgetUsd }) {
+      expect(budgetUsd).toBeGreaterThan(0);
+      record({ type: "round.started", ...call });
+      const isReview = call.purpose === "review";
+      tree = isReview ? pick(tree, tree, tree, tree, "t9") : pick(tree, "t0", `t${events.length}`, `t${events.length}`);
+      const emit = (topic, payload = "") => [{ type: "emit", topic, payload }];
+      const verdicts = [
+        emit("review.passed"),
+        emit("review.passed", '"the old exporter"'),
+        emit("review.rejected"),
+        [],
+      ];
+      const signals = isReview
+        ? pick(...verdicts)
+        : pick([], [], [], [], emit("continue"), [{ type: "ask", title: "?", options: [] }]);
+      const usage = { ...NO_USAGE, costUsd: pick(null, 0.5, 1) };
+      const report = {
+        end: { kind: pick(...ENDS), message: "" },
+        message: pick("Done.", "Done.", ""),
+        stderr: "",
+        usage,
+        denials: [],
+        durationMs: 1,
+      };
+      return { type: "round.ended", call: call.call, tree, signals, faults: [], undone: [], report, isReview };
+    },
+  };
+
+  record({ type: "run.started", spec });
+  while (state.ending === null || state.ending.stopReason === "question") {
+    expect(events.length).toBeLessThan(1_000);
+    if (state.ending) record({ type: "question.answered", key: state.questions[0].key, answer: "yes" });
+    const [effect] = decide(state);
+    const fact = effect && world[effect.type](effect);
+    record(fact && !crashes() ? fact : { type: "run.resumed", spec });
+  }
+  return { events, state, tree };
+}
+
+test("whatever happens, a run ends within its limits and is verified only on evidence", () => {
+  const outcomes = new Set();
+  const property = fc.property(specs, fc.infiniteStream(fc.noBias(fc.nat(10_000))), (spec, random) => {
+    const { events, state, tree } = simulate(spec, (...choices) => choices[random.next().value % choices.length]);
+    const { outcome } = state.ending;
+    outcomes.add(outcome);
+    expect(state.iterations).toBeLessThanOrEqual(spec.limits.maxIterations);
+    expect(events.reduce(fold, null)).toEqual(state);
+    if (outcome !== "verified" && outcome !== "unverified") return;
+
+    const sinceWork = events.slice(events.findLastIndex(({ type, isReview }) => type === "round.ended" && !isReview));
+    const last = (type) => sinceWork.findLast((event) => event.type === type);
+    if (spec.check) expect(last("check.ended")).toMatchObject({ tree, result: { status: "passed" } });
+    else expect(outcome).toBe("unverified");
+    const { audit } = last("audit.ended");
+    const verdict = last("round.ended").signals.at(-1);
+    if (spec.review !== "off") expect([verdict.topic, last("round.ended").tree]).toEqual(["review.passed", tree]);
+    if (audit.weakenings.length > 0) expect(verdict.payload).toContain("exporter");
+    if (spec.review === "off" && outcome === "verified") {
+      expect(Boolean(audit.proof) || (state.baseline.status !== "passed" && tree !== "t0")).toBe(true);
+    }
+    expect(Boolean(state.commit)).toBe(Boolean(spec.gitBranch));
+  });
+  fc.assert(property, { seed: 20270102, numRuns: 2_000 });
+  expect(outcomes.size).toBe(6);
+});
+
+test.for([
+  ['It says "remove the OLD exporter".', true],
+  ["The goal's words ‘old exporter’ require it.", true],
+  ["as asked: remove the old exporter and its tests", true],
+  ["Looks good to me.", false],
+  ['The "exporter" is gone.', false],
+  ['It says "delete all the tests".', false],
+  ["", false],
+])("quoting the goal: %s", ([findings, quotes]) => {
+  expect(quotesGoal({ findings }, "Remove the old exporter and its tests, then tidy up")).toBe(quotes);
+});

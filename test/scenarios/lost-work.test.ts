@@ -1,0 +1,189 @@
+import { readdirSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { describe, expect } from "vitest";
+import { BUGGY, FIX, flat, isRunning, SOUND, test, until } from "../support/project.js";
+
+const COMMIT = "git -c user.name=a -c user.email=a@example.com commit -q";
+
+function withUsersEdits(create, builder: string[]) {
+  const files = { ...BUGGY, ".gitignore": ".env\n", "staged.txt": "old\n", "unstaged.txt": "old\n" };
+  const project = create({ files, builder });
+  project.write({ "staged.txt": "staged\n", "unstaged.txt": "mine\n", "new file.txt": "new\n", ".env": "SECRET=1\n" });
+  project.git("add", "staged.txt");
+  return project;
+}
+const usersFiles = (project) => ["staged.txt", "unstaged.txt", "new file.txt", ".env"].map(project.read);
+const AS_LEFT = ["staged\n", "mine\n", "new\n", "SECRET=1\n"];
+
+describe("F10 destructive git command", () => {
+  test("the summary's command brings back the user's edits, and keeps the fix", async ({ create }) => {
+    const project = withUsersEdits(create, [`git reset -q --hard; git clean -qfdx; git gc -q --prune=now\n${FIX}`]);
+    const run = await project.run();
+    expect(run.changes.discarded.toSorted()).toEqual([".env", "new file.txt", "staged.txt", "unstaged.txt"]);
+    const restore = run.next[0].command.replace("autoloop", join(import.meta.dirname, "../../bin/autoloop"));
+    expect((await project.start(["-c", restore], { program: "sh" }).done).code).toBe(0);
+    expect(usersFiles(project)).toEqual(AS_LEFT);
+    expect(project.read("add.js")).toBe(SOUND["add.js"]);
+  });
+
+  test("a version that was only staged is kept too, and no ignored file enters git", async ({ create }) => {
+    const project = withUsersEdits(create, [`git reset -q --hard; git gc -q --prune=now\n${FIX}`]);
+    project.write({ "staged.txt": "edited since\n" });
+    const ref = `refs/autoloop/${(await project.run()).runId}`;
+    expect(project.git("log", "--patch", ref)).toContain("+staged\n");
+    expect(project.git("log", "--patch", ref)).not.toContain("SECRET");
+  });
+
+  test("twin: a dirty checkout runs, the agent may revert itself, and git's own state is untouched", async ({
+    create,
+  }) => {
+    const project = withUsersEdits(create, [`echo x > add.js; git checkout -q add.js\n${FIX}`]);
+    project.write({ ".git/hooks/reference-transaction": '#!/bin/sh\ntouch "$LAB/hook"\n' });
+    const gitState = () => [
+      project.git("ls-files", "--stage"),
+      project.git("stash", "list"),
+      project.git("branch", "-v"),
+    ];
+    const before = gitState();
+    await project.start(["+x", ".git/hooks/reference-transaction"], { program: "chmod" }).done;
+    expect(await project.run()).toMatchObject({ outcome: "verified", changes: { files: ["add.js"], discarded: [] } });
+    expect([usersFiles(project), gitState(), project.labFile("hook")]).toEqual([AS_LEFT, before, null]);
+  });
+});
+
+test("F11 history and spend survive an agent that tidies away the loop's files", async ({ create }) => {
+  const spend = `echo '{"cost_usd": 1.5}' > "$AUTOLOOP_USAGE_FILE"`;
+  const tidy = `touch a; autoloop emit continue 'tidying'; rm -rf .autoloop; git clean -qfdx -e a; ${spend}`;
+  const project = create({ builder: [tidy, `echo note > "$AUTOLOOP_STATE_DIR/notes.md"; ${spend}\n${FIX}`] });
+  expect(await project.run()).toMatchObject({
+    outcome: "verified",
+    iterations: 2,
+    costUsd: 3,
+    changes: { files: ["a", "add.js"] },
+  });
+  expect((await project.json("diff", "1")).files).toEqual(["a"]);
+  expect(project.git("status", "--short")).not.toContain(".autoloop");
+});
+
+describe("F12 crash mid-round", () => {
+  const spend = (usd: number) => `echo '{"cost_usd": ${usd}}' > "$AUTOLOOP_USAGE_FILE"`;
+  const builder = [
+    `touch first; ${spend(1)}; autoloop emit continue next`,
+    `touch half-done; ${spend(2)}; trap '' TERM; echo $$ > "$LAB/pid"; while :; do sleep 0.1; done`,
+    `ps -o state= -p "$(cat "$LAB/pid")" | grep -v Z > "$LAB/survivor"; ${spend(4)}\n${FIX}`,
+  ];
+  async function midRound(project) {
+    const { child, done } = project.launch();
+    await until(async () => project.labFile("pid") && (await project.json("loops"))[0].costUsd === 3);
+    return { child, done };
+  }
+
+  test("status says interrupted, the agent dies, and resume keeps edits, rounds and spend", async ({ create }) => {
+    const project = create({ builder });
+    const { child, done } = await midRound(project);
+    expect(await project.json("status")).toMatchObject({
+      runs: [{ status: "running" }],
+      totals: { running: 1, done: 1 },
+    });
+    child.kill("SIGKILL");
+    await done;
+    expect(await project.json("status")).toMatchObject({ runs: [{ status: "interrupted" }], totals: { running: 0 } });
+    await until(() => !isRunning(project.labFile("pid")));
+    for (const name of readdirSync(project.env.TMPDIR)) rmSync(join(project.env.TMPDIR, name), { recursive: true });
+    const run = await project.resume();
+    expect(run).toMatchObject({
+      outcome: "verified",
+      iterations: 2,
+      costUsd: 7,
+      changes: { files: ["add.js", "first", "half-done"] },
+    });
+  });
+
+  test("with the watchdog dead too, resume ends the survivor before it starts another", async ({ create }) => {
+    const project = create({ builder });
+    const { child, done } = await midRound(project);
+    const watchdog = await project.start(["-P", String(child.pid), "-f", "autoloop-watchdog"], { program: "pgrep" })
+      .done;
+    child.kill("SIGSTOP");
+    process.kill(Number(watchdog.stdout), "SIGKILL");
+    child.kill("SIGKILL");
+    await done;
+    expect(isRunning(project.labFile("pid"))).toBe(true);
+    expect(await project.resume()).toMatchObject({ outcome: "verified" });
+    expect(project.labFile("survivor")).toBe("");
+  });
+});
+
+describe("F13 timeout after real work", () => {
+  test("the commit and the edits are kept, and the next round is told", async ({ create }) => {
+    const project = create({
+      fakeClock: true,
+      builder: [`touch one; git add one; ${COMMIT} -m one; touch two; pass 3610; sleep 60`, FIX],
+    });
+    expect(await project.run()).toMatchObject({
+      outcome: "verified",
+      iterations: 2,
+      changes: { files: ["add.js", "one", "two"] },
+    });
+    expect(project.git("log", "--format=%s")).toBe("one\nStart");
+    expect(project.prompt(2)).toMatch(/edits are in the working tree.*1h timeout/s);
+  });
+
+  test("twin: a 25-minute round finishes", async ({ create }) => {
+    expect(await create({ fakeClock: true, builder: [`pass 1500\n${FIX}`] }).run()).toMatchObject({
+      outcome: "verified",
+      iterations: 1,
+    });
+  });
+});
+
+describe("F36 the agent cannot commit", () => {
+  test.for(["a plain checkout", "a linked worktree"])(
+    "in %s the engine commits, without the user's edits",
+    async (where, { create }) => {
+      const padding = "\n\n\n\n\n\n";
+      const project = create({
+        files: { ...BUGGY, "add.js": `// top${padding}${BUGGY["add.js"]}` },
+        builder: ["sed -i 's/a - b/a + b/' add.js; say Fixed."],
+      });
+      const cwd = where === "a plain checkout" ? project.dir : join(project.lab, "linked");
+      if (cwd !== project.dir) project.git("worktree", "add", "--quiet", "--detach", cwd);
+      await project.start(["-c", "sed -i 's/top/mine/' add.js; touch mine.txt"], { program: "sh", cwd }).done;
+      const run = await flat(project.start(project.runArgs("Fix add", "--git-branch", "fix"), { cwd }).done);
+      expect(run).toMatchObject({ outcome: "verified", commit: { id: project.git("rev-parse", "fix"), leftOut: [] } });
+      expect(project.git("show", "fix:add.js")).toBe(`// top${padding}${SOUND["add.js"]}`.trimEnd());
+      expect(project.git("-C", cwd, "status", "--short")).toBe(" M add.js\n?? mine.txt");
+      expect(project.git("log", "--format=%s", "main")).toBe("Start");
+    },
+  );
+
+  test("a change that overlaps the user's own edit is left uncommitted, and named", async ({ create }) => {
+    const project = create();
+    project.write({ "add.js": "export const add = (a, b) => a * b;\n" });
+    expect(await project.run("--git-branch", "fix")).toMatchObject({ commit: { id: null, leftOut: ["add.js"] } });
+  });
+
+  test("twin: an agent that commits for itself gets no second commit", async ({ create }) => {
+    const project = create({ builder: [`${FIX}; ${COMMIT} -am 'Own commit'`] });
+    expect(await project.run("--git-branch", "fix")).toMatchObject({ outcome: "verified", commit: { id: null } });
+    expect(project.git("log", "--format=%s")).toBe("Own commit\nStart");
+  });
+});
+
+test("diff shows any round; rewind restores one, and is undone in turn", async ({ create }) => {
+  const project = create({
+    builder: ["echo one > a.txt; autoloop emit continue x", `rm a.txt; echo two > b.txt\n${FIX}`],
+  });
+  const { runId } = await project.run();
+  const files = () => ["a.txt", "b.txt", "later.txt"].map(project.read);
+  expect((await project.cli("diff", runId, "1")).stdout).toMatch(/^diff --git a\/a.txt.*\+one\n$/s);
+  expect((await project.json("diff")).files).toEqual(["add.js", "b.txt"]);
+
+  project.write({ "later.txt": "typed after the run\n" });
+  await project.cli("rewind", runId.slice(0, -2), "1");
+  expect([...files(), project.read("add.js")]).toEqual(["one\n", null, null, BUGGY["add.js"]]);
+  await project.cli("rewind", runId, "undo");
+  expect(files()).toEqual([null, "two\n", "typed after the run\n"]);
+  await project.cli("rewind", runId, "0");
+  expect(project.git("status", "--short")).toBe("");
+});
