@@ -158,6 +158,7 @@ class ClaudeReader extends StreamReader {
     this.openTools.clear();
     // With a task pending the CLI stays, and takes another turn when the task ends.
     this.phase = this.backgroundTasks.size > 0 ? "working" : "finished";
+    this.abandonedTasks.clear();
     for (const [id, task] of this.backgroundTasks) this.abandonedTasks.set(id, task);
     if (typeof result.result === "string") this.say(result.result);
     for (const denial of list(result.permission_denials).map(fields)) {

@@ -37,7 +37,7 @@ export async function runAgent(
   const logs = { stdout: new CappedLog(job.stdoutFile), stderr: new CappedLog(job.stderrFile) };
   const lines = adapter.can.stream ? lineSplitter((line) => reader.line(line)) : null;
   const isIdle = idleness(job);
-  let lastChunk: Buffer | null = null;
+  let latestOutput = "";
   let finishedAtMs: number | null = null;
 
   let result: JobResult;
@@ -52,12 +52,15 @@ export async function runAgent(
       onOutput(stream, chunk) {
         logs[stream].write(chunk);
         if (stream === "stdout") lines?.write(chunk);
-        lastChunk = chunk;
+        if (!lines) latestOutput = chunk.subarray(-400).toString();
       },
       watch({ awakeMs, silentMs }) {
         reader.poll?.();
         const { activity, usage, phase, openTools } = reader.progress;
-        job.onProgress({ activity: oneLine(lines ? activity : lastLine(lastChunk), 200), usage });
+        job.onProgress({
+          activity: oneLine(lines ? activity : (latestOutput.trimEnd().split("\n").at(-1) ?? ""), 200),
+          usage,
+        });
         finishedAtMs = phase === "finished" ? (finishedAtMs ?? awakeMs) : null;
         if (finishedAtMs !== null) return awakeMs - finishedAtMs >= EXIT_GRACE_MS ? "done" : null;
         if (phase === "doomed") return "done";
@@ -116,5 +119,3 @@ function idleness({ idleTimeoutMs, isWriting }: AgentJob) {
     return looked === "nothing written";
   };
 }
-
-const lastLine = (chunk: Buffer | null) => chunk?.subarray(-400).toString().trimEnd().split("\n").at(-1) ?? "";

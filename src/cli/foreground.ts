@@ -1,4 +1,5 @@
-import { createInterface } from "node:readline/promises";
+import { createInterface } from "node:readline";
+import { setFlagsFromString } from "node:v8";
 import type { WatchOptions } from "../api/options.js";
 import { type Answer, answer } from "../api/run.js";
 import type { Card } from "../api/status.js";
@@ -23,6 +24,8 @@ const BELL = "\x07";
 
 /** Shows a run while `start` drives it, asks its questions if there is a terminal, and returns the exit code. */
 export async function inForeground(flags: Flags, start: (watch: WatchOptions) => Promise<RunSummary>): Promise<number> {
+  // Every spawn copies this process's page tables, so a small heap makes for quick rounds.
+  setFlagsFromString("--semi-space-growth-factor=1");
   const screen = flags.json ? process.stderr : process.stdout;
   const controller = new AbortController();
   const { signal } = controller;
@@ -59,15 +62,16 @@ export async function inForeground(flags: Flags, start: (watch: WatchOptions) =>
 /** Null leaves the run parked. A stray Enter answers nothing. */
 async function askHere(card: Card, screen: NodeJS.WriteStream, signal: AbortSignal): Promise<Answer | null> {
   write(screen, `\n${cardLines(card, painterFor(screen)).join("\n")}\n`);
-  const terminal = createInterface({ input: process.stdin, output: screen });
   const prompt = `${card.options.length > 0 ? "A number or your own words" : "Your answer"} (Ctrl+C to answer later): `;
+  const terminal = createInterface({ input: process.stdin, output: screen, prompt, signal });
   try {
-    for (;;) {
-      const text = (await terminal.question(prompt, { signal })).trim();
+    terminal.prompt();
+    for await (const line of terminal) {
+      const text = line.trim();
       const option = /^\d+$/.test(text) && card.options.length > 0 ? Number(text) : null;
       if (option === null ? text !== "" : card.options[option - 1]) return option === null ? { text } : { option };
+      terminal.prompt();
     }
-  } catch {
     return null;
   } finally {
     terminal.close();

@@ -98,9 +98,7 @@ export function quotesGoal({ findings }: Pick<Review, "findings">, goal: string)
   const inGoal = (quote: string[], fewest: number) =>
     quote.length >= Math.max(1, Math.min(fewest, goalWords.length)) && goalText.includes(` ${quote.join(" ")} `);
   const said = words(findings);
-  const quotations = [...findings.matchAll(/["“«「'‘`]([^"”»」'’`]+)(?=["”»」'’`])/g)].map(([, text = ""]) =>
-    words(text),
-  );
+  const quotations = (findings.match(/".+?"|“.+?”|‘.+?’|«.+?»|「.+?」|`.+?`|\B'.+?'\B/gs) ?? []).map(words);
   const run = Math.min(5, goalWords.length);
   return (
     [said, ...quotations].some((quote) => inGoal(quote, 2)) ||

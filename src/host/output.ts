@@ -1,19 +1,23 @@
 import { closeSync, openSync, writeFileSync } from "node:fs";
 
-const HEAD_BYTES = 4 * 2 ** 20;
-const TAIL_BYTES = 256 * 2 ** 10;
+const SAVED_BYTES = 4 * 2 ** 20;
+const END_BYTES = 256 * 2 ** 10;
 const LONGEST_LINE_BYTES = 8 * 2 ** 20;
 
-const leftOut = (bytes: number) => `[${bytes} bytes left out]\n`;
+const leftOut = (bytes: number) => `\n[${bytes} bytes left out]\n`;
 
-/** Saves the start and the end of a stream of any size, in flat memory. The file is made on the first byte. */
+/**
+ * Saves the start and the end of a stream of any size, in flat memory. The file is made on the first byte.
+ * Like `lineSplitter`, it keeps no reference to a chunk.
+ */
 export class CappedLog {
   readonly #file: string;
   #descriptor: number | null = null;
   #total = 0;
-  #head: Buffer[] = [];
-  #tail: Buffer[] = [];
-  #tailBytes = 0;
+  readonly #head: Buffer[] = [];
+  #headBytes = 0;
+  /** What came after the head, wrapping round. */
+  #ring: Buffer | null = null;
 
   constructor(file: string) {
     this.#file = file;
@@ -21,42 +25,53 @@ export class CappedLog {
 
   write(chunk: Buffer): void {
     this.#descriptor ??= openSync(this.#file, "w", 0o600);
-    if (this.#total < HEAD_BYTES) writeFileSync(this.#descriptor, chunk.subarray(0, HEAD_BYTES - this.#total));
-    if (this.#total < TAIL_BYTES) this.#head.push(chunk);
-    this.#total += chunk.length;
-    this.#tail.push(chunk);
-    this.#tailBytes += chunk.length;
-    if (this.#tailBytes > 2 * TAIL_BYTES) {
-      this.#tail = [this.#lastBytes(TAIL_BYTES)];
-      this.#tailBytes = TAIL_BYTES;
+    if (this.#total < SAVED_BYTES) writeFileSync(this.#descriptor, chunk.subarray(0, SAVED_BYTES - this.#total));
+    if (this.#total < END_BYTES) {
+      this.#head.push(Buffer.from(chunk));
+      this.#headBytes += chunk.length;
+    } else {
+      this.#ring ??= Buffer.allocUnsafeSlow(END_BYTES);
+      for (let at = 0; at < chunk.length; ) {
+        at += chunk.copy(this.#ring, (this.#total - this.#headBytes + at) % END_BYTES, at);
+      }
     }
+    this.#total += chunk.length;
   }
 
-  tail(bytes = TAIL_BYTES): string {
+  tail(bytes = END_BYTES): string {
     return this.#lastBytes(bytes).toString();
   }
 
   /** All of a short stream, or both ends of a long one. */
   ends(): string {
-    const head = Buffer.concat(this.#head);
-    const rest = this.#total - head.length;
-    if (rest <= TAIL_BYTES) return Buffer.concat(rest > 0 ? [head, this.#lastBytes(rest)] : [head]).toString();
-    return `${head}\n${leftOut(rest - TAIL_BYTES)}${this.tail()}`;
+    const missing = this.#total - this.#headBytes - END_BYTES;
+    return Buffer.concat([
+      ...this.#head,
+      Buffer.from(missing > 0 ? leftOut(missing) : ""),
+      ...this.#afterHead(),
+    ]).toString();
   }
 
   close(): void {
     if (this.#descriptor === null) return;
     try {
-      const unsaved = this.#total - HEAD_BYTES;
-      if (unsaved > TAIL_BYTES) writeFileSync(this.#descriptor, `\n${leftOut(unsaved - TAIL_BYTES)}`);
-      if (unsaved > 0) writeFileSync(this.#descriptor, this.#lastBytes(Math.min(unsaved, TAIL_BYTES)));
+      const unsaved = this.#total - SAVED_BYTES;
+      if (unsaved > END_BYTES) writeFileSync(this.#descriptor, leftOut(unsaved - END_BYTES));
+      if (unsaved > 0) writeFileSync(this.#descriptor, this.#lastBytes(Math.min(unsaved, END_BYTES)));
     } finally {
       closeSync(this.#descriptor);
     }
   }
 
+  #afterHead(): Buffer[] {
+    if (!this.#ring) return [];
+    const written = this.#total - this.#headBytes;
+    const next = written % END_BYTES;
+    return [...(written >= END_BYTES ? [this.#ring.subarray(next)] : []), this.#ring.subarray(0, next)];
+  }
+
   #lastBytes(bytes: number): Buffer {
-    return Buffer.concat(this.#tail).subarray(-bytes);
+    return Buffer.concat([...this.#head, ...this.#afterHead()]).subarray(-bytes);
   }
 }
 
@@ -67,7 +82,7 @@ export function lineSplitter(onLine: (line: string) => void) {
   const hold = (part: Buffer) => {
     pendingBytes += part.length;
     if (pendingBytes > LONGEST_LINE_BYTES) pending = [];
-    else pending.push(part);
+    else pending.push(Buffer.from(part));
   };
   const flush = () => {
     if (pending.length > 0) onLine(Buffer.concat(pending).toString());

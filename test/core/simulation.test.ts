@@ -111,7 +111,7 @@ function simulate(spec, pick) {
 
 test("whatever happens, a run ends within its limits and is verified only on evidence", () => {
   const outcomes = new Set();
-  const property = fc.property(specs, fc.infiniteStream(fc.noBias(fc.nat(10_000))), (spec, random) => {
+  const property = fc.property(specs, fc.iterator(fc.noBias(fc.nat(10_000))), (spec, random) => {
     const { events, state, tree } = simulate(spec, (...choices) => choices[random.next().value % choices.length]);
     const { outcome } = state.ending;
     outcomes.add(outcome);

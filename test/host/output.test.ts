@@ -1,7 +1,7 @@
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { readReceipt } from "../../src/engine/signals.js";
-import { lineSplitter } from "../../src/host/output.js";
+import { CappedLog, lineSplitter } from "../../src/host/output.js";
 
 const SEEDED = { seed: 20270102, numRuns: 500 };
 
@@ -32,4 +32,23 @@ test("a closing receipt carries any text, and any other JSON gives signals or a 
     },
   );
   fc.assert(property, SEEDED);
+});
+
+test("a log keeps the true ends of a stream of any length", () => {
+  const property = fc.property(fc.array(fc.integer({ min: 1, max: 300_000 }), { maxLength: 8 }), (sizes) => {
+    const log = new CappedLog("/dev/null");
+    const parts = sizes.map((size, at) => Buffer.alloc(size, `${at}abcdef`));
+    const whole = parts.join("");
+    for (const part of parts) log.write(part);
+    for (const part of parts) part.fill(0);
+    log.close();
+    const [start, missing = 0, end = ""] = log.ends().split(/\n\[(\d+) bytes left out]\n/);
+    expect(log.tail() === whole.slice(-(2 ** 18))).toBe(true);
+    expect([whole.startsWith(start), whole.endsWith(end), start.length + Number(missing) + end.length]).toEqual([
+      true,
+      true,
+      whole.length,
+    ]);
+  });
+  fc.assert(property, { ...SEEDED, numRuns: 100 });
 });

@@ -97,10 +97,10 @@ describe.for(["tarball", "git"])("installed from %s", (source) => {
     mkdirSync(join(app, "node_modules"), { recursive: true });
     symlinkSync(join(folder, source, "lib/node_modules/autoloop"), join(app, "node_modules/autoloop"));
     project.write({ "../app/main.mts": PROGRAM });
-    const compile = await project.start(
-      ["--strict", "--skipLibCheck", "--module", "nodenext", "--target", "es2022", "main.mts"],
-      { program: join(CHECKOUT, "node_modules/.bin/tsc"), cwd: app },
-    ).done;
+    const compile = await project.start(["--strict", "--module", "nodenext", "--target", "es2022", "main.mts"], {
+      program: join(CHECKOUT, "node_modules/.bin/tsc"),
+      cwd: app,
+    }).done;
     expect(compile).toMatchObject({ code: 0, stdout: "" });
     const { stdout, stderr } = await project.start([join(app, "main.mjs")], { program: node }).done;
     expect([JSON.parse(stdout), stderr]).toEqual([
@@ -114,7 +114,7 @@ describe.for(REAL_CLIS)("the real %s, against a scripted model", (name) => {
   const verdict = 'Right.\n```autoloop\n{"emit": [{"topic": "review.passed", "payload": "Adds."}]}\n```';
 
   async function drive(project, skip, replies: object[], ...commands: string[][]) {
-    needs(skip, "the agent CLIs in test/clis", realClisInstalled());
+    needs(skip, "the agent CLIs in test/clis", realClisInstalled);
     const job = { name, replies, commands: commands.map((args) => [installed("tarball"), ...args, "--json"]) };
     const runner = [process.execPath, join(import.meta.dirname, "../support/with-real-cli.ts"), JSON.stringify(job)];
     // Where it can, the test gives them no network but loopback.

@@ -1,6 +1,6 @@
 // What `import "autoloop"` loads. An install from git has no bundle until its first use.
 import { pathToFileURL } from "node:url";
-import { ensureBundle } from "./bundle.js";
+import { ensureBundle } from "../scripts/bundle.js";
 
 export const { AutoloopError, answer, diff, events, guide, loops, resume, rewind, run, status, stop, transcript } =
   await import(pathToFileURL(`${await ensureBundle()}/sdk.js`).href);
