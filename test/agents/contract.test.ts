@@ -113,7 +113,7 @@ describe.each(Object.keys(adapters) as (keyof typeof adapters)[])("%s", (name) =
     expect(replay(name, [], { code, stderr })).toMatchObject({ failure: { kind, message: stderr }, usage: NO_USAGE });
   });
 
-  test("never throws, and keeps its counts sane, whatever is printed", () => {
+  test("never throws, and keeps its counts sane, whatever is printed", async () => {
     const lines = fc.array(fc.oneof({ arbitrary: damagedEvent, weight: 6 }, fc.json(), fc.string()), {
       size: "medium",
     });
@@ -123,6 +123,6 @@ describe.each(Object.keys(adapters) as (keyof typeof adapters)[])("%s", (name) =
       expect(activity).toMatch(/^.{0,160}$/);
       expect(message).toBeTypeOf("string");
     });
-    fc.assert(property, { seed: 1, numRuns: 150 });
+    await fc.assert(property, { seed: 1, numRuns: 150 });
   });
 });

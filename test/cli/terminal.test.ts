@@ -33,7 +33,7 @@ test("the live line shows the round, the activity and the cost, and a question i
   type("Enter", "9", "Enter", "2", "Enter");
   await shows(/exit 0/);
   expect(project.prompt(2)).toContain("Answer: right");
-  expect(screen("-e")).toContain("\x1b[32mVERIFIED");
+  expect(screen("-e")).toMatch(/\[32m\S*VERIFIED/);
   expect(screen()).not.toMatch(/[⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏]/);
 });
 

@@ -6,6 +6,7 @@ import { decide } from "../../src/core/decide.js";
 import { fold } from "../../src/core/fold.js";
 import { DEFAULT_LIMITS } from "../../src/core/limits.js";
 import { NO_USAGE } from "../../src/core/round.js";
+import { picker } from "../support/random.js";
 
 const role = { instructions: "", emits: [], readOnly: false };
 const specs = fc.record({
@@ -109,10 +110,10 @@ function simulate(spec, pick) {
   return { events, state, tree };
 }
 
-test("whatever happens, a run ends within its limits and is verified only on evidence", () => {
+test("whatever happens, a run ends within its limits and is verified only on evidence", async () => {
   const outcomes = new Set();
-  const property = fc.property(specs, fc.iterator(fc.noBias(fc.nat(10_000))), (spec, random) => {
-    const { events, state, tree } = simulate(spec, (...choices) => choices[random.next().value % choices.length]);
+  const property = fc.property(specs, fc.noBias(fc.nat()), (spec, seed) => {
+    const { events, state, tree } = simulate(spec, picker(seed));
     const { outcome } = state.ending;
     outcomes.add(outcome);
     expect(state.iterations).toBeLessThanOrEqual(spec.limits.maxIterations);
@@ -132,7 +133,7 @@ test("whatever happens, a run ends within its limits and is verified only on evi
     }
     expect(Boolean(state.commit)).toBe(Boolean(spec.gitBranch));
   });
-  fc.assert(property, { seed: 20270102, numRuns: 2_000 });
+  await fc.assert(property, { seed: 20270102, numRuns: 2_000 });
   expect(outcomes.size).toBe(6);
 });
 

@@ -5,7 +5,7 @@ import { CappedLog, lineSplitter } from "../../src/host/output.js";
 
 const SEEDED = { seed: 20270102, numRuns: 500 };
 
-test("lines are the same however the bytes are chunked", () => {
+test("lines are the same however the bytes are chunked", async () => {
   const texts = fc.array(fc.oneof(fc.string({ unit: "grapheme" }), fc.constantFrom("\n", "\u2028", "\r\n")));
   const property = fc.property(texts, fc.integer({ min: 1, max: 9 }), (parts, size) => {
     const bytes = Buffer.from(parts.join(""));
@@ -15,10 +15,10 @@ test("lines are the same however the bytes are chunked", () => {
     splitter.flush();
     expect(lines.filter(Boolean)).toEqual(bytes.toString().split("\n").filter(Boolean));
   });
-  fc.assert(property, SEEDED);
+  await fc.assert(property, SEEDED);
 });
 
-test("a closing receipt carries any text, and any other JSON gives signals or a fault", () => {
+test("a closing receipt carries any text, and any other JSON gives signals or a fault", async () => {
   const fenced = (value) => `\n\`\`\`autoloop\n${JSON.stringify(value, null, 1)}\n\`\`\`\n`;
   const property = fc.property(
     fc.string(),
@@ -31,10 +31,10 @@ test("a closing receipt carries any text, and any other JSON gives signals or a 
       expect(readReceipt(fenced({ ask: [[other], 1] })).faults).toHaveLength(1);
     },
   );
-  fc.assert(property, SEEDED);
+  await fc.assert(property, SEEDED);
 });
 
-test("a log keeps the true ends of a stream of any length", () => {
+test("a log keeps the true ends of a stream of any length", async () => {
   const property = fc.property(fc.array(fc.integer({ min: 1, max: 300_000 }), { maxLength: 8 }), (sizes) => {
     const log = new CappedLog("/dev/null");
     const parts = sizes.map((size, at) => Buffer.alloc(size, `${at}abcdef`));
@@ -50,5 +50,5 @@ test("a log keeps the true ends of a stream of any length", () => {
       whole.length,
     ]);
   });
-  fc.assert(property, { ...SEEDED, numRuns: 100 });
+  await fc.assert(property, { ...SEEDED, numRuns: 100 });
 });

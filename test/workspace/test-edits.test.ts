@@ -314,9 +314,9 @@ describe("files and trees", () => {
     ]);
   });
 
-  test("however tests are dealt among files, only a lost one is a weakening", () => {
+  test("however tests are dealt among files, only a lost one is a weakening", async () => {
     const places = fc.array(fc.record({ from: fc.nat(2), to: fc.nat(4) }), { minLength: 1, maxLength: 8 });
-    fc.assert(
+    await fc.assert(
       fc.property(places, fc.boolean(), (tests, loseFirst) => {
         const text = (side: "from" | "to", file: number) =>
           tests

@@ -185,12 +185,12 @@ describe("usefulPart", () => {
     expect(part).toMatch(/ℹ fail 500.*wanted 0!.*wanted 1!/s);
   });
 
-  test("stays within its limit, and ends with the last line", () => {
+  test("stays within its limit, and ends with the last line", async () => {
     const line = fc.oneof(
       fc.string({ maxLength: 300, size: "max" }),
       fc.constantFrom("not ok 1 - a", "failures:", "error: x"),
     );
-    fc.assert(
+    await fc.assert(
       fc.property(
         fc.array(line, { maxLength: 80, size: "max" }),
         fc.integer({ min: 100, max: 3000 }),
