@@ -18,7 +18,7 @@ function readAfresh(text: string, name: string) {
 }
 
 for (const [kind, folder] of Object.entries({ samples: SAMPLES, "public plans": PUBLIC_PLANS })) {
-  test.skipIf(!existsSync(folder))(`ticking any item of the ${kind} changes only its mark and its parents'`, () => {
+  test.skipIf(!existsSync(folder))(`ticking any item of the ${kind} changes only its mark and its parents'`, async () => {
     const files = fc.constantFrom(...readdirSync(folder).filter((name) => name !== "SOURCES.md"));
     const ticks = fc.array(fc.tuple(fc.nat(), fc.constantFrom("done", "open")), { minLength: 1, maxLength: 4 });
     const property = fc.property(files, fc.boolean(), ticks, (name, windows, picks) => {
@@ -41,7 +41,7 @@ for (const [kind, folder] of Object.entries({ samples: SAMPLES, "public plans": 
       }
       expect(readAfresh(text, name)).toEqual(plan);
     });
-    fc.assert(property, { seed: 7, numRuns: 150 });
+    await fc.assert(property, { seed: 7, numRuns: 150 });
   });
 }
 
