@@ -12,9 +12,19 @@ type CheckResult = {
   failed: string[];
   /** How many of the failing tests were not failing at the start. */
   newFailures: number;
+  /** How many things passed at the start and do not now. */
+  regressions: number;
+  /** The work changed nothing but tests. Known only for a plan item whose check fails. */
+  onlyTestsChanged?: boolean;
+  /** The commands that ran. Each one's test ids lie beside its log. */
+  parts: {
+    command: string;
+    status: CheckResult["status"];
+    log: string;
+  }[];
   /** The useful part of a failure's output. */
   excerpt: string;
-  /** The saved output. The test ids are beside it. */
+  /** The saved output of the command that failed, or of the last. */
   log: string;
   durationMs: number;
 };
@@ -54,6 +64,11 @@ type Refusal = {
   findings: string;
 } | {
   reason: "new_guidance";
+} | {
+  reason: "no_change";
+} | {
+  reason: "merged_check_failed";
+  check: CheckResult;
 };
 /** What one agent process was and did, as the journal records it. */
 type Usage = {
@@ -150,6 +165,13 @@ type RunSpec = {
   dir: string;
   /** The top of the checkout, which checkpoints cover. Outside git it is `dir`. */
   root: string;
+  /** The top of the user's checkout. It differs from `root` when the run has a worktree. */
+  checkout: string;
+  worktree: WorktreeSpec | null;
+  /** Where accepted work is merged. */
+  landing: Landing | null;
+  /** Set for a child of a plan. */
+  item: Item | null;
   agent: AgentSpec;
   check: CheckSpec | null;
   /** Globs, relative to `dir`, that must not change. */
@@ -160,6 +182,42 @@ type RunSpec = {
   gitBranch: string | null;
   /** A shell command that hears of every ending and parking. */
   notifyCommand: string | null;
+  hooks: Hooks;
+  /** A shell command that readies a worktree, once the ignored files are in it. */
+  setupCommand: string | null;
+};
+/** Shell commands around each working round. Their exit codes change nothing. */
+type Hooks = {
+  preIteration?: string;
+  postIteration?: string;
+  onFailure?: string;
+};
+type WorktreeSpec = {
+  /** Where its work is kept until it is merged. */
+  branch: string;
+  /** The branch that it started from; null for a detached HEAD. */
+  target: string | null;
+  /** Whether it stays once it is merged. */
+  keep: boolean;
+};
+type MergeStrategy = "squash" | "merge" | "rebase";
+type Landing = {
+  /** A branch, or null for the detached HEAD of the user's checkout. */
+  target: string | null;
+  strategy: MergeStrategy;
+  message: string;
+};
+type Item = {
+  parentId: string;
+  /** Its node in the parent's graph. */
+  key: string;
+  /** What people call it. */
+  id: string;
+  title: string;
+  /** Its own commands, which must pass. The rest of the check need only hold. */
+  verify: string[];
+  /** It is about tests, so it may add some that fail. */
+  testFirst: boolean;
 };
 type ReviewMode = "auto" | "each" | "off";
 type AgentSpec = {
@@ -192,7 +250,43 @@ type Limits = {
   idleTimeoutMs: number;
   checkTimeoutMs: number;
 };
-type Workflow = Loop;
+type Workflow = Loop | Graph;
+/** Child runs plus dependencies. The nodes come from a plan file, and follow it as it changes. */
+type Graph = {
+  kind: "graph";
+  /** What each child runs, and what resolves a conflict when the whole is merged. */
+  loop: Loop;
+  workers: number;
+  itemIterations: number;
+  /** Where the children's work goes. */
+  landing: Omit<Landing, "message">;
+  plan: PlanSource;
+};
+type PlanSource = {
+  file: string;
+  /** Its place in a worktree, from the top. */
+  path: string;
+  /** Items within a phase of a plain checklist do not wait for each other. */
+  independent: boolean;
+  phases: {
+    from: string | null;
+    only: boolean;
+    skip: string[];
+  };
+  /** Has an agent write or revise the plan first. */
+  seed: {
+    text: string;
+    afterwards: "build" | "ask" | "stop";
+  } | null;
+  commitTemplate: string | null;
+  /** Files of the user's that are read into every prompt, such as hints. */
+  standingNotes: {
+    heading: string;
+    file: string;
+  }[];
+  /** Where a note is left when an item fails for good. */
+  guardrailsFile: string | null;
+};
 /** Roles plus routes. */
 type Loop = {
   kind: "loop";
@@ -264,6 +358,62 @@ type Fact = {
   type: "work.committed";
   commit: Commit;
 } |
+/** The work may land, and `ending` is how the run ends once it has. */
+{
+  type: "work.accepted";
+  ending: Ending;
+} |
+/** From here until the next event, the worktree may hold any tree. */
+{
+  type: "landing.started";
+} |
+/** The work does not fit the target. It now lies on top of the target, in the worktree, for an agent to put right. */
+{
+  type: "base.moved";
+  commit: string;
+  baseTree: string;
+  tree: string;
+  baseline: CheckResult | null;
+  trouble: MergeTrouble;
+} |
+/** `commit` is null when the target had all of it already. */
+{
+  type: "work.landed";
+  commit: string | null;
+} | {
+  type: "graph.revised";
+  nodes: GraphNode[];
+  gates: Record<string, string[]>;
+} |
+/** The plan file cannot be read, so the last good graph stands. */
+{
+  type: "graph.unreadable";
+  problem: string;
+} | {
+  type: "child.started";
+  key: string;
+  slot: number;
+} |
+/** A child's totals so far. */
+{
+  type: "child.spent";
+  key: string;
+  spent: Spent;
+} |
+/** A child's question has been answered. */
+{
+  type: "child.woken";
+  key: string;
+} | {
+  type: "child.ended";
+  key: string;
+  spent: Spent;
+  result: ChildResult;
+} | {
+  type: "graph.checked";
+  result: CheckResult | null;
+  covered: boolean;
+} |
 /** `from` is the tree as it was, which undoes the rewind. */
 {
   type: "tree.rewound";
@@ -284,10 +434,14 @@ type RunEvent = Fact & {
 type Activity = {
   type: "activity";
   runId: string;
-  step: "check" | "audit" | "agent";
+  step: "check" | "audit" | "agent" | "merge";
   text: string;
   iteration: number;
   costUsd: number | null;
+};
+type Warning = {
+  type: "warning";
+  message: string;
 };
 type Call = {
   /** Counts every agent process of the run, from 1. */
@@ -303,6 +457,8 @@ type RoundResult = {
   signals: Signal[];
   /** Signals that could not be used, in words for the agent. */
   faults: string[];
+  /** All that it did was write the plan, or split its item into others. */
+  replanned?: boolean;
   /** Paths that the agent had no right to change, and that the engine put back. */
   undone: string[];
   /** The checkpoint that still holds those changes. */
@@ -312,6 +468,37 @@ type RoundResult = {
 type Origin = {
   head: string | null;
   stagedTree: string | null;
+};
+/** `ours` is the work as it was before the merge. */
+type MergeTrouble = {
+  conflicts: string[];
+  ours: string;
+} | {
+  check: CheckResult;
+};
+type GraphNode = {
+  key: string;
+  id: string;
+  title: string;
+  phase: string | null;
+  /** `aside` is work that this run is not asked to do. */
+  state: "open" | "done" | "blocked" | "aside";
+  /** Keys of nodes or gates. */
+  after: string[];
+  /** Whether it names what it depends on, as against merely coming later in the file. */
+  declared: boolean;
+};
+type Spent = {
+  usage: Usage;
+  iterations: number;
+  workedMs: number;
+};
+type ChildResult = {
+  ending: Ending;
+  landed: boolean;
+  commit: string | null;
+  /** Holds work that has not landed. */
+  branch: string | null;
 };
 type WaitReason = "usage_limit" | "outage" | "timer";
 type Commit = {
@@ -330,7 +517,7 @@ type Changes = {
   discarded: string[];
 };
 type Outcome = "verified" | "unverified" | "needs_review" | "stopped" | "waiting" | "failed";
-type StopReason = "completed" | "tests_weakened" | "review_rejected" | "review_unknown" | "check_red_at_start" | "max_iterations" | "cost_budget" | "max_runtime" | "stalled" | "interrupted" | "question" | "auth_failed" | "quota_exhausted" | "transient_error" | "backend_failed" | "error";
+type StopReason = "completed" | "tests_weakened" | "review_rejected" | "review_unknown" | "check_red_at_start" | "merge_failed" | "final_check_failed" | "plan_unreadable" | "plan_drafted" | "blocked" | "max_iterations" | "cost_budget" | "max_runtime" | "stalled" | "interrupted" | "question" | "auth_failed" | "quota_exhausted" | "transient_error" | "backend_failed" | "error";
 type Ending = {
   outcome: Outcome;
   stopReason: StopReason;
@@ -342,10 +529,7 @@ type PlaceOptions = {
   /** Default: this process's variables. Agents and checks inherit them, and AUTOLOOP_HOME picks the journal. */
   env?: Record<string, string | undefined>;
 };
-type LoopEvent = RunEvent | Activity | {
-  type: "warning";
-  message: string;
-};
+type LoopEvent = RunEvent | Activity | Warning;
 type WatchOptions = PlaceOptions & {
   /** Aborting it ends every process of the run, which then resolves as `stopped`. */
   signal?: AbortSignal;
@@ -379,7 +563,36 @@ type RunOptions = WatchOptions & AgentOptions & LimitOptions & {
   gitBranch?: string;
   /** A shell command to run when the run ends or parks. */
   notify?: string;
+  /** Work in a new worktree, on a branch of its own, and leave the checkout alone. */
+  worktree?: boolean;
+  /** Where to make it. Default: in autoloop's home. */
+  worktreePath?: string;
+  /** Work in a worktree, and merge it once the work is accepted. */
+  automerge?: boolean;
+  mergeStrategy?: MergeStrategy;
+  /** Keep the worktree once it is merged. */
+  keepWorktree?: boolean;
+  /** A shell command that readies a new worktree. */
+  setup?: string;
+  hooks?: Hooks;
 };
+type PlanOptions = RunOptions & {
+  /** How many items run at once. Giving it also says that items within a phase of a plain checklist are independent. */
+  parallel?: number;
+  /** Working rounds for each item. `maxIterations` is for the whole plan. */
+  itemIterations?: number;
+  /** Has an agent write or revise the plan first. */
+  prompt?: string;
+  /** Then: build it (the default), park for approval, or stop. Either of the last two goes on with `resume`. */
+  afterPlanning?: "build" | "ask" | "stop";
+  /** Start at this phase; with `phaseOnly`, stop after it. */
+  phase?: string;
+  phaseOnly?: boolean;
+  skipPhase?: string | string[];
+  /** A template such as "{change_type}: {task_summary}". */
+  commitMessage?: string;
+};
+type MergeOptions = WatchOptions & Pick<RunOptions, "mergeStrategy" | "keepWorktree">;
 type ResumeOptions = WatchOptions & AgentOptions & LimitOptions & {
   addIterations?: number;
 };
@@ -414,16 +627,74 @@ declare function transcript$1(options?: RoundOptions & {
 declare function events$1(options?: PlaceOptions & {
   runId?: string;
 }): Promise<RunEvent[]>;
-/**
- * Puts the working files back as they were after a round. Round 0 is the start, and "undo" is the moment before
- * the last rewind. Branches and the index stay as they are. In `paths`, a leading `:/` means the top of the checkout.
- */
-declare function rewind$1(runId: string, round: number | "undo", options?: PlaceOptions & {
-  paths?: string[];
-}): Promise<{
-  runId: string;
-  files: string[];
-}>;
+type PlanItem = {
+  /** Identity across edits: survives ticking, reordering, renumbering and moving. Unique, [a-z0-9-], never all digits. */
+  key: string;
+  /** What people call it: its own id (T012, 2.1, US-001), else its ordinal. Unique. */
+  id: string;
+  /** One line of source text, without mark, id, [P] or (P). */
+  title: string;
+  /** Its detail lines, its parents and its section's context, ready for a prompt. Bounded. */
+  detail: string;
+  phase: string | null;
+  /** The same for all the steps of one `### Task N` section, which run together. */
+  unit: string | null;
+  state: "open" | "done" | "skipped" | "blocked";
+  /** For a blocked item. */
+  reason: string | null;
+  optional: boolean;
+  /** Keys of items or gates to finish first. A finished or optional item passes on what it waits for. */
+  after: string[];
+  /** It names what it depends on, as against merely coming later in the file. */
+  declared: boolean;
+  agent: string | null;
+  model: string | null;
+  preset: string | null;
+  /** Commands only; prose stays in `detail`. */
+  verify: string[];
+};
+/** A problem that its reader can put right: what is wrong, and what to do next. */
+export declare class AutoloopError extends Error {
+  readonly name = "AutoloopError";
+  /** Stable, for programs. */
+  readonly code: string;
+  readonly next: string;
+  /** Whether the request was wrong, or the machine. */
+  readonly fault: "input" | "environment";
+  constructor(fault: AutoloopError["fault"], code: string, message: string, next: string);
+}
+type Outline = {
+  /** Required items still to do, blocked ones included. */
+  open: number;
+  /** Items done or skipped. */
+  done: number;
+  items: {
+    id: string;
+    title: string;
+    state: PlanItem["state"] | "optional";
+    after: string[];
+  }[];
+  /** Waves of required open items that can run together. */
+  lanes: string[][];
+};
+type ItemSummary = Pick<GraphNode, "id" | "title" | "phase"> & {
+  /** `done` was ticked without this run, and `aside` was not asked for. */
+  state: GraphNode["state"] | "running" | "landed" | "unlanded";
+  runId: string | null;
+  ending: Ending | null;
+  commit: string | null;
+  /** Holds work that has not landed. */
+  branch: string | null;
+  iterations: number;
+  costUsd: number | null;
+};
+type PlanSummary = {
+  file: string;
+  target: string | null;
+  landed: number;
+  open: number;
+  items: ItemSummary[];
+};
 type RunListing = {
   runId: string;
   /** `sleeping` is a wait for a limit or a timer; `interrupted` is a run whose engine died. */
@@ -488,6 +759,18 @@ type RunSummary = Ending & {
   commit: (Commit & {
     branch: string;
   }) | null;
+  /** Where the work is, when it is not in the user's checkout. */
+  worktree: {
+    path: string;
+    branch: string;
+  } | null;
+  /** Set once a worktree is merged. `commit` is null if the target had all of it already. */
+  merged: {
+    into: string | null;
+    commit: string | null;
+  } | null;
+  /** For a plan. */
+  plan: PlanSummary | null;
   questions: Card[];
   denials: Denial[];
   notices: string[];
@@ -498,6 +781,24 @@ type NextStep = {
   command: string;
   why: string;
 };
+/** How a plan reads: its items, their order, and what can run together. It needs no agent and no repository. */
+declare function outlinePlan$1(file?: string, options?: PlaceOptions & {
+  parallel?: number;
+}): Promise<Outline & {
+  file: string;
+}>;
+/** Runs a plan's open items, side by side where it allows, and lands each one that passes as a commit. */
+declare function plan$1(file?: string, options?: PlanOptions): Promise<RunSummary>;
+/**
+ * Puts the working files back as they were after a round. Round 0 is the start, and "undo" is the moment before
+ * the last rewind. Branches and the index stay as they are. In `paths`, a leading `:/` means the top of the checkout.
+ */
+declare function rewind$1(runId: string, round: number | "undo", options?: PlaceOptions & {
+  paths?: string[];
+}): Promise<{
+  runId: string;
+  files: string[];
+}>;
 /** Works on a goal until it is proven done, a limit is reached or a person is needed. Rejects only on bad input or a broken machine. */
 declare function run$1(goal: string, options?: RunOptions): Promise<RunSummary>;
 /** Goes on with a run that was interrupted, stopped or parked. For one that succeeded it only gives the summary. */
@@ -507,8 +808,18 @@ type Answer = {
   option?: number;
   text?: string;
 };
+/** What an operation gives when another process is driving the run, and has been told. */
+type Delivered = {
+  runId: string;
+  outcome: null;
+};
 /** Answers an open question. When it was the run's last, the conversation that asked goes on. */
-declare function answer$1(cardId: number, reply: Answer, options?: WatchOptions): Promise<RunSummary>;
+declare function answer$1(cardId: number, reply: Answer, options?: WatchOptions): Promise<RunSummary | Delivered>;
+/**
+ * Sends a run's worktree, or a plan item's branch, through the merge queue. Asking stands in for the review; the
+ * merged tree is still checked, and conflicts still go to an agent.
+ */
+declare function mergeWorktree$1(runId: string, options?: MergeOptions): Promise<RunSummary | Delivered>;
 /** Adds guidance to every later prompt of a run. */
 declare function guide$1(text: string, options?: PlaceOptions & {
   runId?: string;
@@ -521,16 +832,47 @@ declare function stop$1(runId?: string, options?: PlaceOptions): Promise<{
   runId: string;
   stopped: boolean;
 }>;
-/** A problem that its reader can put right: what is wrong, and what to do next. */
-export declare class AutoloopError extends Error {
-  readonly name = "AutoloopError";
-  /** Stable, for programs. */
-  readonly code: string;
-  readonly next: string;
-  /** Whether the request was wrong, or the machine. */
-  readonly fault: "input" | "environment";
-  constructor(fault: AutoloopError["fault"], code: string, message: string, next: string);
-}
+type Worktree = {
+  runId: string;
+  goal: string;
+  /** `workers` are a plan's own worktrees, which hold work only while an item is cut off in one. */
+  status: "running" | "merged" | "unmerged" | "workers";
+  branch: string | null;
+  /** The branch that it started from, and merges into. */
+  base: string | null;
+  /** Null when only the branch is left. */
+  path: string | null;
+  /** It has edits that are on no branch. */
+  dirty: boolean;
+};
+/** Those of this checkout, newest first, or just one run's. */
+declare function worktrees$1(options?: PlaceOptions & {
+  runId?: string;
+}): Promise<Worktree[]>;
+type WorktreeDiff = Pick<Worktree, "runId" | "branch" | "base"> & {
+  filesChanged: number;
+  insertions: number;
+  deletions: number;
+  files: string[];
+  patch: string;
+};
+/** What a worktree or branch holds now, committed or not, beyond the commit that it lies on. */
+declare function worktreeDiff$1(runId: string, options?: PlaceOptions): Promise<WorktreeDiff>;
+type CleanOptions = PlaceOptions & {
+  runId?: string;
+  /** Also remove the folders of unmerged worktrees. Their branches stay. */
+  all?: boolean;
+  /** The same, after committing any uncommitted edits to the branch. */
+  force?: boolean;
+};
+type Cleaned = {
+  removed: Worktree[];
+  kept: (Worktree & {
+    why: string;
+  })[];
+};
+/** Removes merged worktrees and their branches. Work that is not merged is never deleted. */
+declare function cleanWorktrees$1(options?: CleanOptions): Promise<Cleaned>;
 export declare const run: typeof run$1;
 export declare const resume: typeof resume$1;
 export declare const answer: typeof answer$1;
@@ -542,4 +884,10 @@ export declare const diff: typeof diff$1;
 export declare const rewind: typeof rewind$1;
 export declare const transcript: typeof transcript$1;
 export declare const events: typeof events$1;
-export type { Activity, Answer, Audit, Card, Changes, CheckResult, Diff, LoopEvent, Outcome, ResumeOptions, Review, RunEvent, RunListing, RunOptions, RunSummary, Status, StopReason, Transcript, Usage };
+export declare const plan: typeof plan$1;
+export declare const outlinePlan: typeof outlinePlan$1;
+export declare const worktrees: typeof worktrees$1;
+export declare const worktreeDiff: typeof worktreeDiff$1;
+export declare const mergeWorktree: typeof mergeWorktree$1;
+export declare const cleanWorktrees: typeof cleanWorktrees$1;
+export type { Activity, Answer, Audit, Card, Changes, CheckResult, Delivered, Diff, ItemSummary, LoopEvent, Outcome, Outline, PlanOptions, PlanSummary, ResumeOptions, Review, RunEvent, RunListing, RunOptions, RunSummary, Status, StopReason, Transcript, Usage, Worktree };

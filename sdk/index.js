@@ -2,5 +2,23 @@
 import { pathToFileURL } from "node:url";
 import { ensureBundle } from "../scripts/bundle.js";
 
-export const { AutoloopError, answer, diff, events, guide, loops, resume, rewind, run, status, stop, transcript } =
-  await import(pathToFileURL(`${await ensureBundle()}/sdk.js`).href);
+export const {
+  AutoloopError,
+  answer,
+  diff,
+  events,
+  guide,
+  loops,
+  resume,
+  rewind,
+  run,
+  status,
+  stop,
+  transcript,
+  plan,
+  outlinePlan,
+  worktrees,
+  worktreeDiff,
+  mergeWorktree,
+  cleanWorktrees,
+} = await import(pathToFileURL(`${await ensureBundle()}/sdk.js`).href);

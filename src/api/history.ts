@@ -46,7 +46,7 @@ export async function diff(options: RoundOptions = {}): Promise<Diff> {
     const round = options.round === undefined ? null : await callsOf(database, runId, options.round);
     const [from, to] = round ? [round.first.tree_before, round.endTree ?? tree] : [baseTree, tree];
     if (!from || !to) return { runId, files: [], insertions: 0, deletions: 0, patch: "" };
-    const { git } = await openRepository(spec.dir, home, env);
+    const { git } = await openRepository(spec.checkout, home, env);
     const [stat, text] = await Promise.all([diffStat(git, from, to), patch(git, from, to)]);
     return { runId, ...stat, patch: text.toString() };
   });

@@ -3,7 +3,8 @@ import type { Database } from "../journal/schema.js";
 
 /** The run with this id or unique prefix; with none, the latest in the checkout that holds `dir`. */
 export async function findRun(database: Database, given: string | undefined, dir: string): Promise<string> {
-  const runs = database.selectFrom("runs").select("id");
+  const all = database.selectFrom("runs").select("id");
+  const runs = given?.includes(".") ? all : all.where("parent_id", "is", null);
   if (given === undefined) {
     const parents = dir.split("/").map((_, at, parts) => parts.slice(0, at + 1).join("/") || "/");
     for (const root of parents.reverse()) {
@@ -24,6 +25,9 @@ export async function findRun(database: Database, given: string | undefined, dir
     `Say which: ${matches.map(({ id }) => id).join(", ")}.`,
   );
 }
+
+/** A child's id is its parent's, a dot and a number. Only the parent can be resumed, stopped or guided. */
+export const topRunOf = (runId: string) => runId.replace(/\..*/, "");
 
 const ADJECTIVES =
   "amber bold brisk calm clear crisp deft eager fair fleet fresh glad keen kind lucid merry neat nimble plain proud quick quiet ready sharp sleek spry steady sunny swift tidy vivid warm".split(

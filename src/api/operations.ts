@@ -1,6 +1,8 @@
 // Everything that the SDK offers. Each takes plain data, then its options, and returns plain data.
 export { diff, events, transcript } from "./history.js";
+export { outlinePlan, plan } from "./plan.js";
 export { rewind } from "./rewind.js";
-export { answer, resume, run } from "./run.js";
+export { answer, mergeWorktree, resume, run } from "./run.js";
 export { loops, status } from "./status.js";
 export { guide, stop } from "./steer.js";
+export { cleanWorktrees, worktreeDiff, worktrees } from "./worktrees.js";

@@ -1,5 +1,6 @@
 import { realpathSync, statSync } from "node:fs";
-import type { Activity, RunEvent } from "../core/events.js";
+import type { Activity, RunEvent, Warning } from "../core/events.js";
+import type { Hooks, MergeStrategy } from "../core/spec.js";
 import { roundContext } from "../engine/outbox.js";
 import { badInput } from "../host/errors.js";
 import { homeDir } from "../host/home.js";
@@ -11,7 +12,7 @@ export type PlaceOptions = {
   env?: Record<string, string | undefined>;
 };
 
-export type LoopEvent = RunEvent | Activity | { type: "warning"; message: string };
+export type LoopEvent = RunEvent | Activity | Warning;
 
 export type WatchOptions = PlaceOptions & {
   /** Aborting it ends every process of the run, which then resolves as `stopped`. */
@@ -52,7 +53,38 @@ export type RunOptions = WatchOptions &
     gitBranch?: string;
     /** A shell command to run when the run ends or parks. */
     notify?: string;
+    /** Work in a new worktree, on a branch of its own, and leave the checkout alone. */
+    worktree?: boolean;
+    /** Where to make it. Default: in autoloop's home. */
+    worktreePath?: string;
+    /** Work in a worktree, and merge it once the work is accepted. */
+    automerge?: boolean;
+    mergeStrategy?: MergeStrategy;
+    /** Keep the worktree once it is merged. */
+    keepWorktree?: boolean;
+    /** A shell command that readies a new worktree. */
+    setup?: string;
+    hooks?: Hooks;
   };
+
+export type PlanOptions = RunOptions & {
+  /** How many items run at once. Giving it also says that items within a phase of a plain checklist are independent. */
+  parallel?: number;
+  /** Working rounds for each item. `maxIterations` is for the whole plan. */
+  itemIterations?: number;
+  /** Has an agent write or revise the plan first. */
+  prompt?: string;
+  /** Then: build it (the default), park for approval, or stop. Either of the last two goes on with `resume`. */
+  afterPlanning?: "build" | "ask" | "stop";
+  /** Start at this phase; with `phaseOnly`, stop after it. */
+  phase?: string;
+  phaseOnly?: boolean;
+  skipPhase?: string | string[];
+  /** A template such as "{change_type}: {task_summary}". */
+  commitMessage?: string;
+};
+
+export type MergeOptions = WatchOptions & Pick<RunOptions, "mergeStrategy" | "keepWorktree">;
 
 export type ResumeOptions = WatchOptions & AgentOptions & LimitOptions & { addIterations?: number };
 

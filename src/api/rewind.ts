@@ -3,12 +3,13 @@ import { badInput } from "../host/errors.js";
 import { withJournal } from "../journal/journal.js";
 import { takeLease } from "../journal/lease.js";
 import { loadRun } from "../journal/log.js";
-import { openRepository } from "../workspace/repository.js";
 import { diffStat } from "../workspace/trees.js";
+import { openWorktree } from "../workspace/worktree.js";
 import { callsOf } from "./history.js";
 import { holdRun } from "./hold.js";
 import { findRun } from "./lookup.js";
 import { type PlaceOptions, personsPlace } from "./options.js";
+import { checkoutOf } from "./start.js";
 
 /**
  * Puts the working files back as they were after a round. Round 0 is the start, and "undo" is the moment before
@@ -34,12 +35,21 @@ export async function rewind(
     const paths = (options.paths ?? []).map((path) =>
       relative(spec.root, path.startsWith(":/") ? resolve(spec.root, path.slice(2)) : resolve(place.dir, path)),
     );
-    const repository = await openRepository(spec.dir, place.home, place.env);
+    const repository = spec.worktree
+      ? !spec.item && (await openWorktree(spec.root, place.env))
+      : await checkoutOf(spec, place);
+    if (!repository)
+      throw badInput(
+        "no_worktree",
+        `Run ${id} has no files of its own any more.`,
+        `\`autoloop diff ${id}\` shows its work.`,
+      );
     const claim = async (owner: string) => ({
       lease: await takeLease(journal, id, owner),
       view: await loadRun(database, id),
     });
-    return holdRun({ journal, runId: id, repository, place, listener() {}, claim }, async (run) => {
+    const open = async () => repository;
+    return holdRun({ journal, runId: id, checkout: spec.checkout, place, listener() {}, open, claim }, async (run) => {
       const trees = await run.workspace.planRewind(target, paths);
       // On record first: a rewind cut off half-way can still be undone.
       await run.record({ type: "tree.rewound", ...trees });

@@ -1,23 +1,28 @@
 /** The operations that drive a run. */
 import { resolveAgent } from "../agents/resolve.js";
+import type { Ending } from "../core/events.js";
 import { DEFAULT_LIMITS } from "../core/limits.js";
 import type { RunSpec } from "../core/spec.js";
 import { isSuccess, type RunState } from "../core/state.js";
-import { drive } from "../engine/drive.js";
-import type { Run } from "../engine/run.js";
 import { badInput } from "../host/errors.js";
 import { type Journal, withJournal } from "../journal/journal.js";
-import { firstLease, takeLease } from "../journal/lease.js";
-import { append, createRun, loadRun } from "../journal/log.js";
+import { append, loadRun, type View } from "../journal/log.js";
 import { readConfig } from "../workflows/config.js";
 import { goalSpec, requireGoal, withLimits } from "../workflows/goal.js";
 import { flagOf, readSettings, type Settings } from "../workflows/values.js";
-import { switchBranch } from "../workspace/commit.js";
 import { openRepository, refuseIfHuge } from "../workspace/repository.js";
-import { holdRun } from "./hold.js";
 import { listenerOf } from "./listener.js";
-import { findRun, newRunId } from "./lookup.js";
-import { type Place, personsPlace, type ResumeOptions, type RunOptions, type WatchOptions } from "./options.js";
+import { findRun, topRunOf } from "./lookup.js";
+import {
+  type MergeOptions,
+  type Place,
+  personsPlace,
+  type ResumeOptions,
+  type RunOptions,
+  type WatchOptions,
+} from "./options.js";
+import { continueRun, landingOf, startRun } from "./start.js";
+import { isDriven } from "./steer.js";
 import { type RunSummary, summarize } from "./summary.js";
 
 const LONGEST_ANSWER_CHARS = 10_000;
@@ -31,15 +36,7 @@ export async function run(goal: string, options: RunOptions = {}): Promise<RunSu
   const config = readConfig(dir, repository.root, (message) => listener({ type: "warning", message }));
   const spec = goalSpec(text, asked, config, { dir, root: repository.root, env });
   await refuseIfHuge(repository);
-  return withJournal(home, async (journal) => {
-    const runId = await newRunId(journal.database);
-    const claim = async (owner: string) => {
-      if (spec.gitBranch) await switchBranch(repository, spec.gitBranch);
-      const lease = firstLease(runId, owner);
-      return { lease, view: await createRun(journal.database, { type: "run.started", spec }, lease) };
-    };
-    return holdRun({ journal, runId, repository, place, listener, claim }, (held) => finish(journal, held, options));
-  });
+  return startRun({ place, main: repository, settings: { ...config, ...asked }, options, spec });
 }
 
 /** Goes on with a run that was interrupted, stopped or parked. For one that succeeded it only gives the summary. */
@@ -47,7 +44,7 @@ export async function resume(runId?: string, options: ResumeOptions = {}): Promi
   const place = personsPlace(options, "resume");
   const asked = readSettings(options, flagOf);
   return withJournal(place.home, async (journal) =>
-    goOn(journal, await findRun(journal.database, runId, place.dir), place, asked, options),
+    goOn(journal, topRunOf(await findRun(journal.database, runId, place.dir)), place, asked, options),
   );
 }
 
@@ -57,8 +54,15 @@ export type Answer = {
   text?: string;
 };
 
+/** What an operation gives when another process is driving the run, and has been told. */
+export type Delivered = { runId: string; outcome: null };
+
 /** Answers an open question. When it was the run's last, the conversation that asked goes on. */
-export async function answer(cardId: number, reply: Answer, options: WatchOptions = {}): Promise<RunSummary> {
+export async function answer(
+  cardId: number,
+  reply: Answer,
+  options: WatchOptions = {},
+): Promise<RunSummary | Delivered> {
   const place = personsPlace(options, "answer");
   return withJournal(place.home, async (journal) => {
     const { database } = journal;
@@ -69,14 +73,69 @@ export async function answer(cardId: number, reply: Answer, options: WatchOption
       .executeTakeFirst();
     if (!card)
       throw badInput("unknown_card", `There is no question ${cardId}.`, "`autoloop status` lists the open ones.");
-    const { state } = await append(database, await loadRun(database, card.run_id), ({ questions }) => {
+    const view = await append(database, await loadRun(database, card.run_id), ({ questions }) => {
       const question = questions.find(({ key }) => key === card.key);
       if (question) return { type: "question.answered", key: card.key, answer: wordsOf(reply, question.options) };
       const next = `\`autoloop resume ${card.run_id}\` goes on with its run.`;
       throw badInput("already_answered", `Question ${cardId} has been answered already.`, next);
     });
-    if (state.questions.length > 0 && state.ending) return summarize(database, card.run_id, state);
+    if (view.state.spec.item) return wakeParent(journal, view, place, options);
+    if (view.state.questions.length > 0 && view.state.ending) return summarize(database, card.run_id, view.state);
     return goOn(journal, card.run_id, place, {}, options);
+  });
+}
+
+async function wakeParent(journal: Journal, { runId, state }: View, place: Place, options: WatchOptions) {
+  const parentId = topRunOf(runId);
+  await append(journal.database, await loadRun(journal.database, parentId), {
+    type: "child.woken",
+    key: state.spec.item?.key ?? "",
+  });
+  return (await isDriven(journal, parentId))
+    ? { runId: parentId, outcome: null }
+    : goOn(journal, parentId, place, {}, options);
+}
+
+/**
+ * Sends a run's worktree, or a plan item's branch, through the merge queue. Asking stands in for the review; the
+ * merged tree is still checked, and conflicts still go to an agent.
+ */
+export async function mergeWorktree(runId: string, options: MergeOptions = {}): Promise<RunSummary | Delivered> {
+  const place = personsPlace(options, "worktree merge");
+  const asked = readSettings(options, flagOf);
+  return withJournal(place.home, async (journal) => {
+    const view = await loadRun(journal.database, await findRun(journal.database, runId, place.dir));
+    const { spec, ending, landed, conflicts, baseCommit } = view.state;
+    const refuse = (why: string, next: string) => badInput("cannot_merge", `Run ${view.runId} ${why}.`, next);
+    if (!spec.worktree || !baseCommit) throw refuse("has no worktree", "`autoloop worktree list` shows those that do.");
+    if (landed) throw refuse("is merged already", "`autoloop worktree clean` removes what is left of it.");
+    if (!ending) throw refuse("has not ended", `Wait for it, or run \`autoloop stop ${topRunOf(view.runId)}\`.`);
+    if (conflicts || view.state.questions.length > 0) {
+      throw refuse(
+        conflicts ? "has unresolved conflicts" : "has an open question",
+        `\`autoloop resume ${view.runId}\` goes on with it.`,
+      );
+    }
+    const byHand: Ending = {
+      outcome: "unverified",
+      stopReason: "completed",
+      detail: "You asked for the work to be merged as it was.",
+    };
+    const accepted = {
+      type: "work.accepted" as const,
+      ending: isSuccess(ending) && ending.stopReason === "completed" ? ending : byHand,
+    };
+    if (spec.item) return wakeParent(journal, await append(journal.database, view, accepted), place, options);
+    const landing = landingOf(spec.goal, spec.worktree.target, { mergeStrategy: spec.landing?.strategy, ...asked });
+    const keep = asked.keepWorktree ?? spec.worktree.keep;
+    return continueRun(
+      journal,
+      view,
+      { ...spec, landing, worktree: { ...spec.worktree, keep } },
+      place,
+      options,
+      accepted,
+    );
   });
 }
 
@@ -98,20 +157,16 @@ async function goOn(journal: Journal, runId: string, place: Place, asked: Settin
   const { database } = journal;
   const known = await loadRun(database, runId);
   const { spec, ending } = known.state;
-  if (isSuccess(ending)) return summarize(database, runId, known.state);
-  const resumed = { type: "run.resumed" as const, spec: { ...spec, ...revised(known.state, asked, place) } };
-  const repository = await openRepository(spec.dir, journal.home, place.env);
-  const claim = async (owner: string) => {
-    const lease = await takeLease(journal, runId, owner);
-    if (spec.gitBranch) await switchBranch(repository, spec.gitBranch);
-    return { lease, view: await append(database, known, resumed, lease) };
-  };
-  const listener = listenerOf(options);
-  return holdRun({ journal, runId, repository, place, listener, claim }, (held) => finish(journal, held, options));
+  if (isSuccess(ending) && ending?.stopReason === "completed") return summarize(database, runId, known.state);
+  return continueRun(journal, known, { ...spec, ...revised(known.state, asked, place) }, place, options);
 }
 
 /** The agent is looked up again, as the login and so the billing may have changed. */
-function revised({ spec, ending }: RunState, asked: Settings, { env }: Place): Pick<RunSpec, "agent" | "limits"> {
+function revised(
+  { spec, ending, iterations }: RunState,
+  asked: Settings,
+  { env }: Place,
+): Pick<RunSpec, "agent" | "limits"> {
   const { command, args, model, sandboxed, billing } = spec.agent;
   const kept: Settings = {
     agent: command,
@@ -123,11 +178,7 @@ function revised({ spec, ending }: RunState, asked: Settings, { env }: Place): P
   const nowMetered = billing.mode === "subscription" && agent.billing.mode !== "subscription";
   const maxCostUsd = spec.limits.maxCostUsd ?? (nowMetered ? DEFAULT_LIMITS.maxCostUsd : null);
   // Resuming a run that used up its rounds can only mean giving it more.
-  const more = ending?.stopReason === "max_iterations" && !asked.maxIterations ? spec.limits.maxIterations : undefined;
+  const usedUp = ending?.stopReason === "max_iterations" && iterations >= spec.limits.maxIterations;
+  const more = usedUp && !asked.maxIterations ? spec.limits.maxIterations : undefined;
   return { agent, limits: withLimits({ ...spec.limits, maxCostUsd }, { addIterations: more, ...asked }) };
-}
-
-async function finish({ database }: Journal, held: Run, { signal }: WatchOptions): Promise<RunSummary> {
-  await drive(held, signal);
-  return summarize(database, held.id, held.state);
 }

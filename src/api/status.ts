@@ -49,8 +49,15 @@ export function status(options: PlaceOptions = {}): Promise<Status> {
       .select("value")
       .where("name", "=", "rounds_done")
       .executeTakeFirstOrThrow();
-    const running = unfinished.filter(({ role }) => role !== null).length;
-    const queued = unfinished.filter(({ status }) => status === "sleeping").length;
+    const children = await database
+      .selectFrom("runs")
+      .selectAll()
+      .where("outcome", "is", null)
+      .where("parent_id", "is not", null)
+      .execute();
+    const all = [...unfinished, ...children.map((row) => listing(row, journal.home))];
+    const running = all.filter(({ role }) => role !== null).length;
+    const queued = all.filter(({ status }) => status === "sleeping").length;
     return { runs: [...unfinished, ...recent], cards: await openCards(database), totals: { running, queued, done } };
   });
 }
@@ -64,7 +71,8 @@ export function loops(options: PlaceOptions & { all?: boolean; limit?: number } 
   );
 }
 
-const newestFirst = (database: Database) => database.selectFrom("runs").selectAll().orderBy("created_at", "desc");
+const newestFirst = (database: Database) =>
+  database.selectFrom("runs").selectAll().where("parent_id", "is", null).orderBy("created_at", "desc");
 
 async function unfinishedRuns({ database, home }: Journal): Promise<RunListing[]> {
   const moving = await newestFirst(database).where("outcome", "is", null).execute();
@@ -97,9 +105,13 @@ function listing(row: Selectable<Tables["runs"]>, home: string): RunListing {
   };
 }
 
+/** With `runId`, that run's and its children's. */
 export async function openCards(database: Database, runId?: string): Promise<Card[]> {
   const open = database.selectFrom("cards").selectAll().where("answer", "is", null).orderBy("id");
-  const rows = await (runId ? open.where("run_id", "=", runId) : open).execute();
+  const rows = await (runId
+    ? open.where((row) => row.or([row("run_id", "=", runId), row("run_id", "like", `${runId}.%`)]))
+    : open
+  ).execute();
   return rows.map(({ id, run_id, title, text, options }) => ({
     id,
     runId: run_id,

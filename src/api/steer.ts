@@ -1,13 +1,12 @@
 /** Steering a run from another process, by appending to its journal. */
-import { stopped } from "../core/limits.js";
-import { isSuccess } from "../core/state.js";
+import { STOPPED_ON_REQUEST } from "../core/limits.js";
 import { pause } from "../host/clock.js";
 import { badInput, brokenEnvironment } from "../host/errors.js";
 import { endOrphansOf } from "../host/supervisor.js";
 import { type Journal, withJournal } from "../journal/journal.js";
 import { asOwner, isAlive, takeLease } from "../journal/lease.js";
 import { append, loadRun } from "../journal/log.js";
-import { findRun } from "./lookup.js";
+import { findRun, topRunOf } from "./lookup.js";
 import { type PlaceOptions, personsPlace } from "./options.js";
 
 const LONGEST_GUIDANCE_CHARS = 10_000;
@@ -21,9 +20,9 @@ export async function guide(text: string, options: PlaceOptions & { runId?: stri
     throw badInput("bad_guidance", message, 'Say it briefly, as in: autoloop guide "Leave the schema alone"');
   }
   return withJournal(home, async (journal) => {
-    const runId = await findRun(journal.database, options.runId, dir);
+    const runId = topRunOf(await findRun(journal.database, options.runId, dir));
     await append(journal.database, await loadRun(journal.database, runId), ({ ending }) => {
-      if (!isSuccess(ending)) return { type: "guidance.added", text: text.trim() };
+      if (ending?.stopReason !== "completed") return { type: "guidance.added", text: text.trim() };
       throw badInput("run_finished", `Run ${runId} has finished.`, 'Start another with: autoloop run "goal"');
     });
     return { runId, running: await isDriven(journal, runId) };
@@ -35,7 +34,7 @@ export async function stop(runId?: string, options: PlaceOptions = {}): Promise<
   const { home, dir } = personsPlace(options, "stop");
   return withJournal(home, async (journal) => {
     const { database } = journal;
-    const id = await findRun(database, runId, dir);
+    const id = topRunOf(await findRun(database, runId, dir));
     const known = await loadRun(database, id);
     if (known.state.ending && known.state.ending.outcome !== "waiting") return { runId: id, stopped: false };
     await append(database, known, { type: "stop.requested" });
@@ -57,12 +56,12 @@ async function closeUndriven(journal: Journal, runId: string): Promise<void> {
   await asOwner(journal, runId, async (owner) => {
     const lease = await takeLease(journal, runId, owner);
     if (lease.deadOwner) await endOrphansOf(lease.deadOwner);
-    const fact = { type: "run.ended" as const, ending: stopped("interrupted", "It was stopped on request."), changes };
+    const fact = { type: "run.ended" as const, ending: STOPPED_ON_REQUEST, changes };
     await append(journal.database, view, fact, lease);
   });
 }
 
-async function isDriven({ database, home }: Journal, runId: string): Promise<boolean> {
+export async function isDriven({ database, home }: Journal, runId: string): Promise<boolean> {
   const row = await database.selectFrom("runs").select("lease_owner").where("id", "=", runId).executeTakeFirstOrThrow();
   return isAlive(home, row.lease_owner);
 }

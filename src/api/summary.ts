@@ -6,6 +6,7 @@ import type { Denial, Usage } from "../core/round.js";
 import type { RunState } from "../core/state.js";
 import { shellQuote } from "../host/shell.js";
 import type { Database } from "../journal/schema.js";
+import { type PlanSummary, planSummary } from "./plan-summary.js";
 import { type Card, openCards } from "./status.js";
 
 export type RunSummary = Ending & {
@@ -29,6 +30,12 @@ export type RunSummary = Ending & {
   };
   changes: Changes | null;
   commit: (Commit & { branch: string }) | null;
+  /** Where the work is, when it is not in the user's checkout. */
+  worktree: { path: string; branch: string } | null;
+  /** Set once a worktree is merged. `commit` is null if the target had all of it already. */
+  merged: { into: string | null; commit: string | null } | null;
+  /** For a plan. */
+  plan: PlanSummary | null;
   questions: Card[];
   denials: Denial[];
   notices: string[];
@@ -55,18 +62,39 @@ export async function summarize(database: Database, runId: string, state: RunSta
     workedMs: state.workedMs,
     evidence: {
       baseline: state.baseline,
-      check: claim?.check ?? state.failing?.check ?? null,
+      check: claim?.check ?? state.graph.finalCheck?.result ?? state.failing?.check ?? null,
       flaky: isFlaky(state),
       tests: claim?.audit ?? null,
       review: claim?.review ?? rejection,
     },
     changes: state.changes,
-    commit: state.commit && spec.gitBranch ? { ...state.commit, branch: spec.gitBranch } : null,
+    commit: state.commit && spec.gitBranch && !state.landed ? { ...state.commit, branch: spec.gitBranch } : null,
+    worktree:
+      spec.worktree && !(state.landed && !spec.worktree.keep)
+        ? { path: spec.root, branch: spec.worktree.branch }
+        : null,
+    merged: state.landed && { into: spec.landing?.target ?? null, commit: state.landed.commit },
+    plan: planSummary(runId, state),
     questions,
     denials: state.last?.report.denials ?? [],
     notices: state.notices,
-    next: [...recoverySteps(runId, state), ...nextSteps(runId, state, ending, questions)],
+    next: [...recoverySteps(runId, state), ...nextSteps(runId, state, ending, questions), ...mergeSteps(runId, state)],
   };
+}
+
+function mergeSteps(runId: string, state: RunState): NextStep[] {
+  const [kept] = planSummary(runId, state)?.items.filter(({ branch }) => branch) ?? [];
+  if (kept)
+    return [
+      {
+        command: `autoloop worktree diff ${kept.runId}`,
+        why: "see work that has not landed; `worktree merge` lands it",
+      },
+    ];
+  const isReady = state.spec.worktree && !state.landed && state.ending?.stopReason === "completed";
+  return isReady
+    ? [{ command: `autoloop worktree merge ${runId}`, why: "check it against the branch, and merge it" }]
+    : [];
 }
 
 function recoverySteps(runId: string, { changes }: RunState): NextStep[] {
@@ -78,10 +106,11 @@ function recoverySteps(runId: string, { changes }: RunState): NextStep[] {
 
 function nextSteps(
   runId: string,
-  { spec: { limits }, changes, usage }: RunState,
+  { spec: { limits, workflow }, changes, usage, iterations }: RunState,
   ending: Ending,
   questions: Card[],
 ): NextStep[] {
+  const isPlan = workflow.kind === "graph";
   const look = changes?.fileCount ? [{ command: `autoloop diff ${runId}`, why: "see the work" }] : [];
   const resume = (flags: string, why: string) => [
     { command: `autoloop resume ${runId} ${flags}`.trim(), why },
@@ -99,10 +128,18 @@ function nextSteps(
     case "check_red_at_start":
       return [...look, redirect];
     case "stalled":
+      if (isPlan) return [...look, redirect];
       return [{ command: `autoloop inspect output --run ${runId}`, why: "see what the agent said" }, redirect];
+    case "plan_drafted":
+      return resume("", "build it");
+    case "blocked":
+      return resume("", "go on, once you have done that step and ticked it, or cleared its mark");
+    case "final_check_failed":
+      return resume("", "go on, once you have fixed that or added an item that does");
     case "review_unknown":
       return resume("", "have it reviewed again");
     case "max_iterations":
+      if (iterations < limits.maxIterations) return resume("", "give the items that ran out of rounds more");
       return resume(`--max-iterations ${2 * limits.maxIterations}`, "allow more rounds");
     case "cost_budget":
       return resume(`--max-cost ${Math.ceil((usage.costUsd ?? 0) + (limits.maxCostUsd ?? 0))}`, "allow more spend");
@@ -115,6 +152,8 @@ function nextSteps(
       }));
     case "interrupted":
       return resume("", "go on from here");
+    case "merge_failed":
+    case "plan_unreadable":
     case "auth_failed":
     case "quota_exhausted":
     case "transient_error":

@@ -5,7 +5,9 @@ import { cardLines, checkWords, costWords, dotted, proofWords, STATUS_STYLES } f
 
 /** The outcome, what proves it, and what to type next. */
 export function closingLines(summary: RunSummary, paint: Paint): string[] {
-  const { outcome, stopReason, detail, evidence, changes, commit, costUsd, questions, next } = summary;
+  const { outcome, stopReason, detail, evidence, changes, commit, costUsd, questions, next, plan, worktree, merged } =
+    summary;
+  const unlanded = plan?.items.filter(({ state }) => state === "unlanded" || state === "blocked") ?? [];
   const { check, tests, review } = evidence;
   const edits = tests?.edits.map(({ path, change }) => `${path} (${change})`) ?? [];
   const cost = `${summary.costIsEstimate && costUsd !== null ? "an estimated " : ""}${costWords(costUsd)}`;
@@ -15,6 +17,16 @@ export function closingLines(summary: RunSummary, paint: Paint): string[] {
       ? "no changes"
       : `${plural(changes.fileCount, "file")}, +${changes.insertions} -${changes.deletions}: ${listSome(changes.files, 4, changes.fileCount)}`);
   const rows: [string, string | false | null | undefined][] = [
+    [
+      "items",
+      plan && dotted([`${plan.landed} landed on ${plan.target ?? "HEAD"}`, plan.open > 0 && `${plan.open} open`]),
+    ],
+    ...unlanded
+      .slice(0, 10)
+      .map(({ id, title, ending, branch }): [string, string] => [
+        id,
+        dotted([oneLine(title, 70), ending?.stopReason ?? "blocked", branch && `kept on ${branch}`]),
+      ]),
     ["proof", tests?.proof && proofWords(tests.proof)],
     ["check", check && `${oneLine(check.command, 80)} ${checkWords(check)}`],
     ["flaky", evidence.flaky && "the check both failed and passed on the same files"],
@@ -37,6 +49,14 @@ export function closingLines(summary: RunSummary, paint: Paint): string[] {
       Boolean(changes?.discarded.length) &&
         `the agent discarded your uncommitted ${listSome(changes?.discarded ?? [])}; a copy is kept`,
     ],
+    [
+      "merged",
+      merged &&
+        (merged.commit
+          ? `${merged.commit.slice(0, 10)} on ${merged.into ?? "HEAD"}`
+          : "there was nothing left to merge"),
+    ],
+    ["worktree", worktree?.path],
     ...summary.denials.map(({ tool, detail }): [string, string] => ["denied", `${tool}: ${detail}`]),
     ...summary.notices.map((notice): [string, string] => ["notice", oneLine(notice, 400)]),
     ["spent", dotted([plural(summary.iterations, "round"), duration(summary.workedMs), cost])],

@@ -1,55 +1,43 @@
 import type { LoopEvent } from "../api/options.js";
-import { dollars, duration, oneLine } from "../core/format.js";
-import { narrator, WAITS } from "./narrator.js";
+import { board, FRAME_MS } from "./board.js";
+import { familyNarrator } from "./family-narrator.js";
 import { asText, painterFor, write } from "./output.js";
-import { dotted } from "./words.js";
 
-const FRAME_MS = 120;
-const SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";
-const CLEAR_LINE = "\r\x1b[2K";
-/** With wrapping off, a line of wide characters cannot spill into a second row that would never be cleared. */
-const unwrapped = (line: string) => `\x1b[?7l${line}\x1b[?7h`;
+/** With wrapping off, a line of wide characters cannot spill into a row that would never be cleared. */
+const unwrapped = (text: string) => `\x1b[?7l${text}\x1b[?7h`;
 
-/** Shows a run: lines that stay and, on a terminal, one more that says what is happening now. */
-export function liveView(stream: NodeJS.WriteStream) {
+/** Shows a run: lines that stay and, on a terminal, a board below them that is drawn again and again. */
+export function liveView(stream: NodeJS.WriteStream, { verbose, plain }: { verbose?: boolean; plain?: boolean }) {
   const paint = painterFor(stream);
-  const narrate = narrator(paint);
-  const animated = stream.isTTY && process.env.TERM !== "dumb";
-  const startedAt = Date.now();
-  let now = { iteration: 0, costUsd: null as number | null, doing: () => "starting" };
-  let role = "";
+  const narrate = familyNarrator(paint, Boolean(verbose));
+  const now = board(paint);
+  let drawn = 0;
 
-  function footer(): string {
-    const spinner = SPINNER[Math.floor(Date.now() / FRAME_MS) % SPINNER.length] ?? "";
-    const elapsed = duration(Math.floor((Date.now() - startedAt) / 1000) * 1000);
-    const facts = dotted([
-      now.iteration > 0 && `round ${now.iteration}`,
-      elapsed,
-      now.costUsd !== null && dollars(now.costUsd),
-    ]);
-    const room = Math.max(10, (stream.columns || 80) - facts.length - 5);
-    return unwrapped(`${paint("cyan", `${spinner} ${facts}`)}  ${oneLine(asText(now.doing()), room)}`);
+  function erased(): string {
+    const up = drawn > 1 ? `\x1b[${drawn - 1}A` : "";
+    const text = drawn > 0 ? `\r${up}\x1b[J` : "";
+    drawn = 0;
+    return text;
   }
-  const timer = animated ? setInterval(() => write(stream, CLEAR_LINE + footer()), FRAME_MS) : undefined;
+  function draw(): void {
+    const lines = now.lines(stream.columns || 80, stream.rows || 24);
+    write(stream, erased() + unwrapped(lines.join("\n")));
+    drawn = lines.length;
+  }
+  const timer = stream.isTTY && process.env.TERM !== "dumb" && !plain ? setInterval(draw, FRAME_MS) : undefined;
 
   return {
     onEvent(event: LoopEvent): void {
-      if (event.type === "round.started") role = event.role;
-      if (event.type === "activity") {
-        const doing = `${event.step === "agent" ? role : "check"}: ${event.text || "working"}`;
-        now = { ...event, doing: () => doing };
-      } else if (event.type === "wait.started") {
-        const left = () => duration(Math.max(0, Math.ceil((event.until - Date.now()) / 1000) * 1000));
-        now = { ...now, doing: () => `waiting ${left()} for ${WAITS[event.reason]}` };
-      } else if (event.type === "warning") {
-        write(process.stderr, `${animated ? CLEAR_LINE : ""}autoloop: ${asText(event.message)}\n`);
-      }
+      now.see(event);
       const lines = narrate(event);
-      if (lines.length > 0) write(stream, `${animated ? CLEAR_LINE : ""}${lines.join("\n")}\n`);
+      if (lines.length > 0) write(stream, `${erased()}${lines.join("\n")}\n`);
+      if (event.type !== "warning") return;
+      write(stream, erased());
+      write(process.stderr, `autoloop: ${asText(event.message)}\n`);
     },
     close(): void {
       clearInterval(timer);
-      if (animated) write(stream, CLEAR_LINE);
+      write(stream, erased());
     },
   };
 }

@@ -2,9 +2,9 @@
 import type { LoopEvent } from "../api/options.js";
 import type { Call, RoundResult } from "../core/events.js";
 import type { Audit } from "../core/evidence.js";
-import { dollars, duration, listSome, oneLine, plural } from "../core/format.js";
+import { dollars, duration, listSome, oneLine } from "../core/format.js";
 import { emits, verdictOf } from "../core/rounds.js";
-import type { RunSpec } from "../core/spec.js";
+import { headerRows } from "./header.js";
 import type { Paint } from "./output.js";
 import { checkWords, clockTime, dotted, proofWords } from "./words.js";
 
@@ -32,12 +32,23 @@ const ENDS: Record<Exclude<RoundResult["report"]["end"]["kind"], "completed">, s
   crashed: "failed",
 };
 
-export function narrator(paint: Paint): (event: LoopEvent) => string[] {
-  let call: Call | null = null;
-  let tree: string | null = null;
+export function rowsWith(paint: Paint) {
   const row = (label: string, text: string) => `${paint("dim", label.padEnd(LABEL_WIDTH - 1))} ${text}`;
   const marked = (mark: keyof typeof MARKS, text: string, label = "") =>
-    row(label, `${paint(MARKS[mark][0], MARKS[mark][1])} ${paint("plain", oneLine(text, 300))}`);
+    row(label, `${paint(MARKS[mark][0], MARKS[mark][1])} ${paint("plain", oneLine(text, 400))}`);
+  return { row, marked };
+}
+
+/** With `child`, every line carries its label, and good news is left out unless it is verbose. */
+export function narrator(paint: Paint, child?: { label: string; verbose: boolean }): (event: LoopEvent) => string[] {
+  let call: Call | null = null;
+  let tree: string | null = null;
+  let hasGraph = false;
+  const rows = rowsWith(paint);
+  const isTerse = child !== undefined && !child.verbose;
+  const row = (label: string, text: string) => rows.row(child?.label ?? label, child ? `${label} ${text}` : text);
+  const marked: typeof rows.marked = (mark, text, label) =>
+    isTerse && mark === "good" ? "" : rows.marked(mark, text, child?.label ?? label);
 
   function roundLines(result: RoundResult, { purpose, iteration, role }: Call): string[] {
     const { report, signals, faults, undone } = result;
@@ -73,7 +84,8 @@ export function narrator(paint: Paint): (event: LoopEvent) => string[] {
       ...(undone.length > 0 ? [`put back what it must not change: ${listSome(undone)}`] : []),
       ...faults,
     ];
-    return [headline + facts, ...notes.map((note) => marked("note", note))];
+    const isRoutine = isTerse && end.kind === "completed" && (purpose === "work" || verdict?.approved);
+    return [isRoutine ? "" : headline + facts, ...notes.map((note) => marked("note", note))];
   }
 
   const auditLines = ({ weakenings, originals, proof }: Audit) => [
@@ -91,10 +103,12 @@ export function narrator(paint: Paint): (event: LoopEvent) => string[] {
       case "run.started":
       case "run.resumed": {
         const title = paint("bold", `autoloop ${event.runId}`) + (event.type === "run.resumed" ? " (resumed)" : "");
-        return [title, ...header(event.spec).map(([label, text]) => row(label, paint("plain", text))), ""];
+        return [title, ...headerRows(event.spec).map(([label, text]) => row(label, paint("plain", text))), " "];
       }
       case "check.ended": {
         const { result, purpose } = event;
+        // A plan's check may be red all along; only a refusal is news.
+        if (isTerse) return [];
         const words = `the check ${checkWords(result)}`;
         return [marked(result.status === "passed" ? "good" : "bad", words, purpose === "baseline" ? "baseline" : "")];
       }
@@ -108,14 +122,58 @@ export function narrator(paint: Paint): (event: LoopEvent) => string[] {
       case "wait.started":
         return [row("waiting", `for ${WAITS[event.reason]}, until ${clockTime(event.until)}`)];
       case "guidance.added":
-        return [row("guidance", paint("plain", oneLine(event.text, 200)))];
+        return child ? [] : [row("guidance", paint("plain", oneLine(event.text, 200)))];
       case "stop.requested":
-        return [row("stopping", "the work so far is kept")];
+        return child ? [] : [row("stopping", "the work so far is kept")];
+      case "claim.refused": {
+        const { refusal } = event;
+        if (refusal.reason === "no_change") return [marked("bad", "sent back: it changed nothing")];
+        return isTerse && refusal.reason === "check_failed"
+          ? [marked("bad", `sent back: ${refusal.check.command} ${checkWords(refusal.check)}`)]
+          : [];
+      }
+      case "base.moved": {
+        const { trouble } = event;
+        const what =
+          "conflicts" in trouble
+            ? `it conflicts in ${listSome(trouble.conflicts)}`
+            : `${trouble.check.command} ${checkWords(trouble.check)}`;
+        return [marked("note", `merged with what has landed since, ${what}; back to an agent`, "merge")];
+      }
+      case "graph.revised": {
+        const count = (state: string) => event.nodes.filter((node) => node.state === state).length;
+        const counts = dotted([
+          `${count("open")} open`,
+          `${count("done")} done`,
+          count("blocked") > 0 && `${count("blocked")} blocked`,
+        ]);
+        const label = hasGraph ? "edited" : "items";
+        hasGraph = true;
+        return [row(label, counts)];
+      }
+      case "graph.unreadable":
+        return [marked("note", `going on with the last good plan. ${event.problem}`, "plan")];
+      case "graph.checked":
+        return event.result
+          ? [
+              marked(
+                event.result.status === "passed" ? "good" : "bad",
+                `the check ${checkWords(event.result)}`,
+                "final",
+              ),
+            ]
+          : [];
+      case "work.accepted":
+      case "landing.started":
+      case "work.landed":
+      case "child.started":
+      case "child.spent":
+      case "child.woken":
+      case "child.ended":
       case "warning":
       case "activity":
       case "checkpoint.taken":
       case "round.spent":
-      case "claim.refused":
       case "wait.ended":
       case "question.answered":
       case "work.committed":
@@ -126,49 +184,10 @@ export function narrator(paint: Paint): (event: LoopEvent) => string[] {
   }
 
   return (event) => {
-    const lines = linesOf(event);
+    const lines = linesOf(event)
+      .filter(Boolean)
+      .map((line) => line.trimEnd());
     if ("tree" in event) tree = event.tree;
     return lines;
   };
-}
-
-/** What is about to be spent, and on whose account. */
-function header({ goal, dir, agent, check, limits, review, protect, gitBranch }: RunSpec): [string, string][] {
-  const { billing } = agent;
-  const cap = limits.maxCostUsd === null ? "no spend cap (set one with --max-cost)" : `${dollars(limits.maxCostUsd)}`;
-  const unpriced = agent.name === "command" && "; until it reports a cost, only rounds and time bind";
-  const estimated = billing.mode === "subscription" && "; dollars are estimates";
-  const rows: [string, string | false | null][] = [
-    ["goal", oneLine(goal, 100)],
-    ["in", dotted([dir, gitBranch && `commits to ${gitBranch}`])],
-    [
-      "agent",
-      dotted([
-        oneLine([agent.command, ...agent.args].join(" "), 200),
-        agent.model,
-        agent.sandboxed ? "its own sandbox" : "no sandbox",
-      ]),
-    ],
-    ["billing", `${billing.detail}${unpriced || estimated || ""}`],
-    [
-      "check",
-      dotted([
-        check
-          ? `${oneLine(check.commands.join(" && "), 200)}${check.source === "flag" ? "" : ` (${check.source})`}`
-          : "none found, so the work cannot be verified; give one with --check",
-        review === "off" && "no review",
-      ]),
-    ],
-    ["protect", protect.join(", ")],
-    [
-      "limits",
-      dotted([
-        plural(limits.maxIterations, "round"),
-        cap,
-        `${duration(limits.roundTimeoutMs)} a round`,
-        `${duration(limits.maxRuntimeMs)} in all`,
-      ]),
-    ],
-  ];
-  return rows.filter((pair): pair is [string, string] => Boolean(pair[1]));
 }

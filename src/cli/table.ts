@@ -23,10 +23,32 @@ export const FLAGS = {
   protect: { value: "GLOB", repeats: true, help: "paths that must not change" },
   review: { value: "auto|each|off", help: "have a second agent judge the diff (default: auto)" },
   "git-branch": { value: "B", help: "work on this branch, and commit the finished work" },
+  worktree: { help: "work in a new worktree, on a branch of its own" },
+  automerge: { help: "work in a worktree, and merge it once the work is accepted" },
+  "merge-strategy": {
+    value: "squash|merge|rebase",
+    aliases: ["strategy"],
+    help: "how work is merged (default: squash)",
+  },
+  "keep-worktree": { help: "keep the worktree once it is merged" },
+  setup: { value: "CMD", help: "ready a new worktree, such as by installing dependencies" },
+  prompt: { value: "TEXT|@FILE|-", help: "have an agent write or revise the plan first" },
+  parallel: { value: "N", help: "items at once (default: 4); also frees a plain checklist from its order" },
+  "item-iterations": { value: "N", help: "working rounds for each item (default: 6)" },
+  "dry-run": { help: "show the items and their order, and run nothing" },
+  verbose: { help: "show every round and check of every item" },
+  plain: { help: "plain lines, even on a terminal" },
+  patch: { help: "with diff: show the changed lines" },
+  force: { help: "with clean: commit uncommitted edits to their branch, and remove the folder" },
   notify: { value: "CMD", help: "run this when the run ends or needs you" },
-  "max-iterations": { value: "N", short: "i", aliases: ["iterations"], help: "working rounds (default: 20)" },
+  "max-iterations": {
+    value: "N",
+    short: "i",
+    aliases: ["iterations"],
+    help: "working rounds in all (default for a goal: 20)",
+  },
   "add-iterations": { value: "N", help: "allow this many more rounds" },
-  "max-cost": { value: "USD", aliases: ["budget"], help: "spend (default: 20)" },
+  "max-cost": { value: "USD", aliases: ["budget"], help: "spend (default for a goal: 20)" },
   "max-runtime": { value: "TIME", help: "working time (default: 12h)" },
   "round-timeout": { value: "TIME", help: "time for one round (default: 60m)" },
   "idle-timeout": { value: "TIME", help: "silence from a streaming agent (default: 10m)" },
@@ -34,7 +56,7 @@ export const FLAGS = {
   run: { value: "RUN", help: "the run (default: the latest in this checkout)" },
   role: { value: "ROLE", help: "that role's call, such as reviewer" },
   text: { value: "TEXT", help: "answer in words" },
-  all: { help: "include runs that have ended" },
+  all: { help: "include runs that have ended; with clean, the folders of unmerged worktrees" },
   limit: { value: "N", help: "how many to list (default: 50)" },
   json: { help: "print one JSON value; progress goes to stderr" },
   help: { short: "h", help: "show help" },
@@ -77,6 +99,19 @@ const LIMITS: FlagName[] = [
   "check-timeout",
 ];
 
+const WORKTREE: FlagName[] = ["worktree", "automerge", "merge-strategy", "keep-worktree", "setup"];
+const EVERY_RUN: FlagName[] = [
+  ...AGENT,
+  "check",
+  "protect",
+  "review",
+  "git-branch",
+  ...WORKTREE,
+  "notify",
+  ...LIMITS,
+  "plain",
+];
+
 const driving = () => import("./commands/driving.js");
 const history = () => import("./commands/history.js");
 const listing = () => import("./commands/listing.js");
@@ -88,8 +123,15 @@ export const COMMANDS: Record<string, Command> = {
     usage: '"goal" | @FILE | -',
     summary: "work on a goal until it is proven done",
     words: [0, ANY],
-    flags: [...AGENT, "check", "protect", "review", "git-branch", "notify", ...LIMITS],
+    flags: EVERY_RUN,
     load: async () => (await driving()).runCommand,
+  },
+  plan: {
+    usage: "[FILE]",
+    summary: "run a plan's items in parallel, and land those that pass",
+    words: [0, 1],
+    flags: ["prompt", "dry-run", "parallel", "item-iterations", ...EVERY_RUN, "verbose"],
+    load: async () => (await import("./commands/plan.js")).planCommand,
   },
   demo: {
     usage: "",
@@ -102,7 +144,7 @@ export const COMMANDS: Record<string, Command> = {
     usage: "[RUN]",
     summary: "go on with a run that was interrupted, stopped or parked",
     words: [0, 1],
-    flags: [...AGENT, ...LIMITS, "add-iterations"],
+    flags: [...AGENT, ...LIMITS, "add-iterations", "verbose", "plain"],
     load: async () => (await driving()).resumeCommand,
   },
   answer: {
@@ -153,6 +195,13 @@ export const COMMANDS: Record<string, Command> = {
     words: [2, ANY],
     flags: [],
     load: async () => (await import("./commands/rewind.js")).rewindCommand,
+  },
+  worktree: {
+    usage: "list|show|diff|merge|clean [RUN]",
+    summary: "the worktrees and branches that runs have left",
+    words: [0, 2],
+    flags: ["patch", "merge-strategy", "keep-worktree", "all", "force"],
+    load: async () => (await import("./commands/worktree.js")).worktreeCommand,
   },
   inspect: {
     usage: "prompt|output|journal [ROUND]",

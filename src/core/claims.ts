@@ -24,8 +24,16 @@ export function judge(state: RunState, claim: Claim): Judgement {
   const { check, audit, review } = claim;
   if (state.hasUnseenGuidance && state.iterations < spec.limits.maxIterations)
     return refuse({ reason: "new_guidance" });
+  const unchanged = claim.tree === state.baseTree;
+  if (spec.item && state.last?.replanned && (unchanged || !spec.landing)) {
+    return {
+      next: "end",
+      ending: { outcome: "unverified", stopReason: "completed", detail: "It changed only the plan." },
+    };
+  }
   if (spec.check && !check) return { next: "check" };
-  if (check && check.status !== "passed") return judgeFailing(state, claim, check);
+  if (check && !suffices(state, check)) return judgeFailing(state, claim, check);
+  if (spec.item && spec.review === "off" && unchanged && state.merges === 0) return refuse({ reason: "no_change" });
   if (!audit) return { next: "audit" };
 
   const weakened = audit.weakenings.length > 0;
@@ -37,6 +45,9 @@ export function judge(state: RunState, claim: Claim): Judgement {
     return needsReview("tests_weakened", "The original tests fail on the new code, and no reviewer saw their edits.");
   }
 
+  const intact = !weakened && (audit.originals === "untouched" || audit.originals === "passed");
+  if (spec.item && spec.review === "auto" && intact && wentGreen(state, claim)) return accept(state, claim, audit);
+
   if (!review && claim.spoiledReviews <= MOST_SPOILED_REVIEWS) return { next: "review" };
   if (weakened && !(review?.approved && quotesGoal(review, spec.goal))) return needsReview("tests_weakened", weakening);
   if (!review) return needsReview("review_unknown", "Two reviews in a row gave no usable verdict.");
@@ -45,10 +56,25 @@ export function judge(state: RunState, claim: Claim): Judgement {
   return needsReview("review_rejected", `The reviewer rejected the work four times. Still open: ${review.findings}`);
 }
 
+/** A goal needs a green check. A plan item needs its own commands green, and the rest no worse. */
+function suffices({ spec: { item } }: RunState, check: CheckResult): boolean {
+  return item ? holds(check, item.verify, item.testFirst) : check.status === "passed";
+}
+
+/** Whether all that passed before still passes, and each of `required` does. */
+export function holds(check: CheckResult, required: string[], mayAddFailingTests: boolean): boolean {
+  const failing = check.parts.filter(({ status }) => status !== "passed");
+  if (failing.some(({ command, status }) => status === "timeout" || required.includes(command))) return false;
+  return (
+    check.newFailures === 0 || (check.regressions === 0 && (mayAddFailingTests || check.onlyTestsChanged === true))
+  );
+}
+
 /** No review overrides a failing check. At most it hands the run to a person, when the failures were there before. */
 function judgeFailing(state: RunState, claim: Claim, check: CheckResult): Judgement {
   const { spec, baseline, failing } = state;
   const inherited =
+    !spec.item &&
     spec.check?.source === "detected" &&
     check.status === baseline?.status &&
     check.newFailures === 0 &&
@@ -77,13 +103,18 @@ function accept(state: RunState, claim: Claim, audit: Audit): Judgement {
 
 function missingEvidence(state: RunState, claim: Claim, audit: Audit): string | null {
   if (!claim.check) return "The agent finished, but there is no check to prove its work.";
+  if (claim.check.status !== "passed") return "The check still fails, but all that passed before still passes.";
   if (claim.review) return null;
   if (audit.originals === "unrunnable") return "The check passes, but tests were edited and the originals cannot run.";
   return wentGreen(state, claim) ? null : "The check passes, but no change turned it green, and no reviewer looked.";
 }
 
-const wentGreen = (state: RunState, claim: Claim) =>
-  Boolean(claim.audit?.proof) || (state.baseline?.status !== "passed" && claim.tree !== state.baseTree);
+function wentGreen({ baseline, baseTree }: RunState, { audit, check, tree }: Claim): boolean {
+  const passed = check?.parts.filter(({ status }) => status === "passed") ?? [];
+  const wasRed = (command: string) =>
+    baseline?.parts.some((part) => part.command === command && part.status !== "passed");
+  return Boolean(audit?.proof) || (tree !== baseTree && passed.some(({ command }) => wasRed(command)));
+}
 
 /** The check both failed and passed on one tree. */
 export const isFlaky = ({ claim, baseline, baseTree }: RunState) =>
@@ -111,7 +142,7 @@ export function afterCheck(state: RunState, result: CheckResult): Partial<RunSta
   if (claim === null) return {};
   const foreseen =
     sameFailure(result, failing?.check ?? null) || (baseline?.status === "failed" && !result.newFailures);
-  if (result.status === "failed" && !foreseen && !claim.firstFailure)
+  if (result.status === "failed" && !foreseen && !suffices(state, result) && !claim.firstFailure)
     return { claim: { ...claim, firstFailure: result } };
   const fewerFailures = result.failedCount > 0 && result.failedCount < ((failing?.check ?? baseline)?.failedCount ?? 0);
   return { claim: { ...claim, check: result }, ...(fewerFailures && { roundsWithoutProgress: 0 }) };
@@ -130,6 +161,9 @@ export function afterRefusal(state: RunState, refusal: Refusal): Partial<RunStat
       return { ...refused, warnedOfWeakening: true };
     case "review_rejected":
       return { ...refused, rejections: state.rejections + 1 };
+    case "no_change":
+    case "merged_check_failed":
+      return refused;
     case "new_guidance":
       return { claim: null, refusal, roundsWithoutProgress: 0 };
   }

@@ -1,7 +1,9 @@
 import { judge } from "./claims.js";
 import type { Call, Ending, Fact, WaitReason } from "./events.js";
-import { moneyLeft, recovery, spentBudget, spentRounds, stopped, timeLeft } from "./limits.js";
+import { nextInGraph } from "./graph.js";
+import { MOST_MERGES, moneyLeft, recovery, STOPPED_ON_REQUEST, spentBudget, spentRounds, timeLeft } from "./limits.js";
 import type { Session } from "./round.js";
+import { loopOf } from "./spec.js";
 import { isSuccess, type RunState } from "./state.js";
 
 /** Something for the engine to do. Each one ends by recording a fact, and may be cut off and done again. */
@@ -13,19 +15,42 @@ export type Effect =
   | { type: "sleep"; until: number; reason: WaitReason }
   | { type: "record"; fact: Fact }
   | { type: "commit" }
+  | { type: "land" }
+  /** Read the plan file. */
+  | { type: "survey" }
+  /** Drive a child run to its end. Only these run side by side. */
+  | { type: "spawn"; key: string }
+  | { type: "finalCheck" }
   | { type: "end"; ending: Ending };
 
 /** What a run does next. It depends on the state alone, so a resumed run needs no logic of its own. */
 export function decide(state: RunState): Effect[] {
-  return state.ending ? [] : [nextInLoop(state)];
+  const { ending, spec, accepted } = state;
+  if (ending) return [];
+  if (!state.treeIsCurrent) return [{ type: "checkpoint" }];
+  if (accepted && state.landed) return [end(accepted)];
+  // Once a graph's work is accepted, merging it is a loop like any other.
+  if (spec.workflow.kind === "loop" || accepted || state.baseCommit !== state.start?.head) return [nextInLoop(state)];
+  const next = nextInGraph(state, spec.workflow);
+  return Array.isArray(next) ? next : [conclude(state, next)];
 }
 
 const end = (ending: Ending): Effect => ({ type: "end", ending });
 
+function conclude({ spec, commit, merges }: RunState, ending: Ending): Effect {
+  if (!isSuccess(ending) || ending.stopReason !== "completed") return end(ending);
+  if (spec.gitBranch && spec.workflow.kind === "loop" && !commit && merges === 0) return { type: "commit" };
+  return spec.landing ? { type: "record", fact: { type: "work.accepted", ending } } : end(ending);
+}
+
 function nextInLoop(state: RunState): Effect {
   const { spec, claim } = state;
-  if (!state.treeIsCurrent) return { type: "checkpoint" };
-  if (state.stopRequested) return end(stopped("interrupted", "It was stopped on request."));
+  if (state.stopRequested) return end(STOPPED_ON_REQUEST);
+  if (state.accepted) return { type: "land" };
+  if (state.merges > MOST_MERGES) {
+    const detail = `The work came back from the merge queue ${state.merges} times.`;
+    return end({ outcome: "needs_review", stopReason: "merge_failed", detail });
+  }
   if (spec.check && !state.baseline) return { type: "check", purpose: "baseline" };
 
   const [question] = state.questions;
@@ -39,13 +64,15 @@ function nextInLoop(state: RunState): Effect {
     case "audit":
       return { type: "audit" };
     case "review":
-      return callAgent(state, { iteration: state.iterations, role: spec.workflow.reviewer, purpose: "review" }, null);
+      return callAgent(
+        state,
+        { iteration: state.iterations, role: loopOf(spec.workflow).reviewer, purpose: "review" },
+        null,
+      );
     case "refuse":
       return { type: "record", fact: { type: "claim.refused", refusal: judgement.refusal } };
     case "end":
-      return isSuccess(judgement.ending) && spec.gitBranch && !state.commit
-        ? { type: "commit" }
-        : end(judgement.ending);
+      return conclude(state, judgement.ending);
   }
 }
 
@@ -55,8 +82,9 @@ function work(state: RunState): Effect {
   const hasReply = state.replies.some(({ fresh }) => fresh);
   const [timer] = state.timers;
   if (timer && !hasReply) return { type: "sleep", until: timer.at, reason: "timer" };
-  const { routes, entry } = state.spec.workflow;
-  const role = (state.topic !== null && Object.hasOwn(routes, state.topic) && routes[state.topic]) || entry;
+  const { routes, entry } = loopOf(state.spec.workflow);
+  const topic = state.conflicts ? "merge.conflict" : state.topic;
+  const role = (topic !== null && Object.hasOwn(routes, topic) && routes[topic]) || entry;
   return callAgent(state, { iteration: state.iterations + 1, role, purpose: "work" }, hasReply ? state.session : null);
 }
 

@@ -21,6 +21,31 @@ export type Fact =
   | { type: "guidance.added"; text: string }
   | { type: "stop.requested" }
   | { type: "work.committed"; commit: Commit }
+  /** The work may land, and `ending` is how the run ends once it has. */
+  | { type: "work.accepted"; ending: Ending }
+  /** From here until the next event, the worktree may hold any tree. */
+  | { type: "landing.started" }
+  /** The work does not fit the target. It now lies on top of the target, in the worktree, for an agent to put right. */
+  | {
+      type: "base.moved";
+      commit: string;
+      baseTree: string;
+      tree: string;
+      baseline: CheckResult | null;
+      trouble: MergeTrouble;
+    }
+  /** `commit` is null when the target had all of it already. */
+  | { type: "work.landed"; commit: string | null }
+  | { type: "graph.revised"; nodes: GraphNode[]; gates: Record<string, string[]> }
+  /** The plan file cannot be read, so the last good graph stands. */
+  | { type: "graph.unreadable"; problem: string }
+  | { type: "child.started"; key: string; slot: number }
+  /** A child's totals so far. */
+  | { type: "child.spent"; key: string; spent: Spent }
+  /** A child's question has been answered. */
+  | { type: "child.woken"; key: string }
+  | { type: "child.ended"; key: string; spent: Spent; result: ChildResult }
+  | { type: "graph.checked"; result: CheckResult | null; covered: boolean }
   /** `from` is the tree as it was, which undoes the rewind. */
   | { type: "tree.rewound"; from: string; to: string }
   | { type: "run.ended"; ending: Ending; changes: Changes | null };
@@ -32,11 +57,13 @@ export type RunEvent = Fact & { runId: string; seq: number; at: number };
 export type Activity = {
   type: "activity";
   runId: string;
-  step: "check" | "audit" | "agent";
+  step: "check" | "audit" | "agent" | "merge";
   text: string;
   iteration: number;
   costUsd: number | null;
 };
+
+export type Warning = { type: "warning"; message: string };
 
 export type Call = {
   /** Counts every agent process of the run, from 1. */
@@ -53,6 +80,8 @@ export type RoundResult = {
   signals: Signal[];
   /** Signals that could not be used, in words for the agent. */
   faults: string[];
+  /** All that it did was write the plan, or split its item into others. */
+  replanned?: boolean;
   /** Paths that the agent had no right to change, and that the engine put back. */
   undone: string[];
   /** The checkpoint that still holds those changes. */
@@ -61,6 +90,32 @@ export type RoundResult = {
 
 /** The repository as the user left it. Either is null when there is none. */
 export type Origin = { head: string | null; stagedTree: string | null };
+
+/** `ours` is the work as it was before the merge. */
+export type MergeTrouble = { conflicts: string[]; ours: string } | { check: CheckResult };
+
+export type GraphNode = {
+  key: string;
+  id: string;
+  title: string;
+  phase: string | null;
+  /** `aside` is work that this run is not asked to do. */
+  state: "open" | "done" | "blocked" | "aside";
+  /** Keys of nodes or gates. */
+  after: string[];
+  /** Whether it names what it depends on, as against merely coming later in the file. */
+  declared: boolean;
+};
+
+export type Spent = { usage: Usage; iterations: number; workedMs: number };
+
+export type ChildResult = {
+  ending: Ending;
+  landed: boolean;
+  commit: string | null;
+  /** Holds work that has not landed. */
+  branch: string | null;
+};
 
 export type WaitReason = "usage_limit" | "outage" | "timer";
 
@@ -89,6 +144,11 @@ export type StopReason =
   | "review_rejected"
   | "review_unknown"
   | "check_red_at_start"
+  | "merge_failed"
+  | "final_check_failed"
+  | "plan_unreadable"
+  | "plan_drafted"
+  | "blocked"
   | "max_iterations"
   | "cost_budget"
   | "max_runtime"

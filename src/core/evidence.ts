@@ -12,9 +12,15 @@ export type CheckResult = {
   failed: string[];
   /** How many of the failing tests were not failing at the start. */
   newFailures: number;
+  /** How many things passed at the start and do not now. */
+  regressions: number;
+  /** The work changed nothing but tests. Known only for a plan item whose check fails. */
+  onlyTestsChanged?: boolean;
+  /** The commands that ran. Each one's test ids lie beside its log. */
+  parts: { command: string; status: CheckResult["status"]; log: string }[];
   /** The useful part of a failure's output. */
   excerpt: string;
-  /** The saved output. The test ids are beside it. */
+  /** The saved output of the command that failed, or of the last. */
   log: string;
   durationMs: number;
 };
@@ -54,7 +60,9 @@ export type Refusal =
   | { reason: "check_failed"; check: CheckResult }
   | { reason: "tests_weakened"; audit: Audit }
   | { reason: "review_rejected"; findings: string }
-  | { reason: "new_guidance" };
+  | { reason: "new_guidance" }
+  | { reason: "no_change" }
+  | { reason: "merged_check_failed"; check: CheckResult };
 
 export const newClaim = (tree: string, message: string): Claim => ({
   tree,

@@ -1,6 +1,7 @@
 import { afterCheck, afterRefusal } from "./claims.js";
 import type { RunEvent } from "./events.js";
 import { newClaim } from "./evidence.js";
+import { foldGraph, graphAfterResume } from "./graph-state.js";
 import { NO_USAGE } from "./round.js";
 import { afterRound, remember } from "./rounds.js";
 import type { RunSpec } from "./spec.js";
@@ -27,6 +28,7 @@ function changesOf(state: RunState, event: Exclude<RunEvent, { type: "run.starte
         treeIsCurrent: true,
         start: state.start ?? { tree, ...origin },
         handedBack: false,
+        baseCommit: state.baseCommit ?? origin.head,
         baseTree: event.baseTree ?? state.baseTree ?? tree,
         baseRevised: state.baseRevised || event.baseTree !== undefined,
         claim: state.claim && tree !== state.tree ? newClaim(tree, state.claim.message) : state.claim,
@@ -78,6 +80,30 @@ function changesOf(state: RunState, event: Exclude<RunEvent, { type: "run.starte
       return { stopRequested: true };
     case "work.committed":
       return { commit: event.commit };
+    case "work.accepted":
+      return { accepted: event.ending };
+    case "landing.started":
+      return { midLanding: true };
+    case "base.moved": {
+      const { commit: baseCommit, baseTree, baseline, trouble } = event;
+      const conflicts = "conflicts" in trouble ? { paths: trouble.conflicts, ours: trouble.ours } : null;
+      return {
+        ...remember(state, event.tree),
+        ...{ baseCommit, baseTree, baseline, conflicts, baseRevised: false, merges: state.merges + 1 },
+        ...{ midLanding: false, accepted: null, claim: null, failing: null, last: null, roundsWithoutProgress: 0 },
+        refusal: "check" in trouble ? { reason: "merged_check_failed", check: trouble.check } : null,
+      };
+    }
+    case "work.landed":
+      return { midLanding: false, landed: { commit: event.commit } };
+    case "graph.revised":
+    case "graph.unreadable":
+    case "graph.checked":
+    case "child.started":
+    case "child.spent":
+    case "child.woken":
+    case "child.ended":
+      return foldGraph(state, event);
     case "tree.rewound":
       if (isSuccess(state.ending)) return { rewoundFrom: event.from };
       return {
@@ -89,8 +115,17 @@ function changesOf(state: RunState, event: Exclude<RunEvent, { type: "run.starte
         last: null,
       };
     case "run.ended": {
-      const handedBack = state.handedBack || (state.open === null && state.treeIsCurrent);
-      return { ...closeOpenRound(state), ending: event.ending, changes: event.changes, wait: null, handedBack };
+      // Only a driver that ends a run in good order reports its changes.
+      const inOrder = event.changes !== null;
+      const [handedBack, midLanding] = [state.handedBack || inOrder, state.midLanding && !inOrder];
+      return {
+        ...closeOpenRound(state),
+        ending: event.ending,
+        changes: event.changes,
+        wait: null,
+        handedBack,
+        midLanding,
+      };
     }
   }
 }
@@ -107,6 +142,7 @@ function afterResume(state: RunState, spec: RunSpec): Partial<RunState> {
   const resumed: Partial<RunState> = {
     ...closeOpenRound(state),
     spec,
+    graph: graphAfterResume(state),
     ending: null,
     changes: null,
     stopRequested: false,
@@ -122,7 +158,8 @@ function afterResume(state: RunState, spec: RunSpec): Partial<RunState> {
 
   // A person has looked at why it ended and wants it to go on.
   const afresh = { ...resumed, roundsWithoutProgress: 0, rejections: 0 };
-  if (!claim || ending.outcome !== "needs_review") return afresh;
+  if (ending.stopReason === "merge_failed") return { ...afresh, merges: 0 };
+  if (!claim || ending.outcome !== "needs_review" || state.accepted) return afresh;
   if (ending.stopReason === "review_unknown") return { ...afresh, claim: newClaim(claim.tree, claim.message) };
   const refusal = claim.review?.approved === false && { reason: "review_rejected" as const, ...claim.review };
   return { ...afresh, claim: null, refusal: refusal || state.refusal };

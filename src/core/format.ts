@@ -28,3 +28,6 @@ export function oneLine(text: string, most: number): string {
 
 export const listSome = (items: string[], most = 5, total = items.length) =>
   items.slice(0, most).join(", ") + (total > most ? ` and ${total - most} more` : "");
+
+/** The first line, as a commit's subject. */
+export const subjectOf = (text: string) => oneLine(text.split("\n", 1).join(), 72);

@@ -15,6 +15,15 @@ export const DEFAULT_LIMITS: Limits = {
   checkTimeoutMs: 30 * MINUTE,
 };
 
+export const PLAN_DEFAULTS = { workers: 4, itemIterations: 6 };
+
+export const planLimits = (openItems: number): Limits => ({
+  ...DEFAULT_LIMITS,
+  maxIterations: Math.max(50, PLAN_DEFAULTS.itemIterations * openItems),
+  maxCostUsd: Math.min(100, Math.max(20, 5 * openItems)),
+});
+
+export const MOST_MERGES = 3;
 export const STALL_WARNING = 2;
 const STALL_LIMIT = 3;
 /** With the delays below, about an hour. */
@@ -25,6 +34,8 @@ export const stopped = (stopReason: Ending["stopReason"], detail: string): Endin
   stopReason,
   detail,
 });
+
+export const STOPPED_ON_REQUEST = stopped("interrupted", "It was stopped on request.");
 
 export const moneyLeft = ({ spec: { limits }, usage }: RunState) =>
   limits.maxCostUsd === null ? null : limits.maxCostUsd - (usage.costUsd ?? 0);

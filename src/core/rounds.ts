@@ -57,7 +57,7 @@ function afterWork(state: RunState, event: RoundEnded): Partial<RunState> {
   const { kind } = report.end;
   const changed = tree !== state.tree;
   const progressed = !state.recentTrees.includes(tree);
-  const last = { report, tree, signals, faults, undone, changed };
+  const last = { report, tree, signals, faults, undone, changed, replanned: event.replanned };
   const heard = withSignals(state, event);
   const asked = heard.questions.length > 0;
   const diedWithNothing = !changed && !asked && (kind === "crashed" || kind === "overflow" || kind === "idle");
@@ -82,15 +82,15 @@ function afterWork(state: RunState, event: RoundEnded): Partial<RunState> {
     roundsWithoutProgress: progressed ? 0 : state.roundsWithoutProgress + (pauses ? 0 : 1),
     replies: state.replies.map((reply) => ({ ...reply, fresh: false })),
     session: pauses ? report.session : null,
-    claim: !pauses && isClaim(last) ? newClaim(tree, report.message) : null,
+    ...(!pauses && isClaim(last) ? { claim: newClaim(tree, report.message), conflicts: null } : { claim: null }),
   };
 }
 
 /** An agent needs no protocol: ending cleanly is a claim, unless something shows that it cannot be one. */
-function isClaim({ report, signals, faults, undone, changed }: RoundResult & { changed: boolean }): boolean {
+function isClaim({ report, signals, faults, undone, changed, replanned }: RoundResult & { changed: boolean }): boolean {
   if (report.end.kind !== "completed" || report.lostBackgroundWork) return false;
   if (emits(signals).length > 0 || faults.length > 0 || undone.length > 0) return false;
-  return changed || (report.message !== "" && report.denials.length === 0);
+  return changed || replanned || (report.message !== "" && report.denials.length === 0);
 }
 
 export const emits = (signals: Signal[]) => signals.filter((signal) => signal.type === "emit");

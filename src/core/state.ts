@@ -1,12 +1,23 @@
-import type { Call, Changes, Commit, Ending, Origin, RoundResult, WaitReason } from "./events.js";
+import type {
+  Call,
+  Changes,
+  ChildResult,
+  Commit,
+  Ending,
+  GraphNode,
+  Origin,
+  RoundResult,
+  Spent,
+  WaitReason,
+} from "./events.js";
 import type { CheckResult, Claim, Refusal } from "./evidence.js";
 import { addUsage, NO_USAGE, type Question, type RoundEnd, type Session, type Usage } from "./round.js";
 import type { RunSpec } from "./spec.js";
 
 /** Raise it with any change to `RunState` or `fold`: older snapshots are then dropped and the events replayed. */
-export const STATE_VERSION = 1;
+export const STATE_VERSION = 2;
 
-/** Plain JSON, and bounded: round 10,000 costs what round 10 does. */
+/** Plain JSON that does not grow with rounds: round 10,000 costs what round 10 does. */
 export type RunState = {
   spec: RunSpec;
   /** Null while the run is meant to be moving. */
@@ -54,6 +65,18 @@ export type RunState = {
   unexcusedTree: string | null;
   commit: Commit | null;
 
+  /** The commit that the work lies on. */
+  baseCommit: string | null;
+  /** How the run will end once its work has landed. */
+  accepted: Ending | null;
+  /** A landing has begun and its result is not on record. */
+  midLanding: boolean;
+  /** Times that the work has come back from the merge queue. */
+  merges: number;
+  conflicts: { paths: string[]; ours: string } | null;
+  landed: { commit: string | null } | null;
+  graph: GraphState;
+
   guidance: string[];
   hasUnseenGuidance: boolean;
   questions: (Question & { key: string })[];
@@ -63,6 +86,34 @@ export type RunState = {
   /** The conversation that fresh replies go back to. */
   session: Session | null;
   notices: string[];
+};
+
+/** Empty for a loop. */
+export type GraphState = {
+  nodes: GraphNode[];
+  gates: Record<string, string[]>;
+  /** False until the plan file has been read, after each start. */
+  isCurrent: boolean;
+  problem: string | null;
+  children: Record<string, Child>;
+  /** Working time by worker. The longest is the run's. */
+  slotMs: number[];
+  /** `covered` means that every item that landed is under some command of it. */
+  finalCheck: { result: CheckResult | null; covered: boolean } | null;
+  /** It has already stopped once to show its drafted plan. */
+  paused: boolean;
+};
+
+export type Child = {
+  /** Its run's id is the parent's, a dot and this. */
+  number: number;
+  slot: number;
+  /** `ready` waits for a worker, to go on from where it ended. */
+  status: "active" | "ended" | "ready";
+  spent: Spent;
+  result: ChildResult | null;
+  /** An answer came in while it was still active. */
+  woken: boolean;
 };
 
 /** Calls in a row that came to nothing for one reason. They cost no round. */
@@ -99,6 +150,22 @@ export const initialState = (spec: RunSpec): RunState => ({
   warnedOfWeakening: false,
   unexcusedTree: null,
   commit: null,
+  baseCommit: null,
+  accepted: null,
+  midLanding: false,
+  merges: 0,
+  conflicts: null,
+  landed: null,
+  graph: {
+    nodes: [],
+    gates: {},
+    isCurrent: false,
+    problem: null,
+    children: {},
+    slotMs: [],
+    finalCheck: null,
+    paused: false,
+  },
   guidance: [],
   hasUnseenGuidance: false,
   questions: [],

@@ -2,7 +2,7 @@ import { decide } from "../core/decide.js";
 import type { Ending } from "../core/events.js";
 import { explain } from "../host/errors.js";
 import { perform } from "./effects.js";
-import { notify } from "./notify.js";
+import { notify } from "./hooks.js";
 import { type Run, STOP_REQUESTED } from "./run.js";
 
 /** How soon a `stop` from another process is noticed. */
@@ -12,21 +12,45 @@ const POLL_MS = 100;
 export async function drive(run: Run, signal?: AbortSignal): Promise<void> {
   const stop = () => run.inBackground(run.record({ type: "stop.requested" }));
   const poll = setInterval(() => run.inBackground(run.refresh()), POLL_MS);
+  const children = new Map<string, Promise<void>>();
   signal?.addEventListener("abort", stop);
   try {
     if (signal?.aborted) await run.record({ type: "stop.requested" });
-    for (let effects = decide(run.state); effects.length > 0; effects = decide(run.state)) {
-      for (const effect of effects) await perform(run, effect);
-      if (run.signal.aborted && run.signal.reason !== STOP_REQUESTED) throw run.signal.reason;
-    }
+    await playOut(run, children);
   } catch (error) {
-    if (run.env.AUTOLOOP_DEBUG) throw error;
+    run.inBackground(Promise.reject(error));
+    await Promise.allSettled(children.values());
+    // A child's fault is its parent's, and both go on from where they were when resumed.
+    if (run.env.AUTOLOOP_DEBUG || run.parts.parent) throw error;
     const { message, next } = explain(error);
     const ending: Ending = { outcome: "failed", stopReason: "error", detail: `${message} ${next}` };
     await run.record({ type: "run.ended", ending, changes: null }).catch(() => Promise.reject(error));
   } finally {
     clearInterval(poll);
+    run.parts.queue.leave(run.id);
     signal?.removeEventListener("abort", stop);
   }
   await notify(run);
+}
+
+/** Children run side by side, and any event may call for another. Every other effect runs alone. */
+async function playOut(run: Run, children: Map<string, Promise<void>>): Promise<void> {
+  for (;;) {
+    if (run.signal.aborted && run.signal.reason !== STOP_REQUESTED) throw run.signal.reason;
+    const { changed } = run;
+    const effects = decide(run.state);
+    const [first] = effects;
+    if (first?.type === "spawn") {
+      for (const effect of effects) {
+        if (effect.type !== "spawn" || children.has(effect.key)) continue;
+        const child = perform(run, effect).finally(() => children.delete(effect.key));
+        run.inBackground(child);
+        children.set(effect.key, child);
+      }
+      await Promise.race([changed, ...children.values()]);
+    } else if (first && first.type !== "end") await perform(run, first);
+    else if (children.size > 0) await Promise.all(children.values());
+    else if (first) await perform(run, first);
+    else return;
+  }
 }

@@ -1,12 +1,15 @@
 import assert from "node:assert";
 import { adapterOf } from "../agents/table.js";
 import type { Effect } from "../core/decide.js";
-import type { Ending } from "../core/events.js";
-import { oneLine } from "../core/format.js";
+import type { Ending, Fact } from "../core/events.js";
+import { subjectOf } from "../core/format.js";
 import type { RunState } from "../core/state.js";
 import { sleepUntil } from "../host/clock.js";
 import { commitWork } from "../workspace/commit.js";
+import { trailerOf } from "../workspace/merge.js";
 import { auditClaim, check } from "./evidence.js";
+import { runHook } from "./hooks.js";
+import { keepOnBranch, land } from "./landing.js";
 import { playRound } from "./round.js";
 import type { Run } from "./run.js";
 
@@ -19,12 +22,21 @@ export function perform(run: Run, effect: Effect): Promise<void> {
       return check(run, effect.purpose);
     case "audit":
       return auditClaim(run);
-    case "round":
-      return playRound(run, effect);
+    case "round": {
+      const refusal = run.parts.parent?.admit(effect.call);
+      return refusal ? end(run, refusal) : playRound(run, effect);
+    }
     case "sleep":
       return sleep(run, effect);
     case "record":
-      return run.record(effect.fact);
+      return record(run, effect.fact);
+    case "land":
+      return land(run).then((blocked) => (blocked ? end(run, blocked) : undefined));
+    case "survey":
+    case "spawn":
+    case "finalCheck":
+      // The plan readers are large, and a goal has no use for them.
+      return import("./family.js").then(({ familyOf }) => familyOf(run).perform(effect));
     case "commit":
       return commit(run);
     case "end":
@@ -32,12 +44,18 @@ export function perform(run: Run, effect: Effect): Promise<void> {
   }
 }
 
+async function record(run: Run, fact: Fact): Promise<void> {
+  if (fact.type === "claim.refused" && fact.refusal.reason !== "new_guidance") await runHook(run, "onFailure");
+  await run.record(fact);
+}
+
 async function checkpoint(run: Run): Promise<void> {
   const { workspace } = run;
-  const { baseTree, tree, handedBack } = run.state;
+  const { baseTree, tree, handedBack, midLanding, spec } = run.state;
   const type = "checkpoint.taken";
   if (!baseTree || !tree) return run.record({ type, ...(await workspace.begin()) });
-  if (handedBack) return run.record({ type, ...(await workspace.takeBack(baseTree, tree)) });
+  if (midLanding) return run.record({ type, tree: await workspace.bringBack(tree) });
+  if (handedBack && !spec.worktree) return run.record({ type, ...(await workspace.takeBack(baseTree, tree)) });
   return run.record({ type, tree: (await workspace.settle()).tree });
 }
 
@@ -51,11 +69,15 @@ async function commit(run: Run): Promise<void> {
   const { spec, start, baseTree, claim } = run.state;
   assert(spec.gitBranch && start && baseTree && claim);
   const work = { branch: spec.gitBranch, startCommit: start.head, from: baseTree, to: claim.tree };
-  const message = `${oneLine(spec.goal.split("\n", 1).join(), 72)}\n\nAutoloop-Run: ${run.id}\n`;
+  const message = `${subjectOf(spec.goal)}\n\n${trailerOf(run.id)}\n`;
   await run.record({ type: "work.committed", commit: await commitWork(run.workspace.repository.git, work, message) });
 }
 
 async function end(run: Run, ending: Ending): Promise<void> {
+  run.parts.queue.leave(run.id);
+  // A graph's files are changed by its children's landings.
+  if (run.state.spec.workflow.kind === "graph") await checkpoint(run);
+  await keepOnBranch(run);
   const { start, baseTree, tree } = run.state;
   assert(start && baseTree && tree);
   const [changes] = await Promise.all([

@@ -4,37 +4,90 @@ import { join, relative } from "node:path";
 import type { CheckResult } from "../core/evidence.js";
 import { stopwatch } from "../host/clock.js";
 import { audit } from "../workspace/audit.js";
-import { runCheck, testsOf } from "../workspace/check.js";
-import type { Run } from "./run.js";
+import { type CommandRun, runCommand, summarize, testsOf } from "../workspace/check.js";
+import type { Repository } from "../workspace/repository.js";
+import { mayAffectChecks } from "../workspace/test-edits.js";
+import { changesBetween } from "../workspace/trees.js";
+import { catchUpDependencies } from "./hooks.js";
+import { type Run, STOP_REQUESTED } from "./run.js";
 
-/** Runs the check in the checkout, or in a copy of it at `root`. */
-function checkAt(run: Run, root: string, name: string) {
-  const { spec, baseline } = run.state;
-  return runCheck(run.supervisor, {
+const pathPattern = (path: string) => new RegExp(`(?<![\\w./-])${RegExp.escape(path)}(?![\\w.-])`, "g");
+
+/** Runs one command of the check in the run's own files, or in a copy of them at `root`. Throws if the run is stopped. */
+async function runAt(run: Run, command: string, root: string): Promise<CommandRun> {
+  const { spec } = run.state;
+  const ran = await runCommand(run.supervisor, {
+    command,
     // A command that names the checkout must not lead back to it from a copy.
-    commands: (spec.check?.commands ?? []).map((command) => command.split(pathPattern(spec.root)).join(root)),
+    line: command.replace(pathPattern(spec.checkout), () => root),
     root,
     dir: join(root, relative(spec.root, spec.dir)),
     env: run.env,
     timeoutMs: spec.limits.checkTimeoutMs,
     signal: run.signal,
-    log: join(run.store, `check-${run.seq}-${name}.log`),
-    baseline,
+    log: join(run.store, `check-${run.seq}-${crypto.randomUUID().slice(0, 8)}.log`),
+  });
+  return ran ?? Promise.reject(run.signal.reason);
+}
+
+/** A goal's check ends at its first failure. Work that lands must be compared on every command. */
+async function runAll(run: Run, commands: string[], each: (command: string) => Promise<CommandRun>) {
+  const runs: CommandRun[] = [];
+  for (const command of commands) {
+    runs.push(await each(command));
+    if (runs.at(-1)?.status !== "passed" && !run.state.spec.item && !run.state.accepted) break;
+  }
+  return runs;
+}
+
+/** In the run's own working tree, or in one of its workers'. */
+export async function checkHere(run: Run, commands: string[], tree = run.workspace.repository): Promise<CommandRun[]> {
+  if (commands.length === 0) return [];
+  await catchUpDependencies(run, tree);
+  run.show("check", commands.join(" && "));
+  return runAll(run, commands, (command) => runAt(run, command, tree.root));
+}
+
+/** A commit's results are shared between workers. `prepare` gives a tree with its files, if a command must run. */
+export function checkCommit(run: Run, commit: string, commands: string[], prepare: () => Promise<Repository>) {
+  return runAll(run, commands, async (command) => {
+    for (;;) {
+      const own = async () => (await checkHere(run, [command], await prepare()))[0] as CommandRun;
+      // Whoever was running it for all may have been stopped.
+      const result = await unlessStopped(run, run.parts.queue.resultOn(commit, command, own));
+      if (result) return result;
+      run.signal.throwIfAborted();
+    }
   });
 }
 
-const pathPattern = (path: string) => new RegExp(`(?<![\\w./-])${RegExp.escape(path)}(?![\\w.-])`);
+/** Whether the work changed tests and nothing else. Asked only when that could excuse a failure. */
+export async function onlyTestsChanged({ state, workspace }: Run, runs: CommandRun[]): Promise<boolean | undefined> {
+  const { spec, baseTree, tree } = state;
+  if (!spec.item || !baseTree || !tree || runs.every(({ status }) => status === "passed")) return undefined;
+  const changes = await changesBetween(workspace.repository.git, baseTree, tree);
+  return changes.length > 0 && changes.every(({ path, before }) => before === null && mayAffectChecks(path, []));
+}
 
 export async function check(run: Run, purpose: "baseline" | "claim"): Promise<void> {
-  const { spec } = run.state;
-  run.show("check", spec.check?.commands.join(" && ") ?? "");
-  const checked = await checkAt(run, spec.root, purpose);
-  // Whatever the check leaves behind must not pass for the agent's progress.
-  const { tree } = await run.workspace.settle();
-  await run.record(
-    checked ? { type: "check.ended", purpose, result: checked.result, tree } : { type: "checkpoint.taken", tree },
+  const { spec, baseline, baseCommit, tree } = run.state;
+  const commands = spec.check?.commands ?? [];
+  const shared = purpose === "baseline" && spec.item && baseCommit;
+  const runs = await unlessStopped(
+    run,
+    shared ? checkCommit(run, baseCommit, commands, async () => run.workspace.repository) : checkHere(run, commands),
   );
+  // What a check leaves behind must not pass for the agent's progress, nor land as its work.
+  const settled = await (spec.item && tree ? run.workspace.settleOn(tree) : run.workspace.settle());
+  if (!runs) return run.record({ type: "checkpoint.taken", tree: settled.tree });
+  run.lastCheck = runs;
+  const result = summarize(runs, baseline, await onlyTestsChanged(run, runs));
+  await run.record({ type: "check.ended", purpose, result, tree: settled.tree });
 }
+
+/** Null if the work was cut off because a run was stopped. */
+export const unlessStopped = <T>(run: Run, work: Promise<T>) =>
+  work.catch((error) => (error === run.signal.reason || error === STOP_REQUESTED ? null : Promise.reject(error)));
 
 const DOING = {
   originals: "running the original tests on the new code",
@@ -45,7 +98,7 @@ const DOING = {
 export async function auditClaim(run: Run): Promise<void> {
   const { spec, baseTree, baseline, baseRevised, claim } = run.state;
   assert(baseTree && claim);
-  const withTests = (result: CheckResult | null) => result && { result, tests: testsOf(result) };
+  const withTests = (result: CheckResult | null) => result && { result, tests: testsOf(result.parts) };
   const clock = stopwatch(() => clock.read());
   try {
     const found = await audit({
@@ -58,7 +111,8 @@ export async function auditClaim(run: Run): Promise<void> {
       current: withTests(claim.check),
       async checkIn(root, purpose) {
         run.show("audit", DOING[purpose]);
-        return (await checkAt(run, root, purpose)) ?? Promise.reject(run.signal.reason);
+        const runs = await runAll(run, spec.check?.commands ?? [], (command) => runAt(run, command, root));
+        return { result: summarize(runs, baseline), tests: testsOf(runs) };
       },
     });
     await run.record({ type: "audit.ended", audit: { ...found, durationMs: clock.read() } });

@@ -52,7 +52,7 @@ const fromTheUser = ({ guidance }: RunState, replies: RunState["replies"]) => [
   ),
 ];
 
-export function workPrompt(state: RunState, role: Role, notesFile: string): string {
+export function workPrompt(state: RunState, role: Role, notesFile: string, standingNotes: string): string {
   const { spec, baseline, iterations } = state;
   const check =
     spec.check &&
@@ -66,6 +66,8 @@ export function workPrompt(state: RunState, role: Role, notesFile: string): stri
     section("Check", check),
     section("Protected paths, which must not change", spec.protect.join(", ")),
     ...fromTheUser(state, state.replies),
+    standingNotes,
+    state.conflicts && section("Files with conflicts", bullets(state.conflicts.paths.slice(0, 100))),
     section("The last round", lastRound(state)),
     state.refusal && section("Why the last claim was refused", whyRefused(state, state.refusal)),
     `This is round ${iterations + 1} of at most ${spec.limits.maxIterations}. Notes for later rounds go in ${notesFile}.`,
@@ -115,7 +117,8 @@ function lastRound({ last, spec, calls, iterations, roundsWithoutProgress, tree,
   ]);
 }
 
-function whyRefused({ failing, baseline }: RunState, refusal: Refusal): string {
+function whyRefused(state: RunState, refusal: Refusal): string {
+  const { failing, baseline } = state;
   switch (refusal.reason) {
     case "check_failed": {
       const { check } = refusal;
@@ -140,6 +143,14 @@ function whyRefused({ failing, baseline }: RunState, refusal: Refusal): string {
       ]);
     case "review_rejected":
       return `The reviewer found:\n${quoted(refusal.findings)}`;
+    case "no_change":
+      return "No file changed, and an item cannot land without a change. Do the work, or ask if there is none to do.";
+    case "merged_check_failed":
+      return lines([
+        "Other work has landed since you began, and is now in your working tree. Together with yours it fails:",
+        whyRefused(state, { reason: "check_failed", check: refusal.check }),
+        "Make both work.",
+      ]);
     case "new_guidance":
       return "The user has sent guidance since. Apply it.";
   }
@@ -169,7 +180,7 @@ export function reviewPrompt(state: RunState, claim: Claim, role: Role, diff: { 
 }
 
 function findings({ check, audit }: Claim): string {
-  if (check && check.status !== "passed") {
+  if (check && check.status !== "passed" && !audit) {
     return lines([
       `\`${check.command}\` ${howItFailed(check, 10)}. It failed the same way before any work.`,
       check.excerpt && quoted(check.excerpt),
@@ -181,7 +192,9 @@ function findings({ check, audit }: Claim): string {
   return lines([
     bullets([
       check
-        ? `\`${check.command}\` passes; there is no need to run it.`
+        ? check.status === "passed"
+          ? `\`${check.command}\` passes; there is no need to run it.`
+          : `\`${check.command}\` ${howItFailed(check, 5)}, but all that passed before still passes.`
         : "There is no check: your reading is the only evidence.",
       audit?.proof &&
         `Failed on the starting tree and pass now: ${listSome(audit.proof.tests, 5, audit.proof.count) || "the new tests"}.`,

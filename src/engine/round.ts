@@ -6,10 +6,13 @@ import type { Progress } from "../agents/adapter.js";
 import { runAgent } from "../agents/round.js";
 import { adapterOf } from "../agents/table.js";
 import type { Effect } from "../core/decide.js";
-import type { Role } from "../core/spec.js";
+import { listSome } from "../core/format.js";
+import { loopOf, type Role } from "../core/spec.js";
 import { callFile, privateDir } from "../host/home.js";
 import { packageFile } from "../host/package.js";
+import { leftMarkers } from "../workspace/merge.js";
 import { patch } from "../workspace/trees.js";
+import { runHook } from "./hooks.js";
 import type { RoundContext } from "./outbox.js";
 import { DIFF_CHARS, replyPrompt, reviewPrompt, workPrompt } from "./prompt.js";
 import type { Run } from "./run.js";
@@ -24,10 +27,14 @@ export async function playRound(run: Run, effect: RoundEffect): Promise<void> {
   const { call } = effect;
   await run.record({ type: "round.started", ...call });
   const { spec } = run.state;
-  const role = spec.workflow.roles[call.role];
+  const { parent } = run.parts;
+  const role = loopOf(spec.workflow).roles[call.role];
   assert(role);
   const context = contextOf(run, effect, role);
-  const prompt = await promptFor(run, effect, role, context.stateDir);
+  const works = call.purpose === "work";
+  if (works) await runHook(run, "preIteration");
+  const standingNotes = (works && parent?.beforeRound()) || "";
+  const prompt = await promptFor(run, effect, role, context.stateDir, standingNotes);
   const files = {
     prompt: callFile(run.home, run.id, call.call, "prompt"),
     context: join(run.store, `${call.call}.context.json`),
@@ -42,7 +49,7 @@ export async function playRound(run: Run, effect: RoundEffect): Promise<void> {
     launch: {
       agent: spec.agent,
       dir: spec.dir,
-      env: agentEnv(run.env, context, files),
+      env: { ...agentEnv(run.env, context, files), ...(spec.item && { AUTOLOOP_ITEM: spec.item.title }) },
       readOnly: role.readOnly,
       resume: effect.resume,
       budgetUsd: effect.budgetUsd,
@@ -64,7 +71,25 @@ export async function playRound(run: Run, effect: RoundEffect): Promise<void> {
   });
   rmSync(files.context, { force: true });
   const heard = collectSignals(context, closingWords);
-  await run.record({ type: "round.ended", call: call.call, report, ...heard, ...(await settle(run, role)) });
+  const plan = works ? parent?.afterRound(closingWords) : undefined;
+  if (works && report.end.kind !== "completed" && report.end.kind !== "interrupted") await runHook(run, "onFailure");
+  if (works) await runHook(run, "postIteration");
+  const settled = await settle(run, role);
+  await run.record({
+    type: "round.ended",
+    call: call.call,
+    report,
+    ...settled,
+    replanned: plan?.replanned,
+    signals: [...heard.signals, ...(heard.signals.some(({ type }) => type === "ask") ? [] : (plan?.signals ?? []))],
+    faults: [...heard.faults, ...(plan?.faults ?? []), ...(await unresolved(run, settled.tree))],
+  });
+}
+
+async function unresolved({ state: { conflicts, baseTree }, workspace }: Run, tree: string): Promise<string[]> {
+  if (!conflicts || !baseTree) return [];
+  const paths = await leftMarkers(workspace.repository.git, conflicts.paths, tree, [baseTree, conflicts.ours]);
+  return paths.length > 0 ? [`Conflict markers are still in ${listSome(paths)}.`] : [];
 }
 
 function contextOf({ id, home, store, state, workspace }: Run, { call }: RoundEffect, role: Role): RoundContext {
@@ -105,10 +130,18 @@ function agentEnv(
   };
 }
 
-async function promptFor({ state, workspace }: Run, { call, resume }: RoundEffect, role: Role, notes: string) {
+async function promptFor(
+  { state, workspace }: Run,
+  { call, resume }: RoundEffect,
+  role: Role,
+  notes: string,
+  standingNotes: string,
+) {
   const { spec, claim, baseTree } = state;
   if (call.purpose === "work") {
-    return resume ? replyPrompt(state) : workPrompt(state, role, relative(spec.dir, join(notes, "notes.md")));
+    return resume
+      ? replyPrompt(state)
+      : workPrompt(state, role, relative(spec.dir, join(notes, "notes.md")), standingNotes);
   }
   assert(claim && baseTree);
   const text = (await patch(workspace.repository.git, baseTree, claim.tree, LARGEST_DIFF_BYTES)).toString();

@@ -1,15 +1,45 @@
-import type { Activity, Fact, RunEvent } from "../core/events.js";
+import type { Activity, Call, Ending, Fact, RoundResult, RunEvent, Warning } from "../core/events.js";
 import { type RunState, totalUsage } from "../core/state.js";
 import { runDir } from "../host/home.js";
-import { Supervisor } from "../host/supervisor.js";
+import { Mutex } from "../host/mutex.js";
+import type { Supervisor } from "../host/supervisor.js";
 import type { Journal } from "../journal/journal.js";
 import type { Lease } from "../journal/lease.js";
 import { append, catchUp, type View } from "../journal/log.js";
+import type { CommandRun } from "../workspace/check.js";
 import type { Workspace } from "../workspace/workspace.js";
+import type { MergeQueue } from "./queue.js";
 
-export type Listener = (event: RunEvent | Activity) => void;
+export type Listener = (event: RunEvent | Activity | Warning) => void;
 
-type Parts = { journal: Journal; lease: Lease; workspace: Workspace; env: NodeJS.ProcessEnv; listener: Listener };
+export type Parts = {
+  journal: Journal;
+  lease: Lease;
+  workspace: Workspace;
+  supervisor: Supervisor;
+  queue: MergeQueue;
+  env: NodeJS.ProcessEnv;
+  listener: Listener;
+  parent?: Parent;
+};
+
+/** What a child run needs of the plan that it is part of. */
+export interface Parent {
+  /** The working tree whose lock the parent holds. */
+  readonly root: string;
+  /** Why the budget that all children share allows no such call, or null once it is set aside. */
+  admit(call: Call): Ending | null;
+  /** Puts a copy of the plan in the worktree for one round. Returns the user's standing notes, for the prompt. */
+  beforeRound(): string;
+  /** Takes that copy back, and says what the agent did to it. */
+  afterRound(closingWords: string): Pick<RoundResult, "signals" | "faults" | "replanned">;
+  /** The commands that prove items which have landed since this one began. */
+  recentVerifies(): string[];
+  /** Ticks the item in the worktree's plan. Returns that file's path if it changed. */
+  tickForCommit(): Promise<string | null>;
+  /** The target has moved, and the queue is still held. */
+  afterLanding(): Promise<void>;
+}
 
 /** A run in the hands of its driver: its latest state, and the means to act and to record. */
 export class Run {
@@ -20,10 +50,14 @@ export class Run {
   readonly env: NodeJS.ProcessEnv;
   readonly workspace: Workspace;
   readonly supervisor: Supervisor;
-  readonly #parts: Parts;
+  readonly parts: Parts;
+  readonly wasResumed: boolean;
+  /** The commands behind the claim's check, if it ran in this process. */
+  lastCheck: CommandRun[] = [];
   readonly #halt = new AbortController();
   #view: View;
-  #queue: Promise<unknown> = Promise.resolve();
+  readonly #writing = new Mutex();
+  #changed = Promise.withResolvers<void>();
 
   constructor(view: View, parts: Parts) {
     this.id = view.runId;
@@ -31,9 +65,10 @@ export class Run {
     this.store = runDir(this.home, this.id);
     this.env = parts.env;
     this.workspace = parts.workspace;
-    this.supervisor = new Supervisor(parts.lease.owner);
-    this.#parts = parts;
+    this.supervisor = parts.supervisor;
+    this.parts = parts;
     this.#view = view;
+    this.wasResumed = view.seq > 1;
     this.#see(view);
   }
 
@@ -50,14 +85,19 @@ export class Run {
     return this.#halt.signal;
   }
 
+  /** Resolves at the next event. */
+  get changed(): Promise<void> {
+    return this.#changed.promise;
+  }
+
   record(fact: Fact): Promise<void> {
-    const { journal, lease } = this.#parts;
+    const { journal, lease } = this.parts;
     return this.#update((view) => append(journal.database, view, fact, lease));
   }
 
   /** Takes in what other processes have appended. */
   refresh(): Promise<void> {
-    return this.#update((view) => catchUp(this.#parts.journal.database, view));
+    return this.#update((view) => catchUp(this.parts.journal.database, view));
   }
 
   /** For a write that nothing waits on. Its failure halts the run, and is the signal's reason. */
@@ -68,18 +108,20 @@ export class Run {
   show(step: Activity["step"], text: string): void {
     const { open, iterations } = this.state;
     const [iteration, { costUsd }] = [open?.iteration ?? iterations, totalUsage(this.state)];
-    this.#parts.listener({ type: "activity", runId: this.id, step, text, iteration, costUsd });
+    this.parts.listener({ type: "activity", runId: this.id, step, text, iteration, costUsd });
   }
 
   #update(step: (view: View) => Promise<View>): Promise<void> {
-    const done = this.#queue.then(async () => this.#see(await step(this.#view)));
-    this.#queue = done.catch(() => {});
-    return done;
+    return this.#writing.run(async () => this.#see(await step(this.#view)));
   }
 
   #see(view: View): void {
     this.#view = view;
-    for (const event of view.fresh) this.#parts.listener(event);
+    for (const event of view.fresh) this.parts.listener(event);
+    if (view.fresh.length > 0) {
+      this.#changed.resolve();
+      this.#changed = Promise.withResolvers();
+    }
     if (view.state.stopRequested) this.#halt.abort(STOP_REQUESTED);
   }
 }

@@ -48,7 +48,8 @@ export function takeLease({ home, database }: Journal, runId: string, owner: str
       .select(["lease_owner", "lease_epoch"])
       .where("id", "=", runId)
       .executeTakeFirstOrThrow();
-    if (isAlive(home, deadOwner)) {
+    // A parent takes its children up again under its own name.
+    if (deadOwner !== owner && isAlive(home, deadOwner)) {
       throw badInput("run_busy", `Run ${runId} is still running.`, `Let it finish, or run \`autoloop stop ${runId}\`.`);
     }
     const epoch = lease_epoch + 1;
@@ -57,7 +58,7 @@ export function takeLease({ home, database }: Journal, runId: string, owner: str
       .set({ lease_owner: owner, lease_epoch: epoch })
       .where("id", "=", runId)
       .execute();
-    if (deadOwner) rmSync(lockFile(home, deadOwner), { force: true });
+    if (deadOwner && deadOwner !== owner) rmSync(lockFile(home, deadOwner), { force: true });
     return { runId, owner, epoch, deadOwner };
   });
 }

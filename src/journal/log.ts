@@ -14,6 +14,12 @@ const PAGE_SIZE = 1_000;
 export type View = { runId: string; seq: number; state: RunState; fresh: RunEvent[] };
 
 export async function loadRun(database: Database, runId: string): Promise<View> {
+  const view = await loadRunIfAny(database, runId);
+  if (view === null) throw new Error(`the journal is malformed: run ${runId} has no events`);
+  return view;
+}
+
+export async function loadRunIfAny(database: Database, runId: string): Promise<View | null> {
   const snapshot = await database
     .selectFrom("snapshots")
     .select(["seq", "state"])
@@ -26,8 +32,7 @@ export async function loadRun(database: Database, runId: string): Promise<View> 
     state = fold(state, event);
     seq = event.seq;
   }
-  if (state === null) throw new Error(`the journal is malformed: run ${runId} has no events`);
-  return { runId, seq, state, fresh: [] };
+  return state && { runId, seq, state, fresh: [] };
 }
 
 export async function* readEvents(database: Database, runId: string, after = 0): AsyncGenerator<RunEvent> {

@@ -19,6 +19,7 @@ export async function project(
     cost_usd: totalUsage(state).costUsd,
     active_role: state.open?.role ?? null,
     wake_at: state.wait?.until ?? null,
+    landed: state.landed ? (1 as const) : (0 as const),
     seq: event.seq,
     latest_event: event.type,
     updated_at: at,
@@ -31,7 +32,15 @@ export async function project(
     stop_reason: ending?.stopReason ?? null,
   };
   if (before === null) {
-    const fixed = { id: run_id, goal: oneLine(spec.goal, 500), dir: spec.dir, root: spec.root, created_at: at };
+    const fixed = {
+      id: run_id,
+      parent_id: spec.item?.parentId ?? null,
+      goal: oneLine(spec.item?.title ?? spec.goal, 500),
+      dir: spec.dir,
+      root: spec.checkout,
+      branch: spec.worktree?.branch ?? null,
+      created_at: at,
+    };
     const leased = { lease_owner: lease?.owner ?? null, lease_epoch: lease?.epoch ?? 0 };
     await database
       .insertInto("runs")

@@ -9,8 +9,13 @@ export type Tables = {
   runs: {
     id: string;
     goal: string;
+    parent_id: string | null;
     dir: string;
+    /** The user's checkout. */
     root: string;
+    /** The branch of its worktree, if it has one. */
+    branch: string | null;
+    landed: 0 | 1;
     agent: string;
     /** Null until it ends or parks. */
     outcome: Outcome | null;

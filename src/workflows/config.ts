@@ -24,6 +24,10 @@ const KEYS: Record<string, SettingName> = {
   "event_loop.max_cost_usd": "maxCost",
   "event_loop.max_runtime": "maxRuntime",
   "event_loop.max_iteration_runtime": "roundTimeout",
+  "worktree.enabled": "worktree",
+  "worktree.merge_strategy": "mergeStrategy",
+  "worktree.setup": "setup",
+  "plan.item_iterations": "itemIterations",
   "notify.command": "notify",
 };
 

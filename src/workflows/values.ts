@@ -42,6 +42,17 @@ const count = positive("a whole number above 0", Number, Number.isSafeInteger);
 const dollars = positive("an amount of dollars above 0", (value) => Number(String(value).replace(/^\$/, "")));
 const duration = positive("a duration such as 90s, 15m or 1h30m", toMilliseconds);
 
+const flag = v.union(
+  [
+    v.boolean(),
+    v.pipe(
+      choice("true", "false"),
+      v.transform((word) => word === "true"),
+    ),
+  ],
+  "true or false",
+);
+
 const SCHEMAS = {
   agent: text,
   agentArgs: v.array(v.string("text"), "a list of texts"),
@@ -52,6 +63,22 @@ const SCHEMAS = {
   review: choice("auto", "each", "off"),
   gitBranch: text,
   notify: text,
+  hooks: v.strictObject(
+    { preIteration: v.optional(text), postIteration: v.optional(text), onFailure: v.optional(text) },
+    "preIteration, postIteration or onFailure, each a command",
+  ),
+  worktree: flag,
+  worktreePath: text,
+  keepWorktree: flag,
+  automerge: flag,
+  mergeStrategy: choice("squash", "merge", "rebase"),
+  setup: text,
+  parallel: v.pipe(count, v.maxValue(64, "a number from 1 to 64")),
+  itemIterations: count,
+  phase: text,
+  phaseOnly: flag,
+  skipPhase: texts,
+  commitMessage: text,
   maxIterations: count,
   addIterations: count,
   maxCost: dollars,

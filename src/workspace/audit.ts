@@ -4,7 +4,7 @@ import { basename, join, relative } from "node:path";
 import type { Audit } from "../core/evidence.js";
 import { listSome, oneLine } from "../core/format.js";
 import type { CheckRun } from "./check.js";
-import { lendIgnored } from "./ignored.js";
+import { provideIgnored } from "./provide.js";
 import type { Repository } from "./repository.js";
 import { classifyEdits, mayAffectChecks, reachedScripts, type TestEdits } from "./test-edits.js";
 import {
@@ -64,17 +64,28 @@ export async function audit(job: AuditJob): Promise<Omit<Audit, "durationMs">> {
   const listed = edits.files.slice(0, 10 * LISTED).map(({ path, kind, change }) => ({ path, kind, change }));
   if (!current) return { edits: listed, originals: "untouched", weakenings: [], excerpt: "", proof: null };
 
-  const scratch = scratchChecks(job, new Map(changes.map((change) => [change.path, change])));
+  const scratch = scratchChecks(job, current, new Map(changes.map((change) => [change.path, change])));
   const intact = await testOriginals(job, current, edits, scratch);
   const proof = intact.weakenings.length === 0 ? await prove(job, current, edits, scratch) : null;
   const weakenings = intact.weakenings.slice(0, LISTED).map((weakening) => oneLine(weakening, 400));
   return { edits: listed, ...intact, weakenings, proof };
 }
 
+/** Nothing fails in `run` that does not fail in `other`. A plan item can be accepted while its check is red. */
+function noWorse(run: CheckRun, other: CheckRun): boolean {
+  const failures = ({ result, tests }: CheckRun) =>
+    new Set([
+      ...result.parts.flatMap(({ command, status }) => (status === "passed" ? [] : [command])),
+      ...tests.failed,
+      ...tests.broken,
+    ]);
+  return run.result.status === "passed" || failures(run).isSubsetOf(failures(other));
+}
+
 type Scratch = ReturnType<typeof scratchChecks>;
 
 /** Checks on trees of our own making, away from the user's files. */
-function scratchChecks({ repository, tree, checkIn }: AuditJob, changes: Map<string, TreeChange>) {
+function scratchChecks({ repository, tree, checkIn }: AuditJob, current: CheckRun, changes: Map<string, TreeChange>) {
   const { git, root } = repository;
   const run = async (
     base: string,
@@ -96,7 +107,7 @@ function scratchChecks({ repository, tree, checkIn }: AuditJob, changes: Map<str
     return withTempDir(async (dir) => {
       const copy = join(realpathSync(dir), basename(root));
       await exportTree(git, composed, copy);
-      await lendIgnored(repository, copy);
+      await provideIgnored(repository, copy, "link");
       return checkIn(copy, purpose);
     });
   };
@@ -106,17 +117,20 @@ function scratchChecks({ repository, tree, checkIn }: AuditJob, changes: Map<str
     /** A failure in a copy means something only if the agent's own tree passes there. */
     async works() {
       control ??= run(tree, [], "control");
-      return (await control).result.status === "passed";
+      return noWorse(await control, current);
     },
   };
 }
 
 /** Some runners name only the tests that fail; then a test's absence from a green run says nothing against it. */
-function passTest({ baseline }: AuditJob, { tests }: CheckRun, edits: TestEdits): (id: string) => boolean {
+function passTest({ baseline }: AuditJob, { result, tests }: CheckRun, edits: TestEdits): (id: string) => boolean {
   // Jest names passes while there is just one test file.
   const usedToName = Boolean(baseline?.tests.passed.length) && !edits.files.some(({ change }) => change === "added");
   const [passed, skipped] = [new Set(tests.passed), new Set(tests.skipped)];
-  return passed.size > 0 || usedToName ? (id) => passed.has(id) : (id) => !skipped.has(id);
+  const failed = new Set(result.status === "passed" ? [] : tests.failed);
+  return passed.size > 0 || usedToName
+    ? (id) => passed.has(id)
+    : (id) => !skipped.has(id) && !failed.has(id) && tests.broken.length === 0;
 }
 
 async function testOriginals(job: AuditJob, current: CheckRun, edits: TestEdits, scratch: Scratch) {
@@ -128,25 +142,27 @@ async function testOriginals(job: AuditJob, current: CheckRun, edits: TestEdits,
     new Set(before.passed),
     new Set(before.failed),
   ];
-  const fewerRun = current.tests.passed.length < before.passed.length + before.failed.length;
+  const fewerRun =
+    current.tests.passed.length + current.tests.failed.length < before.passed.length + before.failed.length;
 
   // With no test touched, a failing one can still be kept from running, as by an exit in the code under test.
   // Its neighbours then vanish too, or its file is reported as a test of its own.
   const cutShort =
     (fewerRun && !before.passed.every(passes)) ||
     current.tests.passed.some((id) => /^\S+\.[cm]?[jt]s$/.test(id) && !passedBefore.has(id));
-  const dodged = before.failed.filter((id) => !passes(id) && (cutShort || skipped.has(id)));
+  const vanished = (id: string) => !passes(id) && !current.tests.failed.includes(id);
+  const dodged = before.failed.filter((id) => vanished(id) && (cutShort || skipped.has(id)));
   if (edits.originals.length === 0) return { originals: "untouched" as const, weakenings: gone(dodged), excerpt: "" };
 
   const { result, tests } = await scratch.run(job.tree, edits.originals, "originals");
-  if (result.status === "passed") {
+  if (noWorse({ result, tests }, current)) {
     return {
       originals: "passed" as const,
       weakenings: gone(dodged.filter((id) => !tests.passed.includes(id))),
       excerpt: "",
     };
   }
-  const dropped = tests.failed.filter((id) => !passes(id) && (failedBefore.has(id) || skipped.has(id) || fewerRun));
+  const dropped = tests.failed.filter((id) => vanished(id) && (failedBefore.has(id) || skipped.has(id) || fewerRun));
   const touched = listSome(edits.files.filter(({ change }) => change !== "added").map(({ path }) => path));
   const signs = edits.weakenings.map(({ what }) => what);
   const weakenings = [
@@ -171,7 +187,7 @@ async function prove(job: AuditJob, current: CheckRun, edits: TestEdits, scratch
       const failedToLoad = tests.broken.some((file) => !baseline.tests.broken.includes(file));
       const unloaded = failedToLoad ? current.tests.passed.filter((id) => !known.has(id) && !passedThere.has(id)) : [];
       for (const id of [...tests.failed.filter(passes), ...unloaded]) proven.add(id);
-      turnedGreen = baseline.result.status === "passed";
+      turnedGreen = baseline.result.status === "passed" && current.result.status === "passed";
     }
   }
   const tests = [...proven].slice(0, LISTED).map((id) => oneLine(id, 200));

@@ -1,6 +1,7 @@
 import { copyFileSync, existsSync, mkdirSync, readdirSync, rmSync, statSync, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Origin } from "../core/events.js";
+import { Mutex } from "../host/mutex.js";
 import { type Git, joinZ, splitZ } from "./git.js";
 import type { Repository } from "./repository.js";
 import { GITLINK, setEntries, writeBlob } from "./trees.js";
@@ -17,7 +18,7 @@ export class Checkpoints {
   readonly #index: string;
   readonly #git: Git;
   #lastTree: string | null = null;
-  #taking = Promise.resolve("");
+  readonly #indexInUse = new Mutex();
   #unanchored: string[] = [];
   #anchoring: Promise<void> = Promise.resolve();
   #anchoredAt = 0;
@@ -29,6 +30,11 @@ export class Checkpoints {
     this.#ref = checkpointRef(runId);
     this.#index = index;
     this.#git = repository.git.with({ GIT_INDEX_FILE: index });
+  }
+
+  /** What the files held when they were last taken or restored. */
+  get lastTree(): string | null {
+    return this.#lastTree;
   }
 
   /** Must come first. Starts from a copy of the user's index, which spares hashing every file. */
@@ -61,9 +67,7 @@ export class Checkpoints {
 
   /** The files as they are now, less those that git ignores. */
   take(): Promise<string> {
-    // One at a time, as they share an index.
-    this.#taking = this.#taking.catch(() => "").then(() => this.#take());
-    return this.#taking;
+    return this.#indexInUse.run(() => this.#take());
   }
 
   async #take(): Promise<string> {
@@ -81,10 +85,10 @@ export class Checkpoints {
 
   /** Makes the working files match `tree`, once what they were is safe. */
   async restore(tree: string): Promise<void> {
-    await this.take();
-    await this.anchor();
+    if ((await this.take()) === tree) return;
     await this.#git.run(["read-tree", "--reset", "-u", "--no-recurse-submodules", tree]);
-    this.#lastTree = null;
+    this.#lastTree = tree;
+    this.keep(tree);
   }
 
   /** A tree is on disk once taken; the ref, which only saves it from garbage collection, follows in the background. */

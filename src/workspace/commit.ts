@@ -15,7 +15,7 @@ import {
   writeBlob,
 } from "./trees.js";
 
-const currentBranch = (git: Git) => git.text(["symbolic-ref", "--quiet", "--short", "HEAD"], { allow: [1] });
+export const currentBranch = (git: Git) => git.text(["symbolic-ref", "--quiet", "--short", "HEAD"], { allow: [1] });
 
 /** Checks out `branch`, making it at HEAD if need be. Uncommitted edits come along. */
 export async function switchBranch({ git, isGit, root }: Repository, branch: string): Promise<void> {
@@ -63,7 +63,7 @@ export async function commitWork(
 
   const tree = await overlayTree(git, tipTree, overlay);
   if (tree === tipTree) return { id: null, leftOut };
-  const author = await withIdentity(git);
+  const author = git.with(await identityFor(git));
   const id = await author.text(["commit-tree", tree, ...(tip ? ["-p", tip] : [])], { input: message });
   // The index goes first: were the ref to move and the engine to die, a second try would find nothing to do.
   if ((await currentBranch(git)) === branch) {
@@ -91,13 +91,9 @@ async function withoutUsersEdits(
   });
 }
 
-async function withIdentity(git: Git): Promise<Git> {
-  if ((await git.run(["var", "GIT_COMMITTER_IDENT"], { allow: [128] })).code === 0) return git;
+/** The variables that let git commit where the user has no identity. */
+export async function identityFor(git: Git): Promise<NodeJS.ProcessEnv> {
+  if ((await git.run(["var", "GIT_COMMITTER_IDENT"], { allow: [128] })).code === 0) return {};
   const [name, email] = ["autoloop", "autoloop@localhost"];
-  return git.with({
-    GIT_AUTHOR_NAME: name,
-    GIT_AUTHOR_EMAIL: email,
-    GIT_COMMITTER_NAME: name,
-    GIT_COMMITTER_EMAIL: email,
-  });
+  return { GIT_AUTHOR_NAME: name, GIT_AUTHOR_EMAIL: email, GIT_COMMITTER_NAME: name, GIT_COMMITTER_EMAIL: email };
 }

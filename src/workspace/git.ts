@@ -11,7 +11,13 @@ export type GitOptions = {
 };
 
 /** No hook of the user's fires, and objects reach the disk before the journal names them. */
-const SETTINGS = ["core.hooksPath=/dev/null", "core.fsync=committed", "core.safecrlf=false", "core.quotePath=false"];
+const SETTINGS = [
+  "core.hooksPath=/dev/null",
+  "core.fsync=committed",
+  "core.safecrlf=false",
+  "core.quotePath=false",
+  "maintenance.auto=false",
+];
 
 export const splitZ = (text: string) => text.split("\0").filter(Boolean);
 
@@ -22,7 +28,10 @@ export class Git {
   readonly dir: string;
   readonly #env: NodeJS.ProcessEnv;
 
-  constructor(dir: string, env: NodeJS.ProcessEnv) {
+  readonly #settings: string[];
+
+  constructor(dir: string, env: NodeJS.ProcessEnv, settings = SETTINGS) {
+    this.#settings = settings;
     this.dir = dir;
     this.#env = env;
   }
@@ -33,7 +42,11 @@ export class Git {
   }
 
   with(env: NodeJS.ProcessEnv, dir = this.dir): Git {
-    return new Git(dir, { ...this.#env, ...env });
+    return new Git(dir, { ...this.#env, ...env }, this.#settings);
+  }
+
+  withSetting(setting: string): Git {
+    return new Git(this.dir, this.#env, [...this.#settings, setting]);
   }
 
   /** Stdout, less its final newline. */
@@ -49,7 +62,7 @@ export class Git {
   run(args: string[], { input, allow = [], maxBytes = Number.POSITIVE_INFINITY }: GitOptions = {}) {
     return new Promise<{ code: number; stdout: Buffer; stderr: string }>((resolve, reject) => {
       // Detached, so that a Ctrl+C at the terminal cannot cut a checkpoint short.
-      const child = spawn("git", [...SETTINGS.flatMap((setting) => ["-c", setting]), ...args], {
+      const child = spawn("git", [...this.#settings.flatMap((setting) => ["-c", setting]), ...args], {
         cwd: this.dir,
         env: this.#env,
         detached: true,
@@ -84,7 +97,7 @@ export class Git {
 
   #cannotStart(error: Error): Error {
     return existsSync(this.dir)
-      ? brokenEnvironment("git_missing", `git could not be started (${error.message}).`, "Install git 2.36 or newer.")
+      ? brokenEnvironment("git_missing", `git could not be started (${error.message}).`, "Install git 2.38 or newer.")
       : brokenEnvironment("no_workspace", `The folder ${this.dir} is gone.`, "Put it back and try again.");
   }
 }

@@ -3,6 +3,7 @@ import { existsSync, lstatSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { badInput, brokenEnvironment } from "../host/errors.js";
 import { privateDir } from "../host/home.js";
+import { tryLock } from "../host/lock.js";
 import { Git, splitZ } from "./git.js";
 
 /** Where a folder's checkpoints go: its own repository or, outside git, a private store in our home. */
@@ -38,6 +39,9 @@ export async function openRepository(dir: string, home: string, env: NodeJS.Proc
   const gitDir = join(home, "stores", hash("sha1", dir));
   return { root, gitDir, isGit: false, git: await privateStore(gitDir, Git.at(dir, env)) };
 }
+
+/** One run at a time writes a working tree. The lock lies in the repository, so that it holds between journals too. */
+export const lockCheckout = ({ gitDir }: Repository) => tryLock(join(gitDir, "autoloop.lock"));
 
 /** A repository of ours over somebody's folder, which it leaves no mark in. */
 export async function privateStore(gitDir: string, over: Git): Promise<Git> {

@@ -92,3 +92,10 @@ export async function overlayTree(git: Git, tree: string, overlay: Overlay): Pro
 export async function exportTree(git: Git, tree: string, dir: string): Promise<void> {
   await withIndexOf(git, tree, (indexed) => indexed.run(["checkout-index", "--all", `--prefix=${dir}/`]));
 }
+
+/** A working tree's files as they are now, without touching its index. */
+export const workingTree = (git: Git) =>
+  withIndexOf(git, "HEAD", async (indexed) => {
+    await indexed.run(["add", "--all", "--ignore-errors"], { allow: [1] });
+    return indexed.text(["write-tree"]);
+  });

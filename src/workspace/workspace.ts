@@ -47,6 +47,18 @@ export class Workspace {
     return workspace;
   }
 
+  /** Otherwise it is a worktree of ours, which began with nothing of the user's that is not committed. */
+  get #isUsers(): boolean {
+    return this.#spec.worktree === null;
+  }
+
+  /** Makes the files match a tree that the engine chose, protected ones included. */
+  async bringBack(tree: string): Promise<string> {
+    await this.checkpoints.restore(tree);
+    await this.#protection?.seal();
+    return tree;
+  }
+
   notes(): string {
     return notesDir(this.repository.root, this.#runId);
   }
@@ -54,9 +66,9 @@ export class Workspace {
   /** The first checkpoint: everything of the user's is safe before anything runs. */
   async begin(): Promise<{ tree: string; origin: Origin }> {
     if (this.#origin.stagedTree) this.checkpoints.keep(this.#origin.stagedTree);
-    await Promise.all([saveIgnored(this.repository, this.#savedIgnored), this.#protection?.seal()]);
+    await Promise.all([this.#isUsers && saveIgnored(this.repository, this.#savedIgnored), this.#protection?.seal()]);
     const { tree } = await this.settle();
-    await this.checkpoints.anchor();
+    if (this.#isUsers) await this.checkpoints.anchor();
     return { tree, origin: this.#origin };
   }
 
@@ -122,6 +134,7 @@ export class Workspace {
 
   /** Returns the ignored files that had gone missing, and are back. */
   async rewind(tree: string, withIgnored: boolean): Promise<string[]> {
+    await this.checkpoints.anchor();
     await this.checkpoints.restore(tree);
     return withIgnored ? restoreIgnored(this.repository.root, this.#savedIgnored) : [];
   }
@@ -143,7 +156,7 @@ export class Workspace {
   /** Files that the user had changed and not committed, and that are now back to what was committed. */
   async #discardedEdits(start: { tree: string } & Origin, tree: string): Promise<string[]> {
     const { git, isGit } = this.repository;
-    if (!isGit || start.tree === tree) return [];
+    if (!isGit || !this.#isUsers || start.tree === tree) return [];
     const [uncommitted, since] = await Promise.all([
       changesBetween(git, start.head ?? (await emptyTree(git)), start.tree),
       changesBetween(git, start.tree, tree),

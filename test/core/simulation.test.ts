@@ -55,11 +55,12 @@ function simulate(spec, pick) {
     end: ({ ending }) => ({ type: "run.ended", ending, changes: null }),
     check({ purpose }) {
       const status = pick("passed", "passed", "failed", "failed", "timeout");
+      const parts = [{ command: "check", status }];
       return {
         type: "check.ended",
         purpose,
         tree,
-        result: { status, exitCode: 1, failed: [], failedCount: 0, newFailures: pick(0, 1), durationMs: 1 },
+        result: { status, parts, exitCode: 1, failed: [], failedCount: 0, newFailures: pick(0, 1), durationMs: 1 },
       };
     },
     audit() {

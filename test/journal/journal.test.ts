@@ -6,7 +6,7 @@ import { withJournal } from "../../src/journal/journal.js";
 import { asOwner, firstLease, takeLease } from "../../src/journal/lease.js";
 import { append, createRun, loadRun } from "../../src/journal/log.js";
 
-const spec = { goal: "Goal", dir: "/p", root: "/p", agent: { name: "command" }, limits: { maxIterations: 1 } };
+const spec = { goal: "Goal", dir: "/p", checkout: "/p", agent: { name: "command" }, limits: { maxIterations: 1 } };
 const guidance = (text: string) => ({ type: "guidance.added", text });
 
 async function inJournal(use) {

@@ -18,31 +18,34 @@ function readAfresh(text: string, name: string) {
 }
 
 for (const [kind, folder] of Object.entries({ samples: SAMPLES, "public plans": PUBLIC_PLANS })) {
-  test.skipIf(!existsSync(folder))(`ticking any item of the ${kind} changes only its mark and its parents'`, async () => {
-    const files = fc.constantFrom(...readdirSync(folder).filter((name) => name !== "SOURCES.md"));
-    const ticks = fc.array(fc.tuple(fc.nat(), fc.constantFrom("done", "open")), { minLength: 1, maxLength: 4 });
-    const property = fc.property(files, fc.boolean(), ticks, (name, windows, picks) => {
-      let text = readFileSync(folder + name, "utf8");
-      if (windows) text = `\uFEFF${text.replaceAll("\n", "\r\n")}`;
-      let plan = read(text, name);
-      for (const [pick, state] of picks) {
-        const { key = "", detail = "" } = plan.items[pick % plan.items.length] ?? {};
-        const next = setMarks(text, name, { [key]: state });
-        expect(withoutMarks(next)).toBe(withoutMarks(text));
-        const lines = text.split("\n");
-        const changed = next.split("\n").filter((line, index) => line !== lines[index]);
-        if (name.endsWith(".md")) expect(changed.length).toBeLessThanOrEqual(detail.split("Part of:").length);
-        plan = {
-          ...plan,
-          items: plan.items.map((item) => (item.key === key ? { ...item, state, reason: null } : item)),
-        };
-        text = next;
-        expect(read(text, name)).toEqual(plan);
-      }
-      expect(readAfresh(text, name)).toEqual(plan);
-    });
-    await fc.assert(property, { seed: 7, numRuns: 150 });
-  });
+  test.skipIf(!existsSync(folder))(
+    `ticking any item of the ${kind} changes only its mark and its parents'`,
+    async () => {
+      const files = fc.constantFrom(...readdirSync(folder).filter((name) => name !== "SOURCES.md"));
+      const ticks = fc.array(fc.tuple(fc.nat(), fc.constantFrom("done", "open")), { minLength: 1, maxLength: 4 });
+      const property = fc.property(files, fc.boolean(), ticks, (name, windows, picks) => {
+        let text = readFileSync(folder + name, "utf8");
+        if (windows) text = `\uFEFF${text.replaceAll("\n", "\r\n")}`;
+        let plan = read(text, name);
+        for (const [pick, state] of picks) {
+          const { key = "", detail = "" } = plan.items[pick % plan.items.length] ?? {};
+          const next = setMarks(text, name, { [key]: state });
+          expect(withoutMarks(next)).toBe(withoutMarks(text));
+          const lines = text.split("\n");
+          const changed = next.split("\n").filter((line, index) => line !== lines[index]);
+          if (name.endsWith(".md")) expect(changed.length).toBeLessThanOrEqual(detail.split("Part of:").length);
+          plan = {
+            ...plan,
+            items: plan.items.map((item) => (item.key === key ? { ...item, state, reason: null } : item)),
+          };
+          text = next;
+          expect(read(text, name)).toEqual(plan);
+        }
+        expect(readAfresh(text, name)).toEqual(plan);
+      });
+      await fc.assert(property, { seed: 7, numRuns: 150 });
+    },
+  );
 }
 
 describe("setMarks", () => {

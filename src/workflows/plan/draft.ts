@@ -5,7 +5,7 @@ import type { Plan, PlanItem } from "./plan.js";
 /** What a format's reader finds, before items have keys and edges. */
 export type Draft = Omit<Plan, "items" | "gates"> & { entries: Entry[] };
 
-export type Entry = Omit<PlanItem, "key" | "id" | "after" | "state"> & {
+export type Entry = Omit<PlanItem, "declared" | "key" | "id" | "after" | "state"> & {
   ownId: string | null;
   /** The titles above it, which tell it from a namesake. */
   place: string;

@@ -16,6 +16,8 @@ export type PlanItem = {
   optional: boolean;
   /** Keys of items or gates to finish first. A finished or optional item passes on what it waits for. */
   after: string[];
+  /** It names what it depends on, as against merely coming later in the file. */
+  declared: boolean;
   agent: string | null;
   model: string | null;
   preset: string | null;

@@ -75,5 +75,22 @@ function publish(item: Identified, after: string[]): PlanItem {
   const { key, id, title, detail, phase, unit, optional, agent, model, preset, verify } = item;
   const { state } = item.mark;
   const reason = state === "blocked" ? item.reason : null;
-  return { key, id, title, detail, phase, unit, state, reason, optional, after, agent, model, preset, verify };
+  const declared = item.depends.length > 0;
+  return {
+    key,
+    id,
+    title,
+    detail,
+    phase,
+    unit,
+    state,
+    reason,
+    optional,
+    after,
+    declared,
+    agent,
+    model,
+    preset,
+    verify,
+  };
 }

@@ -1,0 +1,154 @@
+/** What starting and going on with any run have in common. */
+import { existsSync, mkdirSync, readdirSync } from "node:fs";
+import { join, relative, resolve } from "node:path";
+import type { Fact } from "../core/events.js";
+import { subjectOf } from "../core/format.js";
+import type { RunSpec } from "../core/spec.js";
+import { drive } from "../engine/drive.js";
+import { setUp } from "../engine/hooks.js";
+import type { Run } from "../engine/run.js";
+import { badInput } from "../host/errors.js";
+import type { Supervisor } from "../host/supervisor.js";
+import { type Journal, withJournal } from "../journal/journal.js";
+import { firstLease, takeLease } from "../journal/lease.js";
+import { append, createRun, type View } from "../journal/log.js";
+import type { Settings } from "../workflows/values.js";
+import { currentBranch, switchBranch } from "../workspace/commit.js";
+import { openRepository, type Repository } from "../workspace/repository.js";
+import { makeWorktree, openWorktree, removeWorktree, worktreeRoot } from "../workspace/worktree.js";
+import { holdRun } from "./hold.js";
+import { listenerOf } from "./listener.js";
+import { newRunId } from "./lookup.js";
+import type { Place, WatchOptions } from "./options.js";
+import { type RunSummary, summarize } from "./summary.js";
+import { tidyAfter } from "./tidy.js";
+
+export type Start = {
+  place: Place;
+  main: Repository;
+  settings: Settings;
+  options: WatchOptions;
+  /** As it would run in the user's checkout. */
+  spec: RunSpec;
+  /** Finishes the spec, once its working tree is held and on its branch. */
+  complete?(spec: RunSpec, repository: Repository): Promise<RunSpec>;
+};
+
+export function startRun({ place, main, settings, options, complete, ...start }: Start): Promise<RunSummary> {
+  return withJournal(place.home, async (journal) => {
+    const runId = await newRunId(journal.database);
+    const wantsWorktree = settings.worktree || settings.automerge || settings.worktreePath;
+    const spec = wantsWorktree ? await inWorktree(start.spec, runId, main, settings, place) : start.spec;
+    const holding = { journal, runId, checkout: spec.checkout, place, listener: listenerOf(options) };
+    const open = async (supervisor: Supervisor) =>
+      spec.worktree ? worktreeOf(spec, main, supervisor, place, options) : main;
+    const claim = async (owner: string, repository: Repository) => {
+      if (spec.gitBranch && !spec.worktree) await switchBranch(repository, spec.gitBranch);
+      const lease = firstLease(runId, owner);
+      const fact = { type: "run.started" as const, spec: (await complete?.(spec, repository)) ?? spec };
+      return { lease, view: await createRun(journal.database, fact, lease) };
+    };
+    return holdRun({ ...holding, open, claim }, (run) => finish(journal, run, main, options));
+  });
+}
+
+/** `before` is recorded first, while the run is held. */
+export async function continueRun(
+  journal: Journal,
+  known: View,
+  spec: RunSpec,
+  place: Place,
+  options: WatchOptions,
+  before?: Fact,
+) {
+  const { runId } = known;
+  const main = await checkoutOf(spec, place);
+  const holding = { journal, runId, checkout: spec.checkout, place, listener: listenerOf(options) };
+  const open = async (supervisor: Supervisor) =>
+    spec.worktree
+      ? ((await openWorktree(spec.root, place.env)) ?? worktreeOf(spec, main, supervisor, place, options))
+      : main;
+  const claim = async (owner: string) => {
+    const lease = await takeLease(journal, runId, owner);
+    if (spec.gitBranch && !spec.worktree) await switchBranch(main, spec.gitBranch);
+    const latest = before ? await append(journal.database, known, before, lease) : known;
+    return { lease, view: await append(journal.database, latest, { type: "run.resumed", spec }, lease) };
+  };
+  return holdRun({ ...holding, open, claim }, (run) => finish(journal, run, main, options));
+}
+
+/** The repository that a run's checkpoints are in, which outlasts its worktree. */
+export const checkoutOf = (spec: RunSpec, { home, env }: Place) => openRepository(spec.checkout, home, env);
+
+async function finish(journal: Journal, run: Run, main: Repository, { signal }: WatchOptions): Promise<RunSummary> {
+  await drive(run, signal);
+  await run.workspace.checkpoints.anchor();
+  await tidyAfter(run, main);
+  return summarize(journal.database, run.id, run.state);
+}
+
+async function inWorktree(
+  spec: RunSpec,
+  runId: string,
+  main: Repository,
+  settings: Settings,
+  { home, dir }: Place,
+): Promise<RunSpec> {
+  if (!main.isGit || !(await main.git.resolve("HEAD"))) {
+    throw badInput(
+      "no_commit",
+      "A worktree starts from a commit, and there is none here.",
+      "Run `git init` and commit the project.",
+    );
+  }
+  const root = settings.worktreePath
+    ? resolve(dir, settings.worktreePath)
+    : worktreeRoot(home, runId, "tree", main.root);
+  if (existsSync(root) && readdirSync(root).length > 0) {
+    throw badInput(
+      "path_in_use",
+      `${root} is not empty.`,
+      "Name a new folder for the worktree, or resume the run that made it.",
+    );
+  }
+  const [branch, target] = [settings.gitBranch ?? `autoloop/${runId}`, (await currentBranch(main.git)) || null];
+  if (await main.git.resolve(`refs/heads/${branch}`)) {
+    throw badInput("bad_branch", `The branch ${branch} exists already.`, "Name a new branch for the worktree.");
+  }
+  const landing = settings.automerge ? landingOf(spec.goal, target, settings) : null;
+  const worktree = { branch, target, keep: settings.keepWorktree ?? false };
+  return { ...spec, root, dir: join(root, relative(spec.root, spec.dir)), gitBranch: branch, worktree, landing };
+}
+
+export const landingOf = (goal: string, target: string | null, { mergeStrategy = "squash" }: Settings) => ({
+  target,
+  strategy: mergeStrategy,
+  message: subjectOf(goal),
+});
+
+/** On its branch, which is made at HEAD the first time. */
+async function worktreeOf(
+  spec: RunSpec,
+  main: Repository,
+  supervisor: Supervisor,
+  { env }: Place,
+  options: WatchOptions,
+) {
+  const { root, checkout, setupCommand, limits } = spec;
+  const branch = spec.worktree?.branch ?? "";
+  const existing = await main.git.resolve(`refs/heads/${branch}`);
+  const shell = { supervisor, env, signal: options.signal ?? new AbortController().signal };
+  try {
+    const repository = await makeWorktree({
+      ...{ main, root, branch, env, setupCommand, commit: existing ?? "HEAD" },
+      setUp: (command) => setUp(shell, command, root, checkout, limits.checkTimeoutMs),
+      warn: (message) => listenerOf(options)({ type: "warning", message }),
+    });
+    mkdirSync(spec.dir, { recursive: true });
+    return repository;
+  } catch (error) {
+    await removeWorktree(main, root);
+    if (!existing) await main.git.run(["update-ref", "-d", `refs/heads/${branch}`], { allow: [1, 128] });
+    throw error;
+  }
+}

@@ -1,0 +1,35 @@
+import { existsSync, readdirSync, rmSync } from "node:fs";
+import type { RunSpec } from "../core/spec.js";
+import { isSuccess } from "../core/state.js";
+import type { Run } from "../engine/run.js";
+import type { Repository } from "../workspace/repository.js";
+import { removeWorktree, worktreeRoot, worktreesDir } from "../workspace/worktree.js";
+
+export function workerRoots(home: string, runId: string, checkout: string): string[] {
+  const names = existsSync(worktreesDir(home, runId)) ? readdirSync(worktreesDir(home, runId)) : [];
+  return names.filter((name) => name.startsWith("worker-")).map((name) => worktreeRoot(home, runId, name, checkout));
+}
+
+export async function removeWorkers(main: Repository, home: string, runId: string): Promise<void> {
+  await Promise.all(workerRoots(home, runId, main.root).map((root) => removeWorktree(main, root)));
+}
+
+export async function removeOwnWorktree(
+  main: Repository,
+  { root, worktree }: RunSpec,
+  andBranch: boolean,
+): Promise<void> {
+  await removeWorktree(main, root);
+  if (andBranch && worktree) await main.git.run(["branch", "--quiet", "-D", worktree.branch], { allow: [1] });
+}
+
+/** Removes what holds no work: a merged worktree, and a plan's workers unless it is likely to go on soon. */
+export async function tidyAfter({ state, home, id }: Run, main: Repository): Promise<void> {
+  const { spec, ending, landed, graph } = state;
+  const goesOn = ending?.outcome === "waiting" || ending?.stopReason === "interrupted";
+  const isIdle = Object.values(graph.children).every(({ status }) => status !== "active");
+  if (spec.workflow.kind === "graph" && isIdle && !goesOn) await removeWorkers(main, home, id);
+  if (spec.worktree && !spec.worktree.keep && landed && isSuccess(ending)) await removeOwnWorktree(main, spec, true);
+  const folder = worktreesDir(home, id);
+  if (existsSync(folder) && readdirSync(folder).length === 0) rmSync(folder, { recursive: true });
+}

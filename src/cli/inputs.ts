@@ -1,0 +1,30 @@
+import { createReadStream, statSync } from "node:fs";
+import type { PlanOptions, ResumeOptions } from "../api/options.js";
+import { badInput } from "../host/errors.js";
+import type { Flags } from "./table.js";
+
+/** Above the longest goal in any script; the API states the limit. */
+const MOST_GOAL_BYTES = 4 * 2 ** 20;
+
+/** Flags are the SDK's options by another spelling, and the API checks their values. */
+export function optionsOf({ "agent-arg": agentArgs, ...flags }: Flags): PlanOptions & ResumeOptions {
+  const camel = (name: string) => name.replace(/-(\w)/g, (_, letter: string) => letter.toUpperCase());
+  return { agentArgs, ...Object.fromEntries(Object.entries(flags).map(([name, value]) => [camel(name), value])) };
+}
+
+/** Words as they are, or the text of `@FILE`, or stdin for `-`. */
+export async function readText(words: string[]): Promise<string> {
+  const text = words.join(" ");
+  const file = text.startsWith("@") && words.length === 1 ? text.slice(1) : null;
+  const isFile = file !== null && file.length < 1_000 && statSync(file, { throwIfNoEntry: false })?.isFile();
+  if (file && !isFile && !/\s/.test(file)) throw badInput("no_file", `There is no file ${file}.`, "Check the path.");
+  if (text !== "-" && !isFile) return text;
+  const chunks: Buffer[] = [];
+  let bytes = 0;
+  for await (const chunk of file ? createReadStream(file) : process.stdin) {
+    chunks.push(chunk);
+    bytes += chunk.length;
+    if (bytes > MOST_GOAL_BYTES) break;
+  }
+  return new TextDecoder().decode(Buffer.concat(chunks)).replaceAll("\r\n", "\n");
+}

@@ -1,0 +1,79 @@
+/** How events change a graph. A parent's totals include its children's. */
+import type { RunEvent, Spent } from "./events.js";
+import { addUsage, NO_USAGE, type Usage } from "./round.js";
+import type { Child, GraphState, RunState } from "./state.js";
+
+type GraphEvent = RunEvent & { type: `graph.${string}` | `child.${string}` };
+
+/** The child that writes the plan. No item has such a key. */
+export const PLANNER = "_planner";
+
+export const childRunId = (parentId: string, { number }: Child) => `${parentId}.${number}`;
+
+const NOTHING_SPENT: Spent = { usage: NO_USAGE, iterations: 0, workedMs: 0 };
+
+export function foldGraph(state: RunState, event: GraphEvent): Partial<RunState> {
+  const { graph } = state;
+  if (event.type === "graph.revised") {
+    return { graph: { ...graph, nodes: event.nodes, gates: event.gates, isCurrent: true, problem: null } };
+  }
+  if (event.type === "graph.unreadable") return { graph: { ...graph, isCurrent: true, problem: event.problem } };
+  if (event.type === "graph.checked") {
+    return { graph: { ...graph, finalCheck: { result: event.result, covered: event.covered } } };
+  }
+
+  const known = graph.children[event.key];
+  const withChild = (child: Child, more?: Partial<GraphState>) => ({
+    graph: { ...graph, ...more, children: { ...graph.children, [event.key]: child } },
+  });
+  if (event.type === "child.started") {
+    const { number, spent } = known ?? { number: Object.keys(graph.children).length + 1, spent: NOTHING_SPENT };
+    return withChild(
+      { number, spent, slot: event.slot, status: "active", result: null, woken: false },
+      { finalCheck: null },
+    );
+  }
+  if (!known) return {};
+  if (event.type === "child.woken")
+    return withChild({ ...known, woken: true, status: known.status === "active" ? "active" : "ready" });
+
+  const { spent } = event;
+  const slotMs = Array.from({ length: Math.max(graph.slotMs.length, known.slot + 1) }, (_, slot) => {
+    return (graph.slotMs[slot] ?? 0) + (slot === known.slot ? spent.workedMs - known.spent.workedMs : 0);
+  });
+  const totals = {
+    usage: addUsage(state.usage, gained(known.spent.usage, spent.usage)),
+    iterations: state.iterations + spent.iterations - known.spent.iterations,
+    workedMs: Math.max(...slotMs),
+  };
+  if (event.type === "child.spent") return { ...totals, ...withChild({ ...known, spent }, { slotMs }) };
+  const status = known.woken && event.result.ending.stopReason === "question" ? "ready" : "ended";
+  const isCurrent = graph.isCurrent && event.key !== PLANNER;
+  return { ...totals, ...withChild({ ...known, spent, status, result: event.result }, { slotMs, isCurrent }) };
+}
+
+const gained = (before: Usage, now: Usage): Usage => ({
+  inputTokens: now.inputTokens - before.inputTokens,
+  outputTokens: now.outputTokens - before.outputTokens,
+  cacheReadTokens: now.cacheReadTokens - before.cacheReadTokens,
+  cacheWriteTokens: now.cacheWriteTokens - before.cacheWriteTokens,
+  costUsd: now.costUsd === null ? null : now.costUsd - (before.costUsd ?? 0),
+});
+
+/** Children that were cut off go on. Those that gave up get another try only when a person asks for just that. */
+export function graphAfterResume({ graph, ending }: RunState): GraphState {
+  const children = Object.entries(graph.children);
+  const answered = children.some(([, { status, woken }]) => status === "ready" && woken);
+  const retriesAll = ending !== null && ending.stopReason !== "interrupted" && !answered;
+  const goesOn = ({ status, result }: Child) =>
+    status === "ended" && !result?.landed && (retriesAll || result?.ending.stopReason === "interrupted");
+  return {
+    ...graph,
+    isCurrent: false,
+    finalCheck: null,
+    paused: graph.paused || ending?.stopReason === "plan_drafted",
+    children: Object.fromEntries(
+      children.map(([key, child]) => [key, goesOn(child) ? { ...child, status: "ready" } : child]),
+    ),
+  };
+}

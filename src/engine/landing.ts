@@ -1,0 +1,178 @@
+/** The merge queue's one step: merge aside, check the merged tree, then move the target. */
+import assert from "node:assert";
+import { holds } from "../core/claims.js";
+import type { Ending, MergeTrouble } from "../core/events.js";
+import type { Landing } from "../core/spec.js";
+import { pause } from "../host/clock.js";
+import { type CommandRun, summarize } from "../workspace/check.js";
+import type { Git } from "../workspace/git.js";
+import {
+  advance,
+  commitTree,
+  findLanded,
+  landingCommit,
+  locate,
+  mergeTrees,
+  type Target,
+  trailerOf,
+} from "../workspace/merge.js";
+import { findCheckout, lockCheckout } from "../workspace/repository.js";
+import { detachAt } from "../workspace/worktree.js";
+import { checkCommit, checkHere, onlyTestsChanged, unlessStopped } from "./evidence.js";
+import type { Run } from "./run.js";
+
+const MOST_RACES = 10;
+const CHECKOUT_PATIENCE_MS = 3_000;
+
+type Job = { run: Run; git: Git; landing: Landing; base: string; work: string; target: Target; commands: string[] };
+
+const blocked = (why: string): Ending => ({
+  outcome: "needs_review",
+  stopReason: "merge_failed",
+  detail: `The work could not land. ${why}`,
+});
+
+/** Records that the work landed or came back. Returns an ending if only a person can clear the way. */
+export async function land(run: Run): Promise<Ending | null> {
+  const { queue, parent } = run.parts;
+  const { spec, baseCommit: base, tree: work, midLanding: isSecondTry } = run.state;
+  const { landing } = spec;
+  assert(landing && base && work);
+  const git = await queue.committer(run.workspace.repository.git);
+  await run.record({ type: "landing.started" });
+  run.show("merge", "waiting for its turn");
+  await queue.enter(run.id);
+  run.show("merge", "merging");
+  const commands = [...new Set([...(spec.check?.commands ?? []), ...(parent?.recentVerifies() ?? [])])];
+
+  const detachedIn = parent?.root ?? spec.checkout;
+  for (let race = 0; race < MOST_RACES && !run.signal.aborted; race++) {
+    const target = await locate(git, landing.target, detachedIn);
+    if (!target) return blocked(`The branch ${landing.target} is gone.`);
+    const earlier = isSecondTry && (await findLanded(git, run.id, base, target));
+    const outcome = earlier
+      ? { commit: earlier }
+      : await unlessStopped(run, tryLanding({ run, git, landing, base, work, target, commands }));
+    if (outcome === "came back") {
+      // Work that keeps losing to others keeps its turn, so that the next merge is its last.
+      if (run.state.merges < 2) queue.leave(run.id);
+      return null;
+    }
+    if (outcome && "commit" in outcome) {
+      await parent?.afterLanding();
+      queue.leave(run.id);
+      await run.record({ type: "work.landed", ...outcome });
+      if (!parent) await detachAt(run.workspace.repository, outcome.commit ?? target.commit);
+      return null;
+    }
+    await run.workspace.bringBack(work);
+    if (outcome && (await locate(git, landing.target, detachedIn))?.commit === target.commit)
+      return blocked(outcome.refusal);
+  }
+  return run.signal.aborted ? null : blocked(`${landing.target ?? "HEAD"} keeps moving.`);
+}
+
+async function tryLanding(job: Job): Promise<{ commit: string | null } | { refusal: string } | "came back"> {
+  const { run, git, base, work, target, landing } = job;
+  const { workspace, state } = run;
+  const isOnTip = target.commit === base;
+  const merged = isOnTip ? { tree: work, conflicts: [] } : await mergeTrees(git, base, target.tree, work);
+  if (merged.conflicts.length > 0) return comeBack(job, merged.tree, { conflicts: merged.conflicts, ours: work });
+
+  const isChecked = merged.tree === work && state.claim?.tree === work && state.claim.check !== null;
+  if (!isOnTip) await workspace.bringBack(merged.tree);
+  let runs: CommandRun[] = [];
+  if (!isChecked) {
+    runs = await checkMerged(job, merged.tree);
+    const result = await against(job, runs);
+    if (result) {
+      // One flaky test must not cost a round.
+      runs = await checkMerged(job, merged.tree);
+      const again = await against(job, runs);
+      if (again) return comeBack(job, merged.tree, { check: again });
+    }
+    if (runs.length > 0) await workspace.bringBack(merged.tree);
+  }
+
+  const tickedPath = (await run.parts.parent?.tickForCommit()) ?? null;
+  const tree = tickedPath ? await workspace.checkpoints.take() : merged.tree;
+  if (tree === target.tree) return { commit: null };
+  const message = `${landing.message.trimEnd()}\n\n${trailerOf(run.id)}\n`;
+  const commit = await landingCommit(git, { landing, message, base, target, workTree: work, tree });
+  const isParents = target.checkedOutIn === run.parts.parent?.root;
+  const refusal = await whileHolding(run, target, () =>
+    advance(git, target, commit, isParents && tree !== merged.tree ? tickedPath : null),
+  );
+  if (refusal) return { refusal };
+  for (const result of isChecked ? run.lastCheck : runs)
+    void run.parts.queue.resultOn(commit, result.command, async () => result);
+  return { commit };
+}
+
+async function checkMerged({ run, commands }: Job, tree: string): Promise<CommandRun[]> {
+  if (run.workspace.checkpoints.lastTree !== tree) await run.workspace.bringBack(tree);
+  return checkHere(run, commands);
+}
+
+const baselineOf = async ({ run, target, commands }: Job) =>
+  commands.length === 0
+    ? null
+    : summarize(
+        await checkCommit(run, target.commit, commands, () =>
+          run.workspace.bringBack(target.tree).then(() => run.workspace.repository),
+        ),
+        null,
+      );
+
+/** The result, if something that passes on the target does not pass in these runs. */
+async function against(job: Job, runs: CommandRun[]) {
+  if (runs.every(({ status }) => status === "passed")) return null;
+  const { item } = job.run.state.spec;
+  const result = summarize(runs, await baselineOf(job), await onlyTestsChanged(job.run, runs));
+  return holds(result, item?.verify ?? [], item?.testFirst ?? false) ? null : result;
+}
+
+/** Sets the work on top of the target, in the run's own worktree, for an agent to put right. */
+async function comeBack(job: Job, tree: string, trouble: MergeTrouble): Promise<"came back"> {
+  const { run, target } = job;
+  await keepOnBranch(run);
+  const baseline = await baselineOf(job);
+  await run.workspace.bringBack(tree);
+  await run.record({ type: "base.moved", commit: target.commit, baseTree: target.tree, tree, baseline, trouble });
+  await detachAt(run.workspace.repository, target.commit);
+  return "came back";
+}
+
+/** Files must not change under another run. */
+async function whileHolding(
+  run: Run,
+  { checkedOutIn }: Target,
+  move: () => Promise<string | null>,
+): Promise<string | null> {
+  const checkout =
+    checkedOutIn && checkedOutIn !== run.parts.parent?.root && (await findCheckout(checkedOutIn, run.env));
+  if (!checkout) return move();
+  for (const deadline = Date.now() + CHECKOUT_PATIENCE_MS; Date.now() < deadline; await pause(50)) {
+    const lock = lockCheckout(checkout);
+    if (lock) return move().finally(() => lock.release());
+  }
+  return `Another run is working in ${checkedOutIn}.`;
+}
+
+/** The branch that holds an item's work while it has not landed, or null if there is no such work. */
+export function keptBranch({ spec, landed, tree, baseTree, merges }: Run["state"]): string | null {
+  return spec.item && spec.landing && !landed && (tree !== baseTree || merges > 0)
+    ? (spec.worktree?.branch ?? null)
+    : null;
+}
+
+/** An item's worktree goes on to other items, so what has not landed goes on a branch. Never with conflict markers. */
+export async function keepOnBranch(run: Run): Promise<void> {
+  const { spec, baseCommit, tree, landed, conflicts, calls } = run.state;
+  if (!spec.item || !spec.worktree || !spec.landing) return;
+  const git = await run.parts.queue.committer(run.workspace.repository.git);
+  const ref = `refs/heads/${spec.worktree.branch}`;
+  if (landed && (calls > 1 || run.wasResumed)) await git.run(["update-ref", "-d", ref]);
+  if (!keptBranch(run.state) || conflicts || !baseCommit || !tree) return;
+  await git.run(["update-ref", ref, await commitTree(git, tree, [baseCommit], spec.landing.message)]);
+}

@@ -1,0 +1,44 @@
+import { Mutex } from "../host/mutex.js";
+import type { CommandRun } from "../workspace/check.js";
+import { identityFor } from "../workspace/commit.js";
+import type { Git } from "../workspace/git.js";
+
+const REMEMBERED_COMMITS = 64;
+
+/**
+ * Lets one run of a family land at a time, and remembers what each commit's check gave. Other processes need no
+ * place in it: a target moves only from the commit that was checked, and whoever loses that race merges again.
+ */
+export class MergeQueue {
+  readonly #turns = new Mutex();
+  readonly #results = new Map<string, Map<string, Promise<CommandRun>>>();
+  #holder: { runId: string; leave(): void } | null = null;
+  #identity: Promise<NodeJS.ProcessEnv> | undefined;
+
+  async enter(runId: string): Promise<void> {
+    if (this.#holder?.runId !== runId) this.#holder = { runId, leave: await this.#turns.enter() };
+  }
+
+  leave(runId: string): void {
+    if (this.#holder?.runId !== runId) return;
+    this.#holder.leave();
+    this.#holder = null;
+  }
+
+  resultOn(commit: string, command: string, run: () => Promise<CommandRun>): Promise<CommandRun> {
+    const results = this.#results.get(commit) ?? new Map<string, Promise<CommandRun>>();
+    this.#results.set(commit, results);
+    for (const oldest of this.#results.keys().take(Math.max(0, this.#results.size - REMEMBERED_COMMITS)))
+      this.#results.delete(oldest);
+    const result = results.get(command) ?? run();
+    results.set(command, result);
+    result.catch(() => results.delete(command));
+    return result;
+  }
+
+  /** `git`, able to commit even where the user has no identity. */
+  async committer(git: Git): Promise<Git> {
+    this.#identity ??= identityFor(git);
+    return git.with(await this.#identity);
+  }
+}

@@ -1,0 +1,164 @@
+/** Worktrees that work as made: with the project's dependencies and ignored files, and set up once. */
+import { hash } from "node:crypto";
+import {
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  realpathSync,
+  rmdirSync,
+  rmSync,
+  writeFileSync,
+} from "node:fs";
+import { basename, dirname, join } from "node:path";
+import { Mutex } from "../host/mutex.js";
+import { splitZ } from "./git.js";
+import { copyDependencies, provideIgnored } from "./provide.js";
+import { findCheckout, type Repository } from "./repository.js";
+
+/** What brings the dependencies into line with each lock file. */
+const INSTALLS: Record<string, string> = {
+  "package-lock.json": "npm install --no-save --no-audit --no-fund",
+  "pnpm-lock.yaml": "pnpm install --frozen-lockfile",
+  "yarn.lock": "yarn install --frozen-lockfile",
+  "bun.lock": "bun install --frozen-lockfile",
+  "uv.lock": "uv sync --frozen",
+  "poetry.lock": "poetry install",
+};
+
+/** Git's list of worktrees is not safe to change from two processes at once. */
+const registry = new Mutex();
+
+export const worktreesDir = (home: string, runId: string) => join(realpathSync(home), "worktrees", runId);
+
+/** It keeps the checkout's name, which some tools go by. */
+export const worktreeRoot = (home: string, runId: string, name: string, checkout: string) =>
+  join(worktreesDir(home, runId), name, basename(checkout));
+
+const readIf = (file: string) => (existsSync(file) ? readFileSync(file, "utf8") : "");
+
+const locksIn = (root: string) =>
+  Object.keys(INSTALLS).map((name) =>
+    existsSync(join(root, name)) ? hash("sha1", readFileSync(join(root, name))) : "",
+  );
+
+/** Written last, so a worktree without it is half made. It holds the lock files' hashes as of the last set-up. */
+const stampFile = ({ gitDir }: Repository) => join(gitDir, "autoloop-ready");
+
+export type Making = {
+  main: Repository;
+  root: string;
+  commit: string;
+  /** Null leaves HEAD detached. */
+  branch: string | null;
+  env: NodeJS.ProcessEnv;
+  setupCommand: string | null;
+  /** Runs a set-up command, and throws if it fails. */
+  setUp(command: string): Promise<void>;
+  warn(message: string): void;
+};
+
+/** The worktree at `root`, if one was made there in full. */
+export async function openWorktree(root: string, env: NodeJS.ProcessEnv): Promise<Repository | null> {
+  const found = existsSync(join(root, ".git")) ? await findCheckout(root, env).catch(() => null) : null;
+  return found && existsSync(stampFile(found)) ? withProvidedIgnored(found) : null;
+}
+
+export async function makeWorktree(making: Making): Promise<Repository> {
+  const { main, root, commit, branch, env } = making;
+  await removeWorktree(main, root);
+  mkdirSync(dirname(root), { recursive: true, mode: 0o700 });
+  const place = branch ? ["-B", branch] : ["--detach"];
+  await registry.run(() =>
+    main.git.run(["worktree", "add", "--quiet", "--force", "--no-checkout", ...place, root, commit]),
+  );
+  const gitDir = readIf(join(root, ".git")).replace(/^gitdir: |\n$/g, "");
+  const tree: Repository = {
+    root,
+    gitDir: join(gitDir.startsWith("/") ? "" : root, gitDir),
+    isGit: true,
+    git: main.git.with({}, root),
+  };
+  await tree.git.run(["read-tree", "--reset", "-u", "--no-recurse-submodules", "HEAD"]);
+
+  const tooLarge = await provideIgnored(main, root, "copy");
+  if (tooLarge.length > 0)
+    making.warn(
+      `Too large to copy into a worktree: ${tooLarge.join(", ")}. If the check needs them, link them with --setup.`,
+    );
+  await provideSubmodules(main, root);
+  const command = making.setupCommand ?? installFor(locksIn(main.root), locksIn(root));
+  if (command) {
+    await making.setUp(command);
+    await tree.git.run(["read-tree", "--reset", "-u", "--no-recurse-submodules", "HEAD"]);
+  }
+  await hideProvided(tree, env);
+  writeFileSync(stampFile(tree), locksIn(root).join("\n"));
+  return withProvidedIgnored(tree);
+}
+
+function installFor(before: string[], now: string[]): string | null {
+  return Object.values(INSTALLS).find((_, at) => now[at] && now[at] !== before[at]) ?? null;
+}
+
+/** Another item may have added a dependency since this worktree was set up. Returns the command that catches up. */
+export function overdueSetup(tree: Repository, setupCommand: string | null): string | null {
+  if (!existsSync(stampFile(tree))) return null;
+  const now = locksIn(tree.root);
+  const install = installFor(readIf(stampFile(tree)).split("\n"), now);
+  if (install) writeFileSync(stampFile(tree), now.join("\n"));
+  return install && (setupCommand ?? install);
+}
+
+/** Their files alone: the check can use them, and git goes on seeing the commit that is recorded. */
+async function provideSubmodules(main: Repository, root: string): Promise<void> {
+  for (const [, path = ""] of readIf(join(root, ".gitmodules")).matchAll(/^\s*path\s*=\s*(.+?)\s*$/gm)) {
+    const isEmpty = existsSync(join(root, path)) && readdirSync(join(root, path)).length === 0;
+    if (!isEmpty || !existsSync(join(main.root, path, ".git"))) continue;
+    await copyDependencies(main.root, root, path);
+    rmSync(join(root, path, ".git"), { recursive: true });
+  }
+}
+
+const excludesFile = ({ gitDir }: Repository) => join(gitDir, "autoloop-provided");
+
+/** What was provided or set up is nobody's work, even where this commit does not ignore it. */
+async function hideProvided(tree: Repository, env: NodeJS.ProcessEnv): Promise<void> {
+  const provided = splitZ(
+    await tree.git.text(["ls-files", "-z", "--others", "--exclude-standard", "--directory", "--no-empty-directory"]),
+  );
+  if (provided.length === 0) return;
+  // There is one such setting, so the user's own list comes along.
+  const configured = await tree.git.text(["config", "--path", "core.excludesFile"], { allow: [1] });
+  const users = readIf(configured || join(env.XDG_CONFIG_HOME || join(env.HOME ?? "", ".config"), "git/ignore"));
+  writeFileSync(
+    excludesFile(tree),
+    [users, ...provided.map((path) => `/${path.replace(/[\\*?[ ]/g, "\\$&")}`), ""].join("\n"),
+  );
+}
+
+const withProvidedIgnored = (tree: Repository): Repository =>
+  existsSync(excludesFile(tree))
+    ? { ...tree, git: tree.git.withSetting(`core.excludesFile=${excludesFile(tree)}`) }
+    : tree;
+
+/** Readies a worker's worktree for its next item. Ignored files stay. */
+export async function resetWorktree({ git }: Repository, commit: string): Promise<void> {
+  await git.run(["checkout", "--quiet", "--force", "--detach", "--no-recurse-submodules", commit]);
+  await git.run(["clean", "--quiet", "--force", "--force", "-d"]);
+}
+
+/** Moves HEAD under the working files, so that the agent's `git diff` shows its own work alone. */
+export async function detachAt({ git }: Repository, commit: string): Promise<void> {
+  await git.run(["update-ref", "--no-deref", "HEAD", commit]);
+  await git.run(["read-tree", "--reset", commit]);
+}
+
+/** Deletes the folder with all that is in it. */
+export async function removeWorktree(main: Repository, root: string): Promise<void> {
+  if (!existsSync(root)) return;
+  await main.git.run(["worktree", "remove", "--force", "--force", root], { allow: [128, 255] });
+  rmSync(root, { recursive: true, force: true });
+  if (/^(tree|worker-\d+)$/.test(basename(dirname(root))) && readdirSync(dirname(root)).length === 0)
+    rmdirSync(dirname(root));
+}
