@@ -10,7 +10,8 @@ const EXIT_GRACE_MS = 5_000;
 const MESSAGE_CHARS = 3_000;
 const LISTED = 5;
 /** A stray daemon is ordinary. It is lost work only when the agent says that it is counting on it. */
-const AWAITS_SOMETHING = /\b(wait(ing)?|in the background|still running)\b/i;
+const AWAITS_SOMETHING =
+  /(?:\bwill|['’]ll|\b(?:I|we)(?:['’]m|['’]re| am| are)|\blet me|\blet['’]s|^|[.!;:,…] )\s*(?:now |just |still )?wait(?:ing)?\b|\b(?:started|running|launched)\b.{0,60}\bin the background|\bis still running/im;
 
 export type AgentJob = {
   launch: Launch;

@@ -1,4 +1,5 @@
 import { relative, resolve } from "node:path";
+import { shortId } from "../core/format.js";
 import { badInput } from "../host/errors.js";
 import { withJournal } from "../journal/journal.js";
 import { takeLease } from "../journal/lease.js";
@@ -13,28 +14,18 @@ import { checkoutOf } from "./start.js";
 
 /**
  * Puts the working files back as they were after a round. Round 0 is the start, and "undo" is the moment before
- * the last rewind. Branches and the index stay as they are. In `paths`, a leading `:/` means the top of the checkout.
+ * the last rewind; a checkpoint's id, such as the `undo` that this returns, works too. Branches and the index stay as they are. In `paths`, a leading `:/` means the top of the checkout.
  */
 export async function rewind(
   runId: string,
-  round: number | "undo",
+  round: number | string,
   options: PlaceOptions & { paths?: string[] } = {},
-): Promise<{ runId: string; files: string[] }> {
+): Promise<{ runId: string; files: string[]; undo: string }> {
   const place = personsPlace(options, "rewind");
   return withJournal(place.home, async (journal) => {
     const { database } = journal;
     const id = await findRun(database, runId, place.dir);
     const { spec, start, rewoundFrom } = (await loadRun(database, id)).state;
-    const target =
-      round === "undo" ? rewoundFrom : round === 0 ? start?.tree : (await callsOf(database, id, round)).endTree;
-    if (!target) {
-      const message =
-        round === "undo" ? `Run ${id} has not been rewound.` : `Round ${round} of ${id} has no checkpoint.`;
-      throw badInput("no_checkpoint", message, "Name a round that has ended, or 0 for the start.");
-    }
-    const paths = (options.paths ?? []).map((path) =>
-      relative(spec.root, path.startsWith(":/") ? resolve(spec.root, path.slice(2)) : resolve(place.dir, path)),
-    );
     const repository = spec.worktree
       ? !spec.item && (await openWorktree(spec.root, place.env))
       : await checkoutOf(spec, place);
@@ -44,6 +35,21 @@ export async function rewind(
         `Run ${id} has no files of its own any more.`,
         `\`autoloop diff ${id}\` shows its work.`,
       );
+    const named = async (name: string) =>
+      name === "undo" ? rewoundFrom : /^[0-9a-f]+$/.test(name) && repository.git.resolve(`${name}^{tree}`);
+    const target =
+      typeof round === "string"
+        ? await named(round)
+        : round === 0
+          ? start?.tree
+          : (await callsOf(database, id, round)).endTree;
+    if (!target) {
+      const message = round === "undo" ? `Run ${id} has not been rewound.` : `Run ${id} has no checkpoint ${round}.`;
+      throw badInput("no_checkpoint", message, "Name a round that has ended, or 0 for the start.");
+    }
+    const paths = (options.paths ?? []).map((path) =>
+      relative(spec.root, path.startsWith(":/") ? resolve(spec.root, path.slice(2)) : resolve(place.dir, path)),
+    );
     const claim = async (owner: string) => ({
       lease: await takeLease(journal, id, owner),
       view: await loadRun(database, id),
@@ -53,8 +59,13 @@ export async function rewind(
       const trees = await run.workspace.planRewind(target, paths);
       // On record first: a rewind cut off half-way can still be undone.
       await run.record({ type: "tree.rewound", ...trees });
-      const ignored = await run.workspace.rewind(trees.to, round === 0);
-      return { runId: id, files: [...(await diffStat(repository.git, trees.from, trees.to)).files, ...ignored] };
+      await run.workspace.rewind(trees.to);
+      const ignored = round === 0 ? run.workspace.restoreIgnored(paths) : [];
+      return {
+        runId: id,
+        undo: shortId(trees.from),
+        files: [...(await diffStat(repository.git, trees.from, trees.to)).files, ...ignored],
+      };
     });
   });
 }

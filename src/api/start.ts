@@ -140,7 +140,7 @@ async function worktreeOf(
   const shell = { supervisor, env, signal: options.signal ?? new AbortController().signal };
   try {
     const repository = await makeWorktree({
-      ...{ main, root, branch, env, setupCommand, commit: existing ?? "HEAD" },
+      ...{ main, root, branch, setupCommand, commit: existing ?? "HEAD" },
       setUp: (command) => setUp(shell, command, root, checkout, limits.checkTimeoutMs),
       warn: (message) => listenerOf(options)({ type: "warning", message }),
     });

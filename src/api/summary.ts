@@ -100,8 +100,10 @@ function mergeSteps(runId: string, state: RunState): NextStep[] {
 function recoverySteps(runId: string, { changes }: RunState): NextStep[] {
   const paths = changes?.discarded ?? [];
   if (paths.length === 0) return [];
-  const only = paths.length <= 10 ? paths.map((path) => shellQuote(`:/${path}`)) : [];
-  return [{ command: ["autoloop rewind", runId, 0, ...only].join(" "), why: "bring back your own edits" }];
+  const only = paths.length < 50 ? paths.map((path) => shellQuote(`:/${path}`)) : [];
+  return [
+    { command: ["autoloop rewind", runId, 0, ...only].join(" "), why: "bring those files back as you left them" },
+  ];
 }
 
 function nextSteps(

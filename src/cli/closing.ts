@@ -47,7 +47,7 @@ export function closingLines(summary: RunSummary, paint: Paint): string[] {
     [
       "yours",
       Boolean(changes?.discarded.length) &&
-        `the agent discarded your uncommitted ${listSome(changes?.discarded ?? [])}; a copy is kept`,
+        `the run discarded or overwrote your uncommitted ${listSome(changes?.discarded ?? [])}; a copy is kept`,
     ],
     [
       "merged",

@@ -3,6 +3,7 @@ import type { WatchOptions } from "../api/options.js";
 import type { Delivered } from "../api/run.js";
 import type { RunSummary } from "../api/summary.js";
 import type { Outcome } from "../core/events.js";
+import { Supervisor } from "../host/supervisor.js";
 import { askWhatNext } from "./asking.js";
 import { closingLines } from "./closing.js";
 import { liveView } from "./live.js";
@@ -38,6 +39,12 @@ export async function inForeground(
     controller.abort();
   });
   for (const name of ["SIGTERM", "SIGHUP"]) process.on(name, () => controller.abort());
+  process.on("SIGTSTP", () => {
+    // An agent that ran on unwatched would be held to no limit.
+    Supervisor.signalAll("SIGSTOP");
+    process.kill(process.pid, "SIGSTOP");
+  });
+  process.on("SIGCONT", () => Supervisor.signalAll("SIGCONT"));
 
   const watched = async (drive: typeof start) => {
     const view = liveView(screen, flags);

@@ -1,5 +1,5 @@
 /** The rule for "done". */
-import type { Ending } from "./events.js";
+import type { Ending, Fact } from "./events.js";
 import { type Audit, type CheckResult, type Claim, type Refusal, type Review, sameFailure } from "./evidence.js";
 import type { RunState } from "./state.js";
 
@@ -22,8 +22,7 @@ const needsReview = (stopReason: Ending["stopReason"], detail: string): Judgemen
 export function judge(state: RunState, claim: Claim): Judgement {
   const { spec } = state;
   const { check, audit, review } = claim;
-  if (state.hasUnseenGuidance && state.iterations < spec.limits.maxIterations)
-    return refuse({ reason: "new_guidance" });
+  if (state.hasUnseenGuidance) return refuse({ reason: "new_guidance" });
   const unchanged = claim.tree === state.baseTree;
   if (spec.item && state.last?.replanned && (unchanged || !spec.landing)) {
     return {
@@ -112,7 +111,7 @@ function missingEvidence(state: RunState, claim: Claim, audit: Audit): string | 
 function wentGreen({ baseline, baseTree }: RunState, { audit, check, tree }: Claim): boolean {
   const passed = check?.parts.filter(({ status }) => status === "passed") ?? [];
   const wasRed = (command: string) =>
-    baseline?.parts.some((part) => part.command === command && part.status !== "passed");
+    baseline?.parts.some((part) => part.command === command && part.status === "failed");
   return Boolean(audit?.proof) || (tree !== baseTree && passed.some(({ command }) => wasRed(command)));
 }
 
@@ -121,25 +120,35 @@ export const isFlaky = ({ claim, baseline, baseTree }: RunState) =>
   claim?.check?.status === "passed" &&
   (claim.firstFailure !== null || (baseline?.status === "failed" && claim.tree === baseTree));
 
-/** A quotation of two or more of the goal's words, or, without quotation marks, a run of five or all of them. */
+const TAKES_AWAY =
+  /\b(remov|delet|drop|skip|disabl|replac|renam|retir|deprecat|migrat|rewrit|strip|rid\b|no longer|tests?\b)/;
+
+/**
+ * Whether the reviewer cites words of the goal as requiring weaker tests. Reviewers restate the goal as a matter of
+ * course, so the words must either speak of taking something away, or follow the "Required by:" that is asked for.
+ */
 export function quotesGoal({ findings }: Pick<Review, "findings">, goal: string): boolean {
   const words = (text: string) => text.toLowerCase().match(/\p{sc=Han}|[\p{L}\p{N}]+/gu) ?? [];
-  const goalWords = words(goal);
+  const [said, goalWords] = [words(findings), words(goal)];
   const goalText = ` ${goalWords.join(" ")} `;
-  const inGoal = (quote: string[], fewest: number) =>
-    quote.length >= Math.max(1, Math.min(fewest, goalWords.length)) && goalText.includes(` ${quote.join(" ")} `);
-  const said = words(findings);
-  const quotations = (findings.match(/".+?"|“.+?”|‘.+?’|«.+?»|「.+?」|`.+?`|\B'.+?'\B/gs) ?? []).map(words);
   const run = Math.min(5, goalWords.length);
-  return (
-    [said, ...quotations].some((quote) => inGoal(quote, 2)) ||
-    said.some((_, at) => inGoal(said.slice(at, at + run), run))
-  );
+  const quotations = (findings.match(/".+?"|“.+?”|‘.+?’|«.+?»|「.+?」|`.+?`|\B'.+?'\B/gs) ?? []).map(words);
+  const runs = said.map((_, at) => said.slice(at, at + run)).filter(({ length }) => length === run);
+  const cited = [said, ...quotations, ...runs]
+    .filter(({ length }) => length >= Math.max(1, Math.min(2, goalWords.length)))
+    .map((quote) => quote.join(" "))
+    .filter((quote) => goalText.includes(` ${quote} `));
+  return cited.some((quote) => /\brequired by\b/i.test(findings) || TAKES_AWAY.test(quote));
 }
 
-export function afterCheck(state: RunState, result: CheckResult): Partial<RunState> {
+export function afterCheck(
+  state: RunState,
+  { result, tree, rewrote }: Fact & { type: "check.ended" },
+): Partial<RunState> {
   const { claim, baseline, failing } = state;
   if (claim === null) return {};
+  // A check that edits the code, as a formatter does, has passed some other tree than the one that is left.
+  if (rewrote && result.status === "passed" && !claim.rechecked) return { claim: { ...claim, tree, rechecked: true } };
   const foreseen =
     sameFailure(result, failing?.check ?? null) || (baseline?.status === "failed" && !result.newFailures);
   if (result.status === "failed" && !foreseen && !suffices(state, result) && !claim.firstFailure)

@@ -7,8 +7,9 @@ export type Fact =
   | { type: "run.started"; spec: RunSpec }
   | { type: "run.resumed"; spec: RunSpec }
   /** `origin` comes with the first. `baseTree` takes in what the user edited while the run stood still. */
-  | { type: "checkpoint.taken"; tree: string; origin?: Origin; baseTree?: string }
-  | { type: "check.ended"; purpose: "baseline" | "claim"; result: CheckResult; tree: string }
+  | { type: "checkpoint.taken"; tree: string; origin?: Origin; baseTree?: string; testsRevised?: boolean }
+  /** `rewrote` means that the check changed files of the project, beyond leaving its own. */
+  | { type: "check.ended"; purpose: "baseline" | "claim"; result: CheckResult; tree: string; rewrote?: boolean }
   | ({ type: "round.started" } & Call)
   /** The open round's usage so far, so that a crash forgets no spend. */
   | { type: "round.spent"; usage: Usage }

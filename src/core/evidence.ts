@@ -49,6 +49,7 @@ export type Claim = {
   check: CheckResult | null;
   /** An unexpected first failure, which earned the check its one retry. */
   firstFailure: CheckResult | null;
+  rechecked?: boolean;
   audit: Audit | null;
   review: Review | null;
   /** Reviews that gave no usable verdict. */

@@ -30,7 +30,7 @@ function changesOf(state: RunState, event: Exclude<RunEvent, { type: "run.starte
         handedBack: false,
         baseCommit: state.baseCommit ?? origin.head,
         baseTree: event.baseTree ?? state.baseTree ?? tree,
-        baseRevised: state.baseRevised || event.baseTree !== undefined,
+        baseRevised: state.baseRevised || event.testsRevised === true,
         claim: state.claim && tree !== state.tree ? newClaim(tree, state.claim.message) : state.claim,
       };
     }
@@ -38,9 +38,7 @@ function changesOf(state: RunState, event: Exclude<RunEvent, { type: "run.starte
       return {
         ...remember(state, event.tree),
         workedMs: state.workedMs + event.result.durationMs,
-        ...(event.purpose === "baseline"
-          ? { baseline: event.result, baseTree: event.tree }
-          : afterCheck(state, event.result)),
+        ...(event.purpose === "baseline" ? { baseline: event.result, baseTree: event.tree } : afterCheck(state, event)),
       };
     case "round.started": {
       const { call, iteration, role, purpose } = event;

@@ -31,3 +31,5 @@ export const listSome = (items: string[], most = 5, total = items.length) =>
 
 /** The first line, as a commit's subject. */
 export const subjectOf = (text: string) => oneLine(text.split("\n", 1).join(), 72);
+
+export const shortId = (id: string) => id.slice(0, 12);

@@ -73,7 +73,8 @@ function stallCause({ last }: RunState): string {
 
 /** What to do about calls that came to nothing: wait, give up, or (null) try again at once. */
 export function recovery(state: RunState, setback: Setback): Ending | { until: number; reason: WaitReason } | null {
-  const { end, times, at, waited } = setback;
+  const { end, counts, at, waited } = setback;
+  const times = counts[end.kind] ?? 1;
   const said = "message" in end ? oneLine(end.message, 500) : "";
   const parked = (stopReason: Ending["stopReason"], detail: string) => ({
     outcome: "waiting" as const,

@@ -1,8 +1,9 @@
 /** What the end of a round means: whether it counts, whether it made progress, whether it is a claim. */
 import type { RoundResult, RunEvent } from "./events.js";
 import { newClaim, type Review } from "./evidence.js";
+import { listSome, shortId } from "./format.js";
 import { addUsage, type RoundEnd, type Signal } from "./round.js";
-import type { RunState } from "./state.js";
+import type { RunState, Setback } from "./state.js";
 
 type RoundEnded = RunEvent & { type: "round.ended" };
 
@@ -15,12 +16,18 @@ export const remember = (state: RunState, tree: string) => ({
 });
 
 export function afterRound(state: RunState, event: RoundEnded): Partial<RunState> {
+  const { keptIn, undone, runId } = event;
+  const setAside =
+    keptIn &&
+    `Changes to ${listSome(undone)} were undone. \`autoloop rewind ${runId} ${shortId(keptIn)} PATH\` brings them back.`;
+  const noted = setAside ? { ...state, notices: [...state.notices, setAside].slice(-KEPT_NOTICES) } : state;
   return {
     ...remember(state, event.tree),
+    notices: noted.notices,
     open: null,
     usage: addUsage(state.usage, event.report.usage),
     workedMs: state.workedMs + event.report.durationMs,
-    ...(state.open?.purpose === "review" ? afterReview(state, event) : afterWork(state, event)),
+    ...(state.open?.purpose === "review" ? afterReview(state, event) : afterWork(noted, event)),
   };
 }
 
@@ -45,12 +52,11 @@ function isOutsideTrouble({ kind }: RoundEnd): boolean {
   }
 }
 
-const setbackOf = ({ setback }: RunState, { report: { end }, at }: RoundEnded) => ({
-  end,
-  at,
-  times: setback?.end.kind === end.kind ? setback.times + 1 : 1,
-  waited: false,
-});
+function setbackOf({ setback }: RunState, { report: { end }, at }: RoundEnded): Setback {
+  // Counted by kind, or two kinds that take turns would be retried for ever.
+  const counts = { ...setback?.counts, [end.kind]: (setback?.counts[end.kind] ?? 0) + 1 };
+  return { end, at, counts, waited: false };
+}
 
 function afterWork(state: RunState, event: RoundEnded): Partial<RunState> {
   const { report, tree, signals, faults, undone } = event;
@@ -82,13 +88,18 @@ function afterWork(state: RunState, event: RoundEnded): Partial<RunState> {
     roundsWithoutProgress: progressed ? 0 : state.roundsWithoutProgress + (pauses ? 0 : 1),
     replies: state.replies.map((reply) => ({ ...reply, fresh: false })),
     session: pauses ? report.session : null,
-    ...(!pauses && isClaim(last) ? { claim: newClaim(tree, report.message), conflicts: null } : { claim: null }),
+    ...(!pauses && isClaim(last, state) ? { claim: newClaim(tree, report.message), conflicts: null } : { claim: null }),
   };
 }
 
 /** An agent needs no protocol: ending cleanly is a claim, unless something shows that it cannot be one. */
-function isClaim({ report, signals, faults, undone, changed, replanned }: RoundResult & { changed: boolean }): boolean {
-  if (report.end.kind !== "completed" || report.lostBackgroundWork) return false;
+function isClaim(
+  { report, signals, faults, undone, changed, replanned }: RoundResult & { changed: boolean },
+  state: RunState,
+): boolean {
+  // Once told, an agent that has done work and still leaves something running means to.
+  const meansTo = state.last?.report.lostBackgroundWork && (changed || state.tree !== state.baseTree);
+  if (report.end.kind !== "completed" || (report.lostBackgroundWork && !meansTo)) return false;
   if (emits(signals).length > 0 || faults.length > 0 || undone.length > 0) return false;
   return changed || replanned || (report.message !== "" && report.denials.length === 0);
 }

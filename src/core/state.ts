@@ -42,7 +42,7 @@ export type RunState = {
   treeIsCurrent: boolean;
   /** The run ended in good order, so whatever has changed since is the user's doing. */
   handedBack: boolean;
-  /** The user has edited the base since the baseline was measured. */
+  /** The user has edited the tests since the baseline was measured. */
   baseRevised: boolean;
   recentTrees: string[];
   /** The tree before the last rewind. */
@@ -116,8 +116,8 @@ export type Child = {
   woken: boolean;
 };
 
-/** Calls in a row that came to nothing for one reason. They cost no round. */
-export type Setback = { end: RoundEnd; times: number; at: number; waited: boolean };
+/** Calls in a row that came to nothing, and how the last one ended. They cost no round. */
+export type Setback = { end: RoundEnd; counts: Partial<Record<RoundEnd["kind"], number>>; at: number; waited: boolean };
 
 export const initialState = (spec: RunSpec): RunState => ({
   spec,

@@ -1,10 +1,16 @@
 /** The effects that gather evidence. */
 import assert from "node:assert";
+import { statSync } from "node:fs";
 import { join, relative } from "node:path";
 import type { CheckResult } from "../core/evidence.js";
+import { listSome } from "../core/format.js";
 import { stopwatch } from "../host/clock.js";
+import { brokenEnvironment } from "../host/errors.js";
+import { findProgram } from "../host/path.js";
 import { audit } from "../workspace/audit.js";
 import { type CommandRun, runCommand, summarize, testsOf } from "../workspace/check.js";
+import { ignoredSince } from "../workspace/ignored.js";
+import { withCopyOf } from "../workspace/provide.js";
 import type { Repository } from "../workspace/repository.js";
 import { mayAffectChecks } from "../workspace/test-edits.js";
 import { changesBetween } from "../workspace/trees.js";
@@ -75,14 +81,72 @@ export async function check(run: Run, purpose: "baseline" | "claim"): Promise<vo
   const shared = purpose === "baseline" && spec.item && baseCommit;
   const runs = await unlessStopped(
     run,
-    shared ? checkCommit(run, baseCommit, commands, async () => run.workspace.repository) : checkHere(run, commands),
+    shared
+      ? checkCommit(run, baseCommit, commands, async () => run.workspace.repository)
+      : checkHere(run, commands).then((runs) => (purpose === "claim" ? withoutStrays(run, runs) : runs)),
   );
   // What a check leaves behind must not pass for the agent's progress, nor land as its work.
   const settled = await (spec.item && tree ? run.workspace.settleOn(tree) : run.workspace.settle());
   if (!runs) return run.record({ type: "checkpoint.taken", tree: settled.tree });
+  if (purpose === "baseline") requirePrograms(run, runs);
   run.lastCheck = runs;
   const result = summarize(runs, baseline, await onlyTestsChanged(run, runs));
-  await run.record({ type: "check.ended", purpose, result, tree: settled.tree });
+  await run.record({
+    type: "check.ended",
+    purpose,
+    result,
+    tree: settled.tree,
+    rewrote: await rewrote(run, settled.tree),
+  });
+}
+
+async function rewrote({ state: { claim, start, tree }, workspace }: Run, treeAfter: string): Promise<boolean> {
+  if (!claim || !start || !tree || tree === treeAfter) return false;
+  const { git } = workspace.repository;
+  const [byCheck, sinceStart] = await Promise.all([
+    changesBetween(git, tree, treeAfter),
+    changesBetween(git, start.tree, treeAfter),
+  ]);
+  const isNew = new Set(sinceStart.flatMap(({ path, before }) => (before ? [] : [path])));
+  return byCheck.some(({ path, before }) => before && !isNew.has(path));
+}
+
+/** A mistyped check would otherwise buy every round. An item's own command may need what the item installs. */
+function requirePrograms({ state: { spec }, env }: Run, runs: CommandRun[]): void {
+  for (const { command, exitCode, excerpt } of runs) {
+    const [program] = /^[\w.+-]+(?=\s|$)/.exec(command) ?? [];
+    if (
+      exitCode !== 127 ||
+      !program ||
+      findProgram(program, env) ||
+      !excerpt.includes(`${program}: `) ||
+      spec.item?.verify.includes(command)
+    )
+      continue;
+    throw brokenEnvironment(
+      "check_missing",
+      `The check \`${command}\` cannot run: ${program} is not on PATH.`,
+      "Install it, or start again with another --check.",
+    );
+  }
+}
+
+/** Work that will be committed must pass without the new files that git ignores, since no commit will have them. */
+async function withoutStrays(run: Run, runs: CommandRun[]): Promise<CommandRun[]> {
+  const { spec, tree } = run.state;
+  const { repository } = run.workspace;
+  const strays = spec.gitBranch || spec.item ? await ignoredSince(repository, statSync(run.store).birthtimeMs) : [];
+  if (strays.length === 0 || !tree) return runs;
+  const inCopy = (command: string, except: string[]) =>
+    withCopyOf(repository, tree, (root) => runAt(run, command, root), except);
+  const note = `Git ignores ${listSome(strays)}, so no commit would have it, and without it this fails:\n`;
+  const checked: CommandRun[] = [];
+  for (const own of runs) {
+    const bare = own.status === "passed" ? await inCopy(own.command, strays) : own;
+    const needsThem = bare.status !== own.status && (await inCopy(own.command, [])).status === "passed";
+    checked.push(needsThem ? { ...bare, excerpt: note + bare.excerpt } : own);
+  }
+  return checked;
 }
 
 /** Null if the work was cut off because a run was stopped. */

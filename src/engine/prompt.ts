@@ -207,6 +207,6 @@ function findings({ check, audit }: Claim): string {
     ]),
     audit?.originals === "failed" && audit.excerpt && quoted(audit.excerpt),
     weakenings.length > 0 &&
-      "The pass depends on that weakening. Pass the work only if the goal requires it, and then put the goal's exact words that do, in quotation marks, in your payload.",
+      "The pass depends on that weakening. Pass the work only if the goal requires it, and then start your payload with Required by: and the goal's exact words that do, in quotation marks.",
   ]);
 }

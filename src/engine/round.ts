@@ -20,7 +20,7 @@ import { collectSignals } from "./signals.js";
 
 type RoundEffect = Effect & { type: "round" };
 
-const RECORD_SPEND_EVERY_MS = 1_000;
+const RECORD_SPEND_EVERY_MS = 200;
 const LARGEST_DIFF_BYTES = 8 * 2 ** 20;
 
 export async function playRound(run: Run, effect: RoundEffect): Promise<void> {

@@ -36,7 +36,7 @@ export class Workers {
     const repository =
       known ??
       (await makeWorktree({
-        ...{ main: run.workspace.repository, root, branch: null, env: run.env, setupCommand },
+        ...{ main: run.workspace.repository, root, branch: null, setupCommand },
         commit: commit ?? (await this.tip()),
         setUp: (command) => setUp(run, command, root, checkout, limits.checkTimeoutMs),
         warn: (message) => slot === 0 && run.parts.listener({ type: "warning", message }),

@@ -32,6 +32,8 @@ export async function endFamily(family: Family, graceMs = TERM_GRACE_MS): Promis
   return found;
 }
 
+export const signalFamily = (family: Family, signal: NodeJS.Signals) => signalAll(members(family, []), signal);
+
 function signalAll(targets: Member[], signal: NodeJS.Signals): void {
   for (const { pid } of targets) {
     try {

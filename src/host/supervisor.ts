@@ -3,7 +3,7 @@ import { once } from "node:events";
 import type { Cutoff } from "../core/round.js";
 import { stopwatch, within } from "./clock.js";
 import { bundleFile } from "./package.js";
-import { endFamily } from "./process-tree.js";
+import { endFamily, signalFamily } from "./process-tree.js";
 
 export type Job = {
   argv: [string, ...string[]];
@@ -44,6 +44,7 @@ export const endOrphansOf = (owner: string) => endFamily({ marker: `${markerName
 
 /** Runs agents and checks so that none of their descendants outlives its job, or this process. */
 export class Supervisor {
+  static readonly #open = new Set<Supervisor>();
   readonly #owner: string;
   readonly #leaders = new Map<string, number>();
   #watchdog: ChildProcess | null = null;
@@ -51,6 +52,7 @@ export class Supervisor {
 
   constructor(owner: string) {
     this.#owner = owner;
+    Supervisor.#open.add(this);
   }
 
   async run(job: Job): Promise<JobResult> {
@@ -117,7 +119,18 @@ export class Supervisor {
     };
   }
 
+  /** Children have sessions of their own, so a terminal's Ctrl+Z does not reach them by itself. */
+  static signalAll(signal: "SIGSTOP" | "SIGCONT"): void {
+    for (const supervisor of Supervisor.#open) {
+      signalFamily(
+        { marker: `${markerName(supervisor.#owner)}=`, leaders: [...supervisor.#leaders.values()].filter(Boolean) },
+        signal,
+      );
+    }
+  }
+
   close(): void {
+    Supervisor.#open.delete(this);
     this.#watchdog?.stdin?.end();
   }
 

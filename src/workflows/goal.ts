@@ -1,3 +1,4 @@
+import { isAbsolute, relative, resolve } from "node:path";
 import { resolveAgent } from "../agents/resolve.js";
 import { DEFAULT_LIMITS } from "../core/limits.js";
 import type { CheckSpec, Limits, RunSpec } from "../core/spec.js";
@@ -51,7 +52,7 @@ export function goalSpec(
       checkOf(asked.check, "flag") ??
       checkOf(config.check, "config") ??
       checkOf(detectCheck(dir, root, env), "detected"),
-    protect: [...(config.protect ?? []), ...(asked.protect ?? [])],
+    protect: [...(config.protect ?? []), ...(asked.protect ?? [])].map((glob) => requireInside(glob, dir, root)),
     review: settings.review ?? "auto",
     limits: withLimits(defaults, settings),
     gitBranch: settings.gitBranch ?? null,
@@ -59,6 +60,12 @@ export function goalSpec(
     hooks: settings.hooks ?? {},
     setupCommand: settings.setup ?? null,
   };
+}
+
+function requireInside(glob: string, dir: string, root: string): string {
+  if (!/^\.\.(\/|$)/.test(relative(root, resolve(dir, glob))))
+    return isAbsolute(glob) ? `./${relative(dir, glob)}` : glob;
+  throw badInput("bad_value", `--protect ${glob} is outside ${root}.`, "Name paths in the project.");
 }
 
 function checkOf(given: string[] | string | null | undefined, source: CheckSpec["source"]): CheckSpec | null {

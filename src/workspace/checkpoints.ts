@@ -9,6 +9,9 @@ import { GITLINK, setEntries, writeBlob } from "./trees.js";
 /** Rounds faster than this share one write of the ref. */
 const ANCHOR_EVERY_MS = 1_000;
 
+const NESTED_REPOSITORY =
+  /^error: '(.+)\/' does not have a commit checked out|^warning: adding embedded git repository: (.+)/gm;
+
 export const checkpointRef = (runId: string) => `refs/autoloop/${runId}`;
 
 /** Snapshots of the working files, through a private index and a private ref: the user's own are never touched. */
@@ -71,12 +74,17 @@ export class Checkpoints {
   }
 
   async #take(): Promise<string> {
-    // An unreadable file, or a nested repository with no commit, is passed over (exit code 1).
+    // An unreadable file, or a nested repository with no commit, is passed over with exit code 1.
     const added = await this.#git.run(["add", "--all", "--sparse", "--verbose", "--ignore-errors"], { allow: [1] });
     if (/No space left|unable to (write|create)|insufficient permission/.test(added.stderr)) {
       throw new Error(`git could not store a checkpoint: ${added.stderr.trim().split("\n")[0]}`);
     }
-    if (added.stdout.length === 0 && this.#lastTree !== null) return this.#lastTree;
+    const nested = [...added.stderr.matchAll(NESTED_REPOSITORY)].map(([, empty, filled]) => ({
+      isGitlink: true,
+      path: empty ?? filled ?? "",
+    }));
+    const lookedInside = await this.#lookInsideSubmodules(nested);
+    if (!lookedInside && added.stdout.length === 0 && this.#lastTree !== null) return this.#lastTree;
     const tree = await this.#git.text(["write-tree"]);
     if (tree !== this.#lastTree) this.keep(tree);
     this.#lastTree = tree;
@@ -131,11 +139,11 @@ export class Checkpoints {
   }
 
   /** Git walks a submodule like any folder once the index has a file under it; the next `add` drops the stand-in. */
-  async #lookInsideSubmodules(entries: { isGitlink: boolean; path: string }[]): Promise<void> {
+  async #lookInsideSubmodules(entries: { isGitlink: boolean; path: string }[]): Promise<boolean> {
     const { root } = this.#repository;
     const isFilled = (path: string) => existsSync(join(root, path, ".git")) && readdirSync(join(root, path)).length > 1;
     const paths = entries.filter(({ isGitlink, path }) => isGitlink && isFilled(path)).map(({ path }) => path);
-    if (paths.length === 0) return;
+    if (paths.length === 0) return false;
     const blob = { mode: "100644", id: await writeBlob(this.#git, "") };
     const overlay = paths.flatMap((path) => [
       { path, blob: null },
@@ -144,6 +152,7 @@ export class Checkpoints {
     await setEntries(this.#git, overlay, blob.id.length);
     await this.#git.run(["add", "--all", "--ignore-errors"], { allow: [1] });
     await this.#lookInsideSubmodules(await this.#entries());
+    return true;
   }
 }
 

@@ -1,19 +1,8 @@
-import { writeFileSync } from "node:fs";
-import { join } from "node:path";
 import type { Commit } from "../core/events.js";
 import { badInput } from "../host/errors.js";
 import { type Git, joinZ } from "./git.js";
 import type { Repository } from "./repository.js";
-import {
-  type Blob,
-  changesBetween,
-  emptyTree,
-  GITLINK,
-  type Overlay,
-  overlayTree,
-  withTempDir,
-  writeBlob,
-} from "./trees.js";
+import { changesBetween, emptyTree, GITLINK, mergeBlobs, type Overlay, overlayTree } from "./trees.js";
 
 export const currentBranch = (git: Git) => git.text(["symbolic-ref", "--quiet", "--short", "HEAD"], { allow: [1] });
 
@@ -56,7 +45,7 @@ export async function commitWork(
     const committed = pending.get(path);
     if (committed === undefined) continue;
     const isOurs = committed?.id === before?.id || agentCommitted.has(path);
-    const blob = isOurs ? after : await withoutUsersEdits(git, committed, before, after);
+    const blob = isOurs ? after : await mergeBlobs(git, committed, before, after);
     if (blob === undefined || submodules.some((prefix) => path.startsWith(prefix))) leftOut.push(path);
     else overlay.push({ path, blob });
   }
@@ -72,23 +61,6 @@ export async function commitWork(
   }
   await author.run(["update-ref", "-m", "autoloop", ref, id, tip ?? ""]);
   return { id, leftOut };
-}
-
-/** A three-way merge that applies the run's change to the committed file. Undefined if they overlap. */
-async function withoutUsersEdits(
-  git: Git,
-  ...sides: [Blob | null, Blob | null, Blob | null]
-): Promise<Blob | undefined> {
-  const [committed, , after] = sides;
-  if (!committed || !after || sides.some((blob) => !blob?.mode.startsWith("100"))) return undefined;
-  return withTempDir(async (dir) => {
-    const files = sides.map((_, at) => join(dir, String(at)));
-    for (const [at, file] of files.entries()) {
-      writeFileSync(file, (await git.run(["cat-file", "blob", sides[at]?.id ?? ""])).stdout);
-    }
-    const merged = await git.run(["merge-file", "--stdout", ...files]).catch(() => null);
-    return merged ? { mode: after.mode, id: await writeBlob(git, merged.stdout) } : undefined;
-  });
 }
 
 /** The variables that let git commit where the user has no identity. */

@@ -26,14 +26,14 @@ export const joinZ = (items: string[]) => items.map((item) => `${item}\0`).join(
 /** Runs git in one folder, with one set of variables. */
 export class Git {
   readonly dir: string;
-  readonly #env: NodeJS.ProcessEnv;
+  readonly env: NodeJS.ProcessEnv;
 
   readonly #settings: string[];
 
   constructor(dir: string, env: NodeJS.ProcessEnv, settings = SETTINGS) {
     this.#settings = settings;
     this.dir = dir;
-    this.#env = env;
+    this.env = env;
   }
 
   /** Without the variables by which a git hook that started us would point git elsewhere. */
@@ -42,11 +42,11 @@ export class Git {
   }
 
   with(env: NodeJS.ProcessEnv, dir = this.dir): Git {
-    return new Git(dir, { ...this.#env, ...env }, this.#settings);
+    return new Git(dir, { ...this.env, ...env }, this.#settings);
   }
 
   withSetting(setting: string): Git {
-    return new Git(this.dir, this.#env, [...this.#settings, setting]);
+    return new Git(this.dir, this.env, [...this.#settings, setting]);
   }
 
   /** Stdout, less its final newline. */
@@ -64,7 +64,7 @@ export class Git {
       // Detached, so that a Ctrl+C at the terminal cannot cut a checkpoint short.
       const child = spawn("git", [...this.#settings.flatMap((setting) => ["-c", setting]), ...args], {
         cwd: this.dir,
-        env: this.#env,
+        env: this.env,
         detached: true,
         stdio: [input === undefined ? "ignore" : "pipe", "pipe", "pipe"],
       });
@@ -77,7 +77,7 @@ export class Git {
         if (bytes > maxBytes) child.kill();
       });
       child.stderr?.on("data", (chunk: Buffer) => {
-        stderr = (stderr + chunk).slice(-2_000);
+        stderr = (stderr + chunk).slice(-8_000);
       });
       child.stdin?.on("error", () => {}).end(input);
       child.once("error", (error) => reject(this.#cannotStart(error)));

@@ -1,11 +1,33 @@
 /** The files that git ignores, which no checkpoint covers. */
-import { constants, cpSync, existsSync, lstatSync, readdirSync } from "node:fs";
+import { constants, cpSync, existsSync, lstatSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join, relative } from "node:path";
 import { splitZ } from "./git.js";
-import type { Repository } from "./repository.js";
+import { CACHE_FOLDERS, type Repository } from "./repository.js";
 
 const LARGEST_SAVED_BYTES = 2 ** 20;
 const MOST_SAVED_FILES = 200;
+const MOST_PINNED = 2_000;
+const OUTPUT_FOLDERS = [
+  ...CACHE_FOLDERS,
+  ".autoloop",
+  "vendor",
+  "dist",
+  "build",
+  "out",
+  "target",
+  "coverage",
+  "tmp",
+  "bin",
+  "obj",
+];
+/** What tools write and rewrite by themselves. */
+const OUTPUT_FILES =
+  /(\.(log|pyc|o|a|so|class|tmp|pid|swp|tsbuildinfo|egg-info|DS_Store|coverage|next|gradle)|cache)\/?$/i;
+
+const isOutput = (entry: string) =>
+  OUTPUT_FILES.test(entry) || entry.split("/").some((part) => OUTPUT_FOLDERS.includes(part));
+
+const shallowFirst = (paths: string[]) => paths.toSorted((a, b) => a.split("/").length - b.split("/").length);
 
 /** A wholly ignored folder is one entry, which ends in a slash. */
 export async function listIgnored({ git }: Repository): Promise<string[]> {
@@ -16,41 +38,66 @@ export async function listIgnored({ git }: Repository): Promise<string[]> {
   return entries.filter((entry, at) => !(entry.endsWith("/") && entries[at + 1]?.startsWith(entry)));
 }
 
+/** Ignored files and folders that were made since `time` and do not look like a tool's output. */
+export async function ignoredSince(repository: Repository, time: number): Promise<string[]> {
+  const isNew = (entry: string) =>
+    (lstatSync(join(repository.root, entry), { throwIfNoEntry: false })?.birthtimeMs ?? 0) > time;
+  return (await listIgnored(repository)).filter((entry) => !isOutput(entry) && isNew(entry));
+}
+
+/** Writes a list that keeps `entries` out of every checkpoint and commit, whatever becomes of .gitignore. */
+export async function pinIgnored({ git }: Repository, entries: string[], file: string): Promise<void> {
+  // Git takes one such list, so the user's own comes along.
+  const configured = entries.length > 0 && (await git.text(["config", "--path", "core.excludesFile"], { allow: [1] }));
+  const users = configured || join(git.env.XDG_CONFIG_HOME || join(git.env.HOME ?? "", ".config"), "git/ignore");
+  const pinned = shallowFirst(entries)
+    .slice(0, MOST_PINNED)
+    .map((path) => `/${path.replace(/[\\*?[ ]/g, "\\$&")}\n`);
+  writeFileSync(
+    file,
+    pinned.length > 0 ? `${existsSync(users) ? readFileSync(users, "utf8") : ""}\n${pinned.join("")}` : "",
+  );
+}
+
+export const withPinned = (repository: Repository, file: string): Repository =>
+  lstatSync(file, { throwIfNoEntry: false })?.size
+    ? { ...repository, git: repository.git.withSetting(`core.excludesFile=${file}`) }
+    : repository;
+
 export const copy = (from: string, to: string) =>
   cpSync(from, to, {
     recursive: true,
-    force: false,
     preserveTimestamps: true,
     verbatimSymlinks: true,
     mode: constants.COPYFILE_FICLONE,
   });
 
 /** Copies small ones such as `.env` to a private folder, out of reach of `git clean -x` and out of the repository. */
-export async function saveIgnored(repository: Repository, folder: string): Promise<void> {
-  const small = (await listIgnored(repository)).filter((path) => {
-    const stats = lstatSync(join(repository.root, path), { throwIfNoEntry: false });
-    return stats?.isFile() && stats.size <= LARGEST_SAVED_BYTES && !/^\.autoloop\/|\.(log|pyc|o)$/.test(path);
+export function saveIgnored(root: string, entries: string[], folder: string): void {
+  const small = entries.filter((path) => {
+    const stats = lstatSync(join(root, path), { throwIfNoEntry: false });
+    return stats?.isFile() && stats.size <= LARGEST_SAVED_BYTES && !isOutput(path);
   });
-  const shallowFirst = small.sort((a, b) => a.split("/").length - b.split("/").length);
-  for (const path of shallowFirst.slice(0, MOST_SAVED_FILES)) {
+  for (const path of shallowFirst(small).slice(0, MOST_SAVED_FILES)) {
     try {
-      copy(join(repository.root, path), join(folder, path));
+      copy(join(root, path), join(folder, path));
     } catch (error) {
       if ((error as NodeJS.ErrnoException).code !== "EACCES") throw error;
     }
   }
 }
 
-export function missingIgnored(root: string, folder: string): string[] {
+/** The saved files that are gone, or are no longer as they were. */
+export function alteredIgnored(root: string, folder: string): { path: string; isGone: boolean }[] {
   if (!existsSync(folder)) return [];
   return readdirSync(folder, { recursive: true, withFileTypes: true })
     .filter((entry) => entry.isFile())
-    .map((entry) => relative(folder, join(entry.parentPath, entry.name)))
-    .filter((path) => !existsSync(join(root, path)));
-}
-
-export function restoreIgnored(root: string, folder: string): string[] {
-  const missing = missingIgnored(root, folder);
-  for (const path of missing) copy(join(folder, path), join(root, path));
-  return missing;
+    .flatMap((entry) => {
+      const path = relative(folder, join(entry.parentPath, entry.name));
+      const stats = lstatSync(join(root, path), { throwIfNoEntry: false });
+      const isComparable = stats?.isFile() && stats.size <= LARGEST_SAVED_BYTES;
+      return isComparable && readFileSync(join(root, path)).equals(readFileSync(join(folder, path)))
+        ? []
+        : [{ path, isGone: !stats }];
+    });
 }

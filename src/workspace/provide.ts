@@ -8,6 +8,7 @@ import {
   readdirSync,
   readFileSync,
   readlinkSync,
+  realpathSync,
   rmSync,
   symlinkSync,
   writeFileSync,
@@ -17,6 +18,7 @@ import { promisify } from "node:util";
 import { splitZ } from "./git.js";
 import { copy, listIgnored } from "./ignored.js";
 import { CACHE_FOLDERS, type Repository } from "./repository.js";
+import { exportTree, withTempDir } from "./trees.js";
 
 const MOST_COPIED = { files: 5_000, bytes: 200 * 2 ** 20 };
 const DEPENDENCY_FOLDERS = ["node_modules", ".venv", "venv", "vendor"];
@@ -28,15 +30,17 @@ const run = promisify(execFile);
 
 /**
  * A copy that only runs a check gets links to the dependencies; one that an agent works in gets its own. All else
- * is copied, so that a build there cannot write into the user's folders. Returns what was too large to copy.
+ * is copied, so that a build there cannot write into the user's folders.
  */
 export async function provideIgnored(
   repository: Repository,
   root: string,
   dependencies: "link" | "copy",
-): Promise<string[]> {
+  except: string[] = [],
+) {
   const tooLarge: string[] = [];
-  for (const entry of await listIgnored(repository)) {
+  const provided = (await listIgnored(repository)).filter((entry) => !except.includes(entry));
+  for (const entry of provided) {
     const path = entry.replace(/\/$/, "");
     const [from, to] = [join(repository.root, path), join(root, path)];
     if (existsSync(to) || !existsSync(from)) continue;
@@ -48,7 +52,22 @@ export async function provideIgnored(
     else if (basename(path) === "node_modules") linkPackages(from, to);
     else link(from, to);
   }
-  return tooLarge;
+  return { provided: provided.filter((entry) => existsSync(join(root, entry))), tooLarge };
+}
+
+/** A temporary copy of a stored tree that a check can run in, away from the user's files. */
+export function withCopyOf<T>(
+  repository: Repository,
+  tree: string,
+  use: (root: string) => Promise<T>,
+  except: string[] = [],
+) {
+  return withTempDir(async (dir) => {
+    const root = join(realpathSync(dir), basename(repository.root));
+    await exportTree(repository.git, tree, root);
+    await provideIgnored(repository, root, "link", except);
+    return use(root);
+  });
 }
 
 function link(target: string, path: string): void {

@@ -1,5 +1,5 @@
 /** Reading and combining stored trees. None of it touches anyone's files or index. */
-import { mkdtempSync, rmSync } from "node:fs";
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { type Git, joinZ, splitZ } from "./git.js";
@@ -99,3 +99,20 @@ export const workingTree = (git: Git) =>
     await indexed.run(["add", "--all", "--ignore-errors"], { allow: [1] });
     return indexed.text(["write-tree"]);
   });
+
+/** The first side, with the change from the second to the third. Undefined if they overlap. */
+export async function mergeBlobs(
+  git: Git,
+  ...sides: [Blob | null, Blob | null, Blob | null]
+): Promise<Blob | undefined> {
+  const [first, , after] = sides;
+  if (!first || !after || sides.some((blob) => !blob?.mode.startsWith("100"))) return undefined;
+  return withTempDir(async (dir) => {
+    const files = sides.map((_, at) => join(dir, String(at)));
+    for (const [at, file] of files.entries()) {
+      writeFileSync(file, (await git.run(["cat-file", "blob", sides[at]?.id ?? ""])).stdout);
+    }
+    const merged = await git.run(["merge-file", "--stdout", ...files]).catch(() => null);
+    return merged ? { mode: after.mode, id: await writeBlob(git, merged.stdout) } : undefined;
+  });
+}

@@ -1,15 +1,17 @@
-import { readdirSync, rmSync } from "node:fs";
+import { existsSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import type { Changes, Origin, RoundResult } from "../core/events.js";
 import type { RunSpec } from "../core/spec.js";
+import { badInput } from "../host/errors.js";
 import { privateDir } from "../host/home.js";
 import { checkDefinition } from "./audit.js";
 import { Checkpoints, notesDir } from "./checkpoints.js";
-import { missingIgnored, restoreIgnored, saveIgnored } from "./ignored.js";
+import { alteredIgnored, copy, listIgnored, pinIgnored, saveIgnored, withPinned } from "./ignored.js";
 import { Protection } from "./protect.js";
 import type { Repository } from "./repository.js";
 import { mayAffectChecks } from "./test-edits.js";
-import { changesBetween, diffStat, emptyTree, overlayTree } from "./trees.js";
+import { changesBetween, diffStat, overlayTree } from "./trees.js";
+import { discardedEdits, editsSince } from "./users-edits.js";
 
 const LISTED_FILES = 50;
 
@@ -39,7 +41,13 @@ export class Workspace {
     for (const name of readdirSync(privateDir(store))) {
       if (name.startsWith("index-")) rmSync(join(store, name), { force: true });
     }
-    const workspace = new Workspace(repository, spec, runId, store);
+    const pinned = join(store, "ignored-at-start");
+    if (!spec.worktree && !existsSync(pinned)) {
+      const ignored = await listIgnored(repository);
+      saveIgnored(repository.root, ignored, join(store, "ignored"));
+      await pinIgnored(repository, ignored, pinned);
+    }
+    const workspace = new Workspace(withPinned(repository, pinned), spec, runId, store);
     workspace.#origin = await workspace.checkpoints.open();
     if (spec.protect.length > 0) {
       workspace.#protection = await Protection.open(repository, spec.dir, spec.protect, join(store, "protected"));
@@ -66,7 +74,7 @@ export class Workspace {
   /** The first checkpoint: everything of the user's is safe before anything runs. */
   async begin(): Promise<{ tree: string; origin: Origin }> {
     if (this.#origin.stagedTree) this.checkpoints.keep(this.#origin.stagedTree);
-    await Promise.all([this.#isUsers && saveIgnored(this.repository, this.#savedIgnored), this.#protection?.seal()]);
+    await this.#protection?.seal();
     const { tree } = await this.settle();
     if (this.#isUsers) await this.checkpoints.anchor();
     return { tree, origin: this.#origin };
@@ -94,74 +102,77 @@ export class Workspace {
     };
   }
 
-  /**
-   * A checkpoint after the user has had the files. Their edits join the base, so they are neither committed as the
-   * agent's nor held against it. A source file that both have edited stays the agent's, for the reviewer to see.
-   */
-  async takeBack(baseTree: string, lastTree: string): Promise<{ tree: string; baseTree?: string }> {
+  /** A checkpoint after the user has had the files. Their edits join the base, so they are neither committed as the agent's nor held against it. */
+  async takeBack(
+    baseTree: string,
+    lastTree: string,
+  ): Promise<{ tree: string; baseTree?: string; testsRevised?: boolean }> {
     const { git } = this.repository;
     await this.#protection?.seal();
     const { tree } = await this.settle();
-    if (tree === lastTree) return { tree };
-    const agents = new Set((await changesBetween(git, baseTree, lastTree)).map(({ path }) => path));
+    const users = tree === lastTree ? [] : await editsSince(git, baseTree, lastTree, tree);
+    if (users.length === 0) return { tree };
     const definition = await checkDefinition(
       this.repository,
       this.#spec.dir,
       this.#spec.check?.commands ?? [],
       baseTree,
     );
-    const users = (await changesBetween(git, lastTree, tree))
-      .filter(({ path }) => !agents.has(path) || mayAffectChecks(path, definition))
-      .map(({ path, after }) => ({ path, blob: after }));
-    if (users.length === 0) return { tree };
     const revised = await overlayTree(git, baseTree, users);
     this.checkpoints.keep(revised);
-    return { tree, baseTree: revised };
+    return { tree, baseTree: revised, testsRevised: users.some(({ path }) => mayAffectChecks(path, definition)) };
   }
 
   /** The tree as it is, and as it would be with `target` restored, or only what is under `paths`. */
   async planRewind(target: string, paths: string[]): Promise<{ from: string; to: string }> {
-    const { git } = this.repository;
+    const { git, root } = this.repository;
     const from = await this.checkpoints.take();
     if (paths.length === 0) return { from, to: target };
-    const chosen = (await changesBetween(git, from, target))
-      .filter(({ path }) => paths.some((wanted) => wanted === "" || path === wanted || path.startsWith(`${wanted}/`)))
-      .map(({ path, after }) => ({ path, blob: after }));
+    const changes = await changesBetween(git, from, target);
+    const exists = (path: string) => [root, this.#savedIgnored].some((folder) => existsSync(join(folder, path)));
+    const unknown = paths.find((wanted) => !exists(wanted) && !changes.some(({ path }) => isUnder(path, wanted)));
+    if (unknown) throw badInput("no_file", `There is no ${unknown}, now or in that checkpoint.`, "Check the path.");
+    const chosen = changes.flatMap(({ path, after }) =>
+      paths.some((wanted) => isUnder(path, wanted)) ? [{ path, blob: after }] : [],
+    );
     const to = await overlayTree(git, from, chosen);
     this.checkpoints.keep(to);
     return { from, to };
   }
 
-  /** Returns the ignored files that had gone missing, and are back. */
-  async rewind(tree: string, withIgnored: boolean): Promise<string[]> {
+  async rewind(tree: string): Promise<void> {
     await this.checkpoints.anchor();
     await this.checkpoints.restore(tree);
-    return withIgnored ? restoreIgnored(this.repository.root, this.#savedIgnored) : [];
+  }
+
+  /** Brings back the saved ignored files that are gone, and those that are named. What they replace is kept beside them. */
+  restoreIgnored(named: string[]): string[] {
+    const { root } = this.repository;
+    const wanted = alteredIgnored(root, this.#savedIgnored).filter(
+      ({ path, isGone }) => named.includes(path) || (isGone && named.length === 0),
+    );
+    for (const { path, isGone } of wanted) {
+      if (!isGone) copy(join(root, path), join(`${this.#savedIgnored}-replaced-${Date.now()}`, path));
+      copy(join(this.#savedIgnored, path), join(root, path));
+    }
+    return wanted.map(({ path }) => path);
   }
 
   async changes(start: { tree: string } & Origin, baseTree: string, tree: string): Promise<Changes> {
+    const { git, isGit, root } = this.repository;
     const [{ files, insertions, deletions }, discarded] = await Promise.all([
-      diffStat(this.repository.git, baseTree, tree),
-      this.#discardedEdits(start, tree),
+      diffStat(git, baseTree, tree),
+      isGit && this.#isUsers && start.tree !== tree ? discardedEdits(git, start, tree) : [],
     ]);
+    const ignored = alteredIgnored(root, this.#savedIgnored).map(({ path }) => path);
     return {
       fileCount: files.length,
       files: files.slice(0, LISTED_FILES),
       insertions,
       deletions,
-      discarded: [...discarded, ...missingIgnored(this.repository.root, this.#savedIgnored)].slice(0, LISTED_FILES),
+      discarded: [...ignored, ...discarded].slice(0, LISTED_FILES),
     };
   }
-
-  /** Files that the user had changed and not committed, and that are now back to what was committed. */
-  async #discardedEdits(start: { tree: string } & Origin, tree: string): Promise<string[]> {
-    const { git, isGit } = this.repository;
-    if (!isGit || !this.#isUsers || start.tree === tree) return [];
-    const [uncommitted, since] = await Promise.all([
-      changesBetween(git, start.head ?? (await emptyTree(git)), start.tree),
-      changesBetween(git, start.tree, tree),
-    ]);
-    const committed = new Map(uncommitted.map(({ path, before }) => [path, before?.id ?? null]));
-    return since.filter(({ path, after }) => committed.get(path) === (after?.id ?? null)).map(({ path }) => path);
-  }
 }
+
+const isUnder = (path: string, folder: string) => folder === "" || path === folder || path.startsWith(`${folder}/`);

@@ -13,8 +13,9 @@ import {
 import { basename, dirname, join } from "node:path";
 import { Mutex } from "../host/mutex.js";
 import { splitZ } from "./git.js";
+import { pinIgnored, withPinned } from "./ignored.js";
 import { copyDependencies, provideIgnored } from "./provide.js";
-import { findCheckout, type Repository } from "./repository.js";
+import { CACHE_FOLDERS, findCheckout, type Repository } from "./repository.js";
 
 /** What brings the dependencies into line with each lock file. */
 const INSTALLS: Record<string, string> = {
@@ -51,7 +52,6 @@ export type Making = {
   commit: string;
   /** Null leaves HEAD detached. */
   branch: string | null;
-  env: NodeJS.ProcessEnv;
   setupCommand: string | null;
   /** Runs a set-up command, and throws if it fails. */
   setUp(command: string): Promise<void>;
@@ -61,11 +61,11 @@ export type Making = {
 /** The worktree at `root`, if one was made there in full. */
 export async function openWorktree(root: string, env: NodeJS.ProcessEnv): Promise<Repository | null> {
   const found = existsSync(join(root, ".git")) ? await findCheckout(root, env).catch(() => null) : null;
-  return found && existsSync(stampFile(found)) ? withProvidedIgnored(found) : null;
+  return found && existsSync(stampFile(found)) ? withPinned(found, providedFile(found)) : null;
 }
 
 export async function makeWorktree(making: Making): Promise<Repository> {
-  const { main, root, commit, branch, env } = making;
+  const { main, root, commit, branch } = making;
   await removeWorktree(main, root);
   mkdirSync(dirname(root), { recursive: true, mode: 0o700 });
   const place = branch ? ["-B", branch] : ["--detach"];
@@ -81,7 +81,7 @@ export async function makeWorktree(making: Making): Promise<Repository> {
   };
   await tree.git.run(["read-tree", "--reset", "-u", "--no-recurse-submodules", "HEAD"]);
 
-  const tooLarge = await provideIgnored(main, root, "copy");
+  const { provided, tooLarge } = await provideIgnored(main, root, "copy");
   if (tooLarge.length > 0)
     making.warn(
       `Too large to copy into a worktree: ${tooLarge.join(", ")}. If the check needs them, link them with --setup.`,
@@ -92,9 +92,18 @@ export async function makeWorktree(making: Making): Promise<Repository> {
     await making.setUp(command);
     await tree.git.run(["read-tree", "--reset", "-u", "--no-recurse-submodules", "HEAD"]);
   }
-  await hideProvided(tree, env);
+  const unignored = [
+    "ls-files",
+    "-z",
+    "--others",
+    "--exclude-standard",
+    ...CACHE_FOLDERS.map((name) => `--exclude=${name}`),
+  ];
+  const made = command ? splitZ(await tree.git.text(unignored)) : [];
+  const folders = command ? CACHE_FOLDERS.filter((name) => existsSync(join(root, name))) : [];
+  await pinIgnored(tree, [...provided, ...folders, ...made], providedFile(tree));
   writeFileSync(stampFile(tree), locksIn(root).join("\n"));
-  return withProvidedIgnored(tree);
+  return withPinned(tree, providedFile(tree));
 }
 
 function installFor(before: string[], now: string[]): string | null {
@@ -120,27 +129,8 @@ async function provideSubmodules(main: Repository, root: string): Promise<void> 
   }
 }
 
-const excludesFile = ({ gitDir }: Repository) => join(gitDir, "autoloop-provided");
-
-/** What was provided or set up is nobody's work, even where this commit does not ignore it. */
-async function hideProvided(tree: Repository, env: NodeJS.ProcessEnv): Promise<void> {
-  const provided = splitZ(
-    await tree.git.text(["ls-files", "-z", "--others", "--exclude-standard", "--directory", "--no-empty-directory"]),
-  );
-  if (provided.length === 0) return;
-  // There is one such setting, so the user's own list comes along.
-  const configured = await tree.git.text(["config", "--path", "core.excludesFile"], { allow: [1] });
-  const users = readIf(configured || join(env.XDG_CONFIG_HOME || join(env.HOME ?? "", ".config"), "git/ignore"));
-  writeFileSync(
-    excludesFile(tree),
-    [users, ...provided.map((path) => `/${path.replace(/[\\*?[ ]/g, "\\$&")}`), ""].join("\n"),
-  );
-}
-
-const withProvidedIgnored = (tree: Repository): Repository =>
-  existsSync(excludesFile(tree))
-    ? { ...tree, git: tree.git.withSetting(`core.excludesFile=${excludesFile(tree)}`) }
-    : tree;
+/** Lists what was provided or set up, which is nobody's work even where the commit does not ignore it. */
+const providedFile = ({ gitDir }: Repository) => join(gitDir, "autoloop-provided");
 
 /** Readies a worker's worktree for its next item. Ignored files stay. */
 export async function resetWorktree({ git }: Repository, commit: string): Promise<void> {

@@ -80,7 +80,7 @@ function simulate(spec, pick) {
       const emit = (topic, payload = "") => [{ type: "emit", topic, payload }];
       const verdicts = [
         emit("review.passed"),
-        emit("review.passed", '"the old exporter"'),
+        emit("review.passed", '"remove the old exporter"'),
         emit("review.rejected"),
         [],
       ];
@@ -140,7 +140,10 @@ test("whatever happens, a run ends within its limits and is verified only on evi
 
 test.for([
   ['It says "remove the OLD exporter".', true],
-  ["The goal's words ‘old exporter’ require it.", true],
+  ["The goal's words ‘its tests’ require it.", true],
+  ['Required by: "old exporter"', true],
+  ['The change does see to the "old exporter".', false],
+  ["Required by: nothing in particular", false],
   ["as asked: remove the old exporter and its tests", true],
   ["Looks good to me.", false],
   ['The "exporter" is gone.', false],

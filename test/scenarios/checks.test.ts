@@ -336,3 +336,58 @@ describe("F29 the check never returns", () => {
     expect(run.evidence.check.durationMs).toBeGreaterThan(600_000);
   });
 });
+
+describe("what a pass is worth", () => {
+  const deleteTest = write(TESTS, testFile(ZERO));
+
+  test("a reviewer that merely restates the goal excuses no deleted test", async ({ create }) => {
+    const reviewer = [`autoloop emit review.passed 'It does "fix the add function".'`];
+    expect(await create({ builder: [`${deleteTest}say Green.`], reviewer }).run()).toMatchObject(WEAKENED);
+  });
+
+  test("the user's edit to a test file does not adopt the agent's deletion from it", async ({ create }) => {
+    const project = create({ builder: [`${deleteTest}say Green.`, "say Fine."] });
+    await project.run("--review", "off");
+    project.write({ [TESTS]: `// A note.\n${project.read(TESTS)}` });
+    expect(await project.resume()).toMatchObject(WEAKENED);
+  });
+
+  test("a baseline that only timed out is not red", async ({ create }) => {
+    const check = '[ -e "$LAB/warm" ] || { touch "$LAB/warm"; sleep 60; }';
+    const run = await create({ builder: ["touch note; say Done."] }).run(
+      "--check",
+      check,
+      "--check-timeout",
+      "1s",
+      "--review",
+      "off",
+    );
+    expect(run.outcome).toBe("unverified");
+  });
+
+  test("a check that rewrites the code runs again on what it leaves", async ({ create }) => {
+    const breaks = "node --test && sed -i 's/a + b/a * b/' add.js";
+    expect((await create().run("--check", breaks, "--review", "off", "-i", "1")).outcome).toBe("stopped");
+    const formats = "node --test && sed -i 's/a + b/b + a/' add.js";
+    expect((await create().run("--check", formats)).outcome).toBe("verified");
+  });
+
+  test("a commit is not verified on the strength of a file that git ignores", async ({ create }) => {
+    const inLib = `${write("lib/add.js", SOUND["add.js"])}echo 'export * from "./lib/add.js";' > add.js; say Fixed.`;
+    const project = create({ files: { ...BUGGY, ".gitignore": "lib/\n" }, builder: [inLib, FIX] });
+    expect(await project.run("--git-branch", "fix")).toMatchObject({ outcome: "verified", iterations: 2 });
+    expect(project.prompt(2)).toContain("Git ignores lib/");
+  });
+
+  test("a check that is no program fails before any round; one that the agent is to write does not", async ({
+    create,
+  }) => {
+    const project = create({ builder: ["echo true > check.sh; chmod +x check.sh; say Done."] });
+    expect(await project.run("--check", "pytestt -q")).toMatchObject({
+      code: 2,
+      detail: expect.stringContaining("pytestt is not on PATH"),
+    });
+    expect(project.calls()).toBe(0);
+    expect(await project.run("--check", "./check.sh")).toMatchObject({ outcome: "verified" });
+  });
+});

@@ -187,3 +187,56 @@ test("diff shows any round; rewind restores one, and is undone in turn", async (
   await project.cli("rewind", runId, "0");
   expect(project.git("status", "--short")).toBe("");
 });
+
+describe("the user's files, beyond a plain reset", () => {
+  const restore = (project, run) => project.cli(...run.next[0].command.split(" ").slice(1));
+
+  test("an edit lost in a file that the agent then changes is reported", async ({ create }) => {
+    const project = create({ builder: [`git reset -q --hard\n${FIX}`] });
+    project.write({ "add.js": `${BUGGY["add.js"]}export const mine = 1;\n` });
+    expect((await project.run()).changes.discarded).toEqual(["add.js"]);
+  });
+
+  test("twin: an edit that survives beside the agent's is not", async ({ create }) => {
+    const project = create({ builder: ["sed -i 's/a - b/a + b/' add.js; say Fixed."] });
+    project.write({ "add.js": `${BUGGY["add.js"]}export const mine = 1;\n` });
+    expect((await project.run()).changes.discarded).toEqual([]);
+  });
+
+  test("an overwritten .env is reported and restored", async ({ create }) => {
+    const project = withUsersEdits(create, [`echo SECRET= > .env\n${FIX}`]);
+    await restore(project, await project.run());
+    expect([project.read(".env"), project.read("add.js")]).toEqual(["SECRET=1\n", SOUND["add.js"]]);
+  });
+
+  test("what was ignored at the start is never committed or rewound away, whatever becomes of .gitignore", async ({
+    create,
+  }) => {
+    const files = { ...BUGGY, ".gitignore": ".env\ndata/\n", ".env": "SECRET=1", "data/db": "rows" };
+    const project = create({ files, builder: [`echo dist > .gitignore\n${FIX}`] });
+    const { runId } = await project.run("--git-branch", "fix");
+    expect(project.git("show", "--format=", "--name-only")).toBe(".gitignore\nadd.js");
+    await project.cli("rewind", runId, "0");
+    expect(project.read("data/db")).toBe("rows");
+  });
+
+  test("work in a repository that the agent makes is progress, and is checkpointed", async ({ create }) => {
+    const project = create({
+      builder: [...Array(4).fill("git init -q app; touch app/$count; autoloop emit continue more"), FIX],
+    });
+    expect(await project.run()).toMatchObject({ outcome: "verified", changes: { fileCount: 5 } });
+  });
+
+  test("whatever a rewind or a voided review takes away, the command that it prints brings back", async ({
+    create,
+  }) => {
+    const project = create({ reviewer: ["echo mine > typed.txt", "autoloop emit review.passed"] });
+    const { runId, notices } = await project.run();
+    await project.cli(.../autoloop (rewind \S+ \S+) PATH/.exec(notices[0])[1].split(" "), "typed.txt");
+    const { undo } = await project.json("rewind", runId, "1");
+    await project.cli("rewind", runId, "0");
+    await project.cli("rewind", runId, undo);
+    expect(project.read("typed.txt")).toBe("mine\n");
+    expect((await project.json("rewind", runId, "0", "nosuch")).error.code).toBe("no_file");
+  });
+});

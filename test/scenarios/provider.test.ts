@@ -196,3 +196,9 @@ describe("F49 the agent refuses to start", () => {
     expect(await create({ builder: ["kill -9 $$", FIX] }).run()).toMatchObject(ONE_ROUND);
   });
 });
+
+test("two kinds of failure that take turns still end the run", async ({ create }) => {
+  const project = create({ builder: ["[ $((count % 2)) = 0 ] && echo 'API Error: 529 Overloaded' >&2; exit 1"] });
+  expect(await project.run()).toMatchObject({ outcome: "failed" });
+  expect(project.calls()).toBe(3);
+});

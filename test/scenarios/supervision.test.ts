@@ -156,3 +156,23 @@ describe("F48 no terminal", () => {
     expect(readFileSync(join(project.dir, "add.js"), "utf8")).toBe(SOUND["add.js"]);
   });
 });
+
+test("Ctrl+Z holds the agent too, and it goes on afterwards", async ({ create }) => {
+  const project = create({ builder: [`until [ -e "$LAB/go" ]; do echo >> "$LAB/log"; sleep 0.05; done\n${FIX}`] });
+  const { child, done } = project.launch();
+  await until(() => project.labFile("log"));
+  child.kill("SIGTSTP");
+  await until(async () => {
+    const before = project.labFile("log");
+    await sleep(600);
+    return project.labFile("log") === before;
+  });
+  project.write({ "../go": "" });
+  child.kill("SIGCONT");
+  expect(await flat(done)).toMatchObject(ONE_ROUND);
+});
+
+test("an agent that leaves a daemon and writes about waiting is still heard", async ({ create }) => {
+  const builder = [`sleep 300 >/dev/null 2>&1 &\n${FIX}; say 'It no longer hangs waiting for the server.'`];
+  expect(await create({ builder }).run()).toMatchObject(ONE_ROUND);
+});

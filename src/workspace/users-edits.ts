@@ -1,0 +1,39 @@
+/** Telling the user's own edits from the agent's. */
+import type { Origin } from "../core/events.js";
+import type { Git } from "./git.js";
+import { changesBetween, emptyTree, mergeBlobs, type Overlay, readBlobs } from "./trees.js";
+
+/** What the user changed between `lastTree` and `tree`, to be laid over the base. Where it overlaps the agent's work, nothing is. */
+export async function editsSince(git: Git, baseTree: string, lastTree: string, tree: string): Promise<Overlay> {
+  const agents = new Map((await changesBetween(git, baseTree, lastTree)).map(({ path, before }) => [path, before]));
+  const overlay: Overlay = [];
+  for (const { path, before, after } of await changesBetween(git, lastTree, tree)) {
+    const original = agents.get(path);
+    const blob = original === undefined ? after : await mergeBlobs(git, original, before, after);
+    if (blob !== undefined) overlay.push({ path, blob });
+  }
+  return overlay;
+}
+
+/** Files in which the user had uncommitted work at the start, and most of it is no longer there. */
+export async function discardedEdits(git: Git, start: { tree: string } & Origin, tree: string): Promise<string[]> {
+  const [uncommitted, since] = await Promise.all([
+    changesBetween(git, start.head ?? (await emptyTree(git)), start.tree),
+    changesBetween(git, start.tree, tree),
+  ]);
+  const committed = new Map(uncommitted.map(({ path, before }) => [path, before]));
+  const touched = since.flatMap((change) =>
+    committed.has(change.path) ? [{ ...change, old: committed.get(change.path) ?? null }] : [],
+  );
+  const texts = await readBlobs(
+    git,
+    touched.flatMap(({ old, before, after }) => [old, before, after]),
+  );
+  const linesOf = (blob: { id: string } | null) => new Set(blob ? texts.get(blob.id)?.match(/\S.*/g) : []);
+  return touched.flatMap(({ path, old, before, after }) => {
+    const users = linesOf(before).difference(linesOf(old));
+    // In a file that was never committed every line is the user's, and rewriting some is ordinary work.
+    const isGone = old?.id === after?.id || (old !== null && users.difference(linesOf(after)).size > users.size / 2);
+    return isGone ? [path] : [];
+  });
+}
