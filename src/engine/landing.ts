@@ -79,7 +79,8 @@ async function tryLanding(job: Job): Promise<{ commit: string | null } | { refus
   const merged = isOnTip ? { tree: work, conflicts: [] } : await mergeTrees(git, base, target.tree, work);
   if (merged.conflicts.length > 0) return comeBack(job, merged.tree, { conflicts: merged.conflicts, ours: work });
 
-  const isChecked = merged.tree === work && state.claim?.tree === work && state.claim.check !== null;
+  const checked = merged.tree === work && state.claim?.tree === work ? (state.claim.check?.parts ?? []) : [];
+  const isChecked = job.commands.every((command) => checked.some((part) => part.command === command));
   if (!isOnTip) await workspace.bringBack(merged.tree);
   let runs: CommandRun[] = [];
   if (!isChecked) {

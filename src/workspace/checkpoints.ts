@@ -12,7 +12,8 @@ const ANCHOR_EVERY_MS = 1_000;
 const NESTED_REPOSITORY =
   /^error: '(.+)\/' does not have a commit checked out|^warning: adding embedded git repository: (.+)/gm;
 
-export const checkpointRef = (runId: string) => `refs/autoloop/${runId}`;
+/** One level down, or git would take the branch `autoloop/<run>` to mean this ref. */
+const checkpointRef = (runId: string) => `refs/autoloop/runs/${runId}`;
 
 /** Snapshots of the working files, through a private index and a private ref: the user's own are never touched. */
 export class Checkpoints {

@@ -29,7 +29,7 @@ describe("F10 destructive git command", () => {
   test("a version that was only staged is kept too, and no ignored file enters git", async ({ create }) => {
     const project = withUsersEdits(create, [`git reset -q --hard; git gc -q --prune=now\n${FIX}`]);
     project.write({ "staged.txt": "edited since\n" });
-    const ref = `refs/autoloop/${(await project.run()).runId}`;
+    const ref = `refs/autoloop/runs/${(await project.run()).runId}`;
     expect(project.git("log", "--patch", ref)).toContain("+staged\n");
     expect(project.git("log", "--patch", ref)).not.toContain("SECRET");
   });
