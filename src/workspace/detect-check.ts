@@ -78,10 +78,14 @@ function pytest({ dir, lineage, find }: Place): string | null {
 }
 
 function makeTarget({ dir }: Place): string | null {
-  const makefile = ["GNUmakefile", "makefile", "Makefile"].map((name) => read(dir, name)).find(Boolean) ?? "";
+  // By listing, because a disk that ignores case would open Makefile under either spelling.
+  const present = orElse([], () => readdirSync(dir));
+  const file = ["GNUmakefile", "makefile", "Makefile"].find((name) => present.includes(name));
+  const makefile = file ? read(dir, file) : "";
   const targets = [...makefile.matchAll(/^([^\s#:=][^#:=\n]*):(?!:?=)/gm)].flatMap((rule) => rule[1]?.split(/\s+/));
   const target = ["test", "check"].find((name) => targets.includes(name));
-  return target ? `make ${target}` : null;
+  // Unless it is phony, a folder of its name makes the target "up to date". Make 3.81 has no --eval, and -B rebuilds all.
+  return target ? `echo .PHONY: ${target} | make ${target} -f ${file} -f -` : null;
 }
 
 function lineageOf(dir: string, root: string): string[] {
