@@ -1,11 +1,12 @@
 // The files, and parts of files, that say what a check runs.
 import { isDeepStrictEqual } from "node:util";
 import { parse as parseToml, stringify as stringifyToml } from "smol-toml";
+import { onlyAddsSettings, onlyAddsSteps } from "./check-additions.js";
 import { argumentsOf, parseManifest, reachedScriptNames } from "./check-commands.js";
 import { viteTestSettings } from "./test-source.js";
 
 /** `restored` is the new file with the check's part put back. Without it, the whole file goes back. */
-export type DefinitionChange = { what: string; restored?: string };
+export type DefinitionChange = { what: string; onlyAdds: boolean; restored?: string };
 /** An absent file is "". Returns null when the check's part is as it was. */
 type Compare = (before: string, after: string, commands: string[]) => DefinitionChange | null;
 type Table = Record<string, unknown>;
@@ -15,7 +16,7 @@ const RUNNER_SETTINGS = "runner settings changed";
 const byPart =
   (part: (text: string) => unknown): Compare =>
   (before, after) =>
-    isDeepStrictEqual(part(before), part(after)) ? null : { what: RUNNER_SETTINGS };
+    isDeepStrictEqual(part(before), part(after)) ? null : { what: RUNNER_SETTINGS, onlyAdds: false };
 const meaningfulLines = (text: string) =>
   text
     .split("\n")
@@ -63,8 +64,11 @@ function byKeys(
     );
     if (changed.length === 0) return null;
     const what = `${changed.map((path) => path.join(".")).join(", ")} changed`;
+    const onlyAdds = changed.every((path) => onlyAddsSettings(path, valueAt(before, path), valueAt(after, path)));
     for (const path of changed) setAt(after, path, valueAt(before, path));
-    return !parsed || isDeepStrictEqual(before, after) ? { what } : { what, restored: print(after) };
+    return !parsed || isDeepStrictEqual(before, after)
+      ? { what, onlyAdds }
+      : { what, onlyAdds, restored: print(after) };
   };
 }
 
@@ -99,9 +103,9 @@ function byBlocks(start: RegExp, keysOf: (before: Block[], after: Block[], comma
         .filter((block) => block.key === key)
         .map(({ text }) => text)
         .join("");
-    const changed = [...new Set(keysOf(before, after, commands))].filter(
-      (key) => !isDeepStrictEqual(meaningfulLines(textOf(before, key)), meaningfulLines(textOf(after, key))),
-    );
+    const linesOf = (key: string) =>
+      [meaningfulLines(textOf(before, key)), meaningfulLines(textOf(after, key))] as const;
+    const changed = [...new Set(keysOf(before, after, commands))].filter((key) => !isDeepStrictEqual(...linesOf(key)));
     if (changed.length === 0) return null;
     const unplaced = new Set(changed);
     const kept = after.map(({ key, text }) =>
@@ -109,7 +113,8 @@ function byBlocks(start: RegExp, keysOf: (before: Block[], after: Block[], comma
     );
     const restored = [...kept, ...[...unplaced].map((key) => textOf(before, key))].join("");
     const what = `${changed.join(", ")} changed`;
-    return restored.trim() === beforeText.trim() ? { what } : { what, restored };
+    const onlyAdds = changed.every((key) => !RECIPE_SETTINGS.test(key) && onlyAddsSteps(...linesOf(key)));
+    return restored.trim() === beforeText.trim() ? { what, onlyAdds } : { what, onlyAdds, restored };
   };
 }
 
@@ -139,14 +144,21 @@ function recipes(program: RegExp): Compare {
   });
 }
 
-/** Imports and fixtures that a test must ask for by name change nothing for the existing tests. */
+/** Imports, plain constants and fixtures that a test must ask for by name change nothing for the existing tests. */
 const conftestHooks = (text: string) =>
   meaningfulLines(
     text.replace(
-      /^(?:""".*?"""|from \S+ import \([^)]*\)|(?:import|from) [^\n;]*|@(?:pytest\w*\.)?fixture(?:\((?![^)]*autouse)[^)]*\))?\s+(?:async )?def .*?(?=\n[^\s)]|$(?!.)))/gms,
+      /^(?:""".*?"""|from \S+ import \([^)]*\)|(?:import|from) [^\n;]*|[A-Z][A-Z\d_]* ?=[^\n;(]*$|@(?:pytest\w*\.)?fixture(?:\((?![^)]*autouse)[^)]*\))?\s+(?:async )?def .*?(?=\n[^\s)]|$(?!.)))/gms,
       "",
     ),
   );
+
+function byLines(what: string, keepsVerdict = (_before: string[], _after: string[]) => true): Compare {
+  return (beforeText, afterText) => {
+    const lines = [meaningfulLines(beforeText), meaningfulLines(afterText)] as const;
+    return isDeepStrictEqual(...lines) ? null : { what, onlyAdds: onlyAddsSteps(...lines) && keepsVerdict(...lines) };
+  };
+}
 
 const MAKE = /^g?make$/;
 const JUST = /^just$/;
@@ -168,8 +180,9 @@ const DEFINITIONS: { name: RegExp; compare: Compare; onlyWith?: RegExp }[] = [
   { name: /^\.?justfile$/i, compare: recipes(JUST), onlyWith: JUST },
   { name: /^conftest\.py$/, compare: byPart(conftestHooks) },
   { name: /^vite\.config\.\w+$/, compare: byPart(viteTestSettings) },
+  { name: /^\.?pytest\.ini$/, compare: byLines(RUNNER_SETTINGS) },
   {
-    name: /^((vitest|jest|ava|playwright|karma|node)\.(\w+\.)?(config|conf|workspace|setup)\.\w+|\.(mocharc|taprc|nycrc|c8rc)(\.\w+)?|\.?pytest\.(ini|toml)|sitecustomize\.py|\.rspec|phpunit\.xml(\.dist)?|\.cargo\/config(\.toml)?|nextest\.toml)$/,
+    name: /^((vitest|jest|ava|playwright|karma|node)\.(\w+\.)?(config|conf|workspace|setup)\.\w+|\.(mocharc|taprc|nycrc|c8rc)(\.\w+)?|\.?pytest\.toml|sitecustomize\.py|\.rspec|phpunit\.xml(\.dist)?|\.cargo\/config(\.toml)?|nextest\.toml)$/,
     compare: byPart(meaningfulLines),
   },
 ];
@@ -183,5 +196,9 @@ export function definitionAt(path: string, commands: string[]): Compare | undefi
   )?.compare;
 }
 
-export const compareScript: Compare = (before, after) =>
-  isDeepStrictEqual(meaningfulLines(before), meaningfulLines(after)) ? null : { what: "the check's script changed" };
+/** Without `set -e` the last command gives the verdict, so a further one hides the failures before it. */
+export const compareScript = byLines(
+  "the check's script changed",
+  (before, after) =>
+    before.some((line) => /^set -\w*e/.test(line)) || Boolean(after.at(-1)?.startsWith(before.at(-1) ?? "")),
+);

@@ -46,10 +46,10 @@ export function classifyEdits(changes: FileChange[], commands: string[]): TestEd
     if (before === after || isGenerated(path)) continue;
     const definition = definitionChange(change, commands);
     if (definition) {
-      const { what, restored } = definition;
+      const { what, onlyAdds, restored } = definition;
       const kept = restored !== undefined && after !== null ? { text: restored } : undefined;
       edits.files.push({ path, kind: "definition", change: changeOf(change), addsTests: false });
-      edits.weakenings.push({ path, what: `${path}: ${what}` });
+      if (!onlyAdds) edits.weakenings.push({ path, what: `${path}: ${what}` });
       edits.originals.push({ path, content: kept ?? (before === null ? null : "original") });
     } else if (testText(path, before) !== testText(path, after)) {
       tests.push({ from: change, to: change, before: suiteOf(path, before), after: suiteOf(path, after) });
