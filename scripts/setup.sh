@@ -4,6 +4,8 @@ set -eu
 cd "$(dirname "$0")/.."
 
 for package in . "$@"; do
+  # npm ci would follow a link and empty the folder that another checkout owns.
+  if [ -L "$package/node_modules" ]; then continue; fi
   if [ ! -f "$package/node_modules/.package-lock.json" ] ||
     [ -n "$(find "$package/package-lock.json" -newer "$package/node_modules/.package-lock.json")" ]; then
     echo "Installing the packages of $package ..." >&2
