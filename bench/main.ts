@@ -1,8 +1,9 @@
 // `npm run bench [NAME...]` prints a Markdown table, and exits 1 if a target is missed. It needs Linux and bash 5.
 import { commands } from "./commands.ts";
+import { planScale, plans } from "./plans.ts";
 import { flood, longRun, oneLineFix, rounds } from "./rounds.ts";
 
-const SUITES = { commands, rounds, longRun, oneLineFix, flood };
+const SUITES = { commands, rounds, longRun, oneLineFix, flood, plans, planScale };
 
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(SUITES);
 const unknown = chosen.find((name) => !(name in SUITES));
@@ -16,7 +17,7 @@ for (const name of chosen) {
   for (const { work, ours, against, value, unit, target, higherIsBetter } of await SUITES[name]()) {
     const met = higherIsBetter ? value >= target : value <= target;
     if (!met) process.exitCode = 1;
-    const result = `${value.toFixed(unit === "x" ? 2 : 0)}${unit}${met ? "" : " MISSED"}`;
+    const result = `${value.toFixed(unit.startsWith("x") ? 2 : 0)}${unit}${met ? "" : " MISSED"}`;
     console.log(`| ${work} | ${ours} | ${against} | ${result} | ${target}${unit} |`);
   }
 }
