@@ -3,6 +3,7 @@ import { dirname, join } from "node:path";
 import { parse, TomlError } from "smol-toml";
 import { badInput } from "../host/errors.js";
 import { didYouMean } from "../host/suggest.js";
+import { rememberedAgent } from "./remembered.js";
 import { readSettings, type SettingName, type Settings } from "./values.js";
 
 const FILE = "autoloops.toml";
@@ -31,10 +32,26 @@ const KEYS: Record<string, SettingName> = {
   "notify.command": "notify",
 };
 
-/** The project's settings, from the nearest autoloops.toml between `dir` and `root`. */
-export function readConfig(dir: string, root: string, warn: (message: string) => void): Settings {
+/** The project's settings, and the user's remembered agent where the project names none. */
+export function readConfig(dir: string, root: string, warn: (message: string) => void, env = process.env): Settings {
+  const settings = readProject(dir, root, warn);
+  const agent = settings.agent ?? rememberedAgent(dir, env, warn);
+  return agent ? { ...settings, agent } : settings;
+}
+
+/** Weakest first. A model and arguments go when their agent does, and hooks add up. */
+export const layered = (...layers: Settings[]): Settings =>
+  layers.reduce((below, above) => {
+    const { model, agentArgs, ...agentless } = below;
+    const isReplaced = below.agent && above.agent && below.agent !== above.agent;
+    const hooks = below.hooks && { hooks: { ...below.hooks, ...above.hooks } };
+    return { ...(isReplaced ? agentless : below), ...above, ...hooks };
+  }, {});
+
+/** From the nearest autoloops.toml between `dir` and `root`. */
+function readProject(dir: string, root: string, warn: (message: string) => void): Settings {
   const file = join(dir, FILE);
-  if (!existsSync(file)) return dir === root || dir === dirname(dir) ? {} : readConfig(dirname(dir), root, warn);
+  if (!existsSync(file)) return dir === root || dir === dirname(dir) ? {} : readProject(dirname(dir), root, warn);
   const values = flatten(parseFile(file));
   for (const key of values.keys()) {
     if (Object.hasOwn(KEYS, key)) continue;
@@ -52,11 +69,15 @@ export function readConfig(dir: string, root: string, warn: (message: string) =>
   return settings;
 }
 
-function parseFile(file: string): Record<string, unknown> {
+export function configText(file: string): string {
   if (statSync(file).size > LARGEST_BYTES)
     throw badInput("bad_config", `${file} is over 1 MB.`, "Cut it down to its settings.");
+  return new TextDecoder().decode(readFileSync(file));
+}
+
+function parseFile(file: string): Record<string, unknown> {
   try {
-    return parse(new TextDecoder().decode(readFileSync(file)));
+    return parse(configText(file));
   } catch (error) {
     if (!(error instanceof TomlError)) throw error;
     const reason = error.message.split("\n")[0];

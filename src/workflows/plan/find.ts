@@ -4,6 +4,8 @@ import { AutoloopError } from "../../host/errors.js";
 import { readPlanFile } from "./file.js";
 import { outline, readPlan } from "./read.js";
 
+export const NEW_PLAN = "PLAN.md";
+
 const USUAL_PLACES = [
   "{PLAN,plan,TODO,todo,TASKS,tasks,PRD,IMPLEMENTATION_PLAN,fix_plan,@fix_plan}.md",
   "{.loopy/LOOPY_PLAN,.ralph/fix_plan}.md",
