@@ -82,6 +82,10 @@ export type PlanOptions = RunOptions & {
   skipPhase?: string | string[];
   /** A template such as "{change_type}: {task_summary}". */
   commitMessage?: string;
+  /** Loopy's other flags, by their names in camelCase, such as `{ maxMinutes: 30 }`. */
+  loopy?: Record<string, string | number | boolean>;
+  /** Takes Loopy's defaults: its plan file, its commit messages and its guardrail notes. */
+  asLoopy?: boolean;
 };
 
 export type MergeOptions = WatchOptions & Pick<RunOptions, "mergeStrategy" | "keepWorktree">;

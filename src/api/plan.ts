@@ -1,71 +1,58 @@
 /** Running a plan file. */
-import { copyFileSync, existsSync, realpathSync } from "node:fs";
-import { basename, dirname, join, relative, resolve } from "node:path";
+import { copyFileSync } from "node:fs";
+import { basename, dirname, join, relative } from "node:path";
 import { listSome } from "../core/format.js";
 import { PLAN_DEFAULTS, planLimits } from "../core/limits.js";
 import type { Graph, PlanSource, RunSpec } from "../core/spec.js";
 import { badInput } from "../host/errors.js";
-import { readConfig } from "../workflows/config.js";
-import { goalSpec, requireGoal } from "../workflows/goal.js";
+import { goalSpec } from "../workflows/goal.js";
+import { checkoutTop } from "../workflows/loopy-folder.js";
 import { agentOf } from "../workflows/plan/children.js";
-import { readPlanFile } from "../workflows/plan/file.js";
-import { findPlans } from "../workflows/plan/find.js";
 import { graphOf } from "../workflows/plan/nodes.js";
-import { type Outline, outline, readPlan } from "../workflows/plan/read.js";
+import { type Outline, outline, type PlanItem } from "../workflows/plan/read.js";
 import { GOAL_LOOP } from "../workflows/roles.js";
-import { flagOf, readSettings, type Settings } from "../workflows/values.js";
+import type { Settings } from "../workflows/values.js";
 import { currentBranch, identityFor } from "../workspace/commit.js";
 import { splitZ } from "../workspace/git.js";
 import { commitTree } from "../workspace/merge.js";
 import { findCheckout, openRepository, type Repository } from "../workspace/repository.js";
 import { emptyTree } from "../workspace/trees.js";
-import { listenerOf } from "./listener.js";
-import { type PlaceOptions, type PlanOptions, personsPlace, placeOf } from "./options.js";
+import { PLAN_GOAL } from "./latest-plan.js";
+import { type PlanOptions, personsPlace, placeOf } from "./options.js";
+import { planSettings, warnerOf } from "./plan-settings.js";
 import { startRun } from "./start.js";
 import type { RunSummary } from "./summary.js";
 
-const NEW_PLAN = "PLAN.md";
-
-/** The file that was named, else the only plan in the usual places. */
-function planFile(given: string | undefined, dir: string, mayBeNew: boolean): string {
-  const found = given === undefined ? findPlans(dir) : [given];
-  const [file = mayBeNew ? NEW_PLAN : null] = mayBeNew && found.length > 1 ? [] : found;
-  if (file === null)
-    throw badInput(
-      "no_plan",
-      "No plan file was found here.",
-      'Name one, or have one written: autoloop plan --prompt "goal"',
-    );
-  if (found.length > 1 && !mayBeNew)
-    throw badInput("several_plans", `There are several plans: ${listSome(found)}.`, "Name the one to run.");
-  const path = resolve(dir, file);
-  return existsSync(path) ? realpathSync(path) : path;
+/**
+ * How a plan reads: its items, their order, and what can run together. It needs no agent and no repository. Items of
+ * phases that are left out show as optional, and a plan that `prompt` has yet to write has none.
+ */
+export async function outlinePlan(file?: string, options: PlanOptions = {}): Promise<Outline & { file: string }> {
+  const place = placeOf(options);
+  const { plan: read, source } = planSettings(file, options, place, checkoutTop(place.dir), true);
+  if (!read) return { file: source.file, open: 0, done: 0, items: [], lanes: [] };
+  const wanted = graphOf(read, source.phases).nodes.filter(({ state }) => state === "open" || state === "blocked");
+  const phases = new Set(wanted.map(({ phase }) => phase));
+  const aside = (item: PlanItem) => (phases.has(item.phase) || !leavesOut(source) ? item : { ...item, optional: true });
+  return { file: source.file, ...outline({ ...read, items: read.items.map(aside) }) };
 }
 
-/** How a plan reads: its items, their order, and what can run together. It needs no agent and no repository. */
-export async function outlinePlan(
-  file?: string,
-  options: PlaceOptions & { parallel?: number } = {},
-): Promise<Outline & { file: string }> {
-  const path = planFile(file, placeOf(options).dir, false);
-  const { parallel = 1 } = readSettings(options, flagOf);
-  return { file: path, ...outline(readPlan(readPlanFile(path), path, { independent: parallel > 1 })) };
-}
+const leavesOut = ({ phases: { from, only, skip } }: Pick<PlanSource, "phases">) => from || only || skip.length > 0;
 
 /** Runs a plan's open items, side by side where it allows, and lands each one that passes as a commit. */
 export async function plan(file?: string, options: PlanOptions = {}): Promise<RunSummary> {
   const place = personsPlace(options, "plan");
   const { dir, env, home } = place;
-  const warn = (message: string) => listenerOf(options)({ type: "warning", message });
-  const asked = readSettings(options, flagOf);
-  const seed =
-    options.prompt === undefined
-      ? null
-      : { text: requireGoal(options.prompt), afterwards: options.afterPlanning ?? "build" };
-  const path = planFile(file, dir, seed !== null);
-  const independent = (asked.parallel ?? 1) > 1;
-  const read = seed && !existsSync(path) ? null : readPlan(readPlanFile(path), path, { independent });
-  if (!(await findCheckout(dir, env))) {
+  const warn = warnerOf(options);
+  const checkout = await findCheckout(dir, env);
+  const {
+    plan: read,
+    source: found,
+    asked,
+    config,
+    settings,
+  } = planSettings(file, options, place, checkout?.root ?? dir);
+  if (!checkout) {
     throw badInput(
       "not_git",
       `A plan lands its items as commits, and ${dir} is not in a git repository.`,
@@ -73,26 +60,13 @@ export async function plan(file?: string, options: PlanOptions = {}): Promise<Ru
     );
   }
   const main = await openRepository(dir, home, env);
-  const config = readConfig(dir, main.root, warn);
-  const settings = { ...config, ...asked };
-  const phases = {
-    from: settings.phase ?? null,
-    only: settings.phaseOnly ?? false,
-    skip: (settings.skipPhase ?? []).flatMap((names) => names.split(",")),
-  };
-  const open = read ? graphOf(read, phases).nodes.filter(({ state }) => state === "open").length : 0;
-  const name = relative(main.root, path);
-  const spec = goalSpec(`Plan ${name}`, asked, config, { dir, root: main.root, env }, planLimits(open));
+  const open = read ? graphOf(read, found.phases).nodes.filter(({ state }) => state === "open").length : 0;
+  const name = relative(main.root, found.file);
+  const spec = goalSpec(PLAN_GOAL + name, asked, config, { dir, root: main.root, env }, planLimits(open));
   // Found now, a missing agent costs nothing.
   for (const item of read?.items ?? []) if (item.state === "open" && !item.optional) agentOf(spec, item, env);
 
-  const source: PlanSource = {
-    ...{ file: path, independent, phases, seed },
-    path: name.startsWith("..") ? join(".autoloop", basename(path)) : name,
-    commitTemplate: settings.commitMessage ?? null,
-    standingNotes: [],
-    guardrailsFile: null,
-  };
+  const source = { ...found, path: name.startsWith("..") ? join(".autoloop", basename(name)) : name };
   const complete = async (placed: RunSpec, repository: Repository): Promise<RunSpec> => {
     const [target, uncommitted] = await Promise.all([targetOf(repository), uncommittedFiles(main, name)]);
     if (uncommitted.length > 0)
