@@ -1,6 +1,6 @@
 import { brokenEnvironment, explain } from "../host/errors.js";
 import { parseArguments } from "./arguments.js";
-import { asText, printJson } from "./output.js";
+import { asText, printJson, restyle } from "./output.js";
 
 /** Runs one command line and returns its exit code. Only here does an error become a message. */
 export async function dispatch(argv: string[]): Promise<number> {
@@ -10,13 +10,15 @@ export async function dispatch(argv: string[]): Promise<number> {
       throw brokenEnvironment("old_node", `autoloop needs Node 24, and found only ${process.version}.`, next);
     }
     const { command, words, flags } = parseArguments(argv);
+    restyle(flags);
     return (await (await command.load())(words, flags)) ?? 0;
   } catch (error) {
     if (process.env.AUTOLOOP_DEBUG) console.error(error);
     const { fault, code, message, next } = explain(error);
     console.error(asText(`autoloop: ${message} ${next}`).replaceAll("\n", " "));
     const outcome = fault === "environment" ? { outcome: "failed" } : {};
-    if (argv.includes("--json")) printJson({ ...outcome, error: { code, message, next } });
+    if (argv.includes("--json") || argv.includes("--json=true"))
+      printJson({ ...outcome, error: { code, message, next } });
     return fault === "input" ? 1 : 2;
   }
 }

@@ -1,7 +1,7 @@
 import { createReadStream, statSync } from "node:fs";
 import type { PlanOptions, ResumeOptions } from "../api/options.js";
 import { badInput } from "../host/errors.js";
-import type { Flags } from "./table.js";
+import { type Flags, LOOPY_SETTINGS } from "./table.js";
 
 /** Above the longest goal in any script; the API states the limit. */
 const MOST_GOAL_BYTES = 4 * 2 ** 20;
@@ -9,7 +9,11 @@ const MOST_GOAL_BYTES = 4 * 2 ** 20;
 /** Flags are the SDK's options by another spelling, and the API checks their values. */
 export function optionsOf({ "agent-arg": agentArgs, ...flags }: Flags): PlanOptions & ResumeOptions {
   const camel = (name: string) => name.replace(/-(\w)/g, (_, letter: string) => letter.toUpperCase());
-  return { agentArgs, ...Object.fromEntries(Object.entries(flags).map(([name, value]) => [camel(name), value])) };
+  const { own = [], loopy = [] } = Object.groupBy(Object.entries(flags), ([name]) =>
+    name in LOOPY_SETTINGS ? "loopy" : "own",
+  );
+  const spelled = (entries: typeof own) => Object.fromEntries(entries.map(([name, value]) => [camel(name), value]));
+  return { agentArgs, ...spelled(own), loopy: spelled(loopy) as PlanOptions["loopy"] };
 }
 
 /** Words as they are, or the text of `@FILE`, or stdin for `-`. */

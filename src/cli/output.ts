@@ -14,6 +14,8 @@ export function write(stream: NodeJS.WriteStream, text: string): void {
 
 export const print = (lines: string[]) => write(process.stdout, lines.map((line) => `${line}\n`).join(""));
 
+export const warn = (message: string) => write(process.stderr, `autoloop: ${asText(message)}\n`);
+
 export const printJson = (value: unknown) => print([JSON.stringify(value, null, 2)]);
 
 /** Stored text: exact in a pipe, harmless on a terminal. */
@@ -21,7 +23,11 @@ export const printStored = (text: string, stream: NodeJS.WriteStream = process.s
   write(stream, stream.isTTY ? asText(text) : text);
 
 /** Prints `value` as JSON if asked to, else as `lines` tell it. */
-export function report<T>(value: T, { json }: { json?: true }, lines: (value: T, paint: Paint) => string[]): undefined {
+export function report<T>(
+  value: T,
+  { json }: { json?: boolean },
+  lines: (value: T, paint: Paint) => string[],
+): undefined {
   if (json) printJson(value);
   else print(lines(value, painterFor(process.stdout)));
 }
@@ -33,8 +39,19 @@ export type Style = keyof typeof STYLES;
 /** Makes text safe, and colours it where colour is wanted. */
 export type Paint = (style: Style, text: string) => string;
 
+const ASCII: Record<string, string> = { "✓": "+", "✗": "x" };
+const wanted = { colour: true, symbols: true };
+
+/** Holds for all that is painted from now on. It only ever takes away. */
+export function restyle(flags: { plain?: boolean; "no-color"?: boolean; "no-emoji"?: boolean }): void {
+  wanted.colour &&= !flags.plain && !flags["no-color"];
+  wanted.symbols &&= !flags["no-emoji"];
+}
+
 export function painterFor(stream: NodeJS.WriteStream): Paint {
-  const colours = stream.isTTY && !process.env.NO_COLOR && process.env.TERM !== "dumb";
-  return (style, text) =>
-    colours && style !== "plain" ? `\x1b[${STYLES[style]}m${asText(text)}\x1b[0m` : asText(text);
+  const colours = wanted.colour && stream.isTTY && !process.env.NO_COLOR && process.env.TERM !== "dumb";
+  return (style, given) => {
+    const text = asText(wanted.symbols ? given : given.replace(/[✓✗]/g, (mark) => ASCII[mark] ?? mark));
+    return colours && style !== "plain" ? `\x1b[${STYLES[style]}m${text}\x1b[0m` : text;
+  };
 }

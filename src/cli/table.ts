@@ -9,6 +9,39 @@ export type Flag = {
   help: string;
 };
 
+const NO_EFFECT = "has no effect, and says so";
+const REFUSED = "refused, with what to use instead";
+
+/** Loopy's settings. The API knows what each means, and answers those that have no counterpart by name. */
+export const LOOPY_SETTINGS = {
+  "test-command": { value: "CMD", help: "the same as --check" },
+  "max-minutes": { value: "N", help: "--max-runtime, in minutes" },
+  mode: { value: "plan|build", help: "plan writes the plan and stops" },
+  confirm: { help: "wait for approval of a written plan, even with no terminal" },
+  "auto-phase": { help: "a written plan has phases" },
+  "generate-prd": { help: "a written plan opens with its requirements" },
+  "git-worktree": { value: "PATH", help: "work in a new worktree there" },
+  "git-worktree-branch": { value: "B", help: "the worktree's branch" },
+  "git-commit-message": { value: "T", help: "a template (default: loopy: {change_type} {task_summary})" },
+  hints: { value: "FILE", help: "the hints (default: .loopy/hints.md)" },
+  guardrails: { value: "FILE", help: "the guardrail notes (default: .loopy/guardrails.md)" },
+  "git-commit": { help: "always so; =false is refused" },
+  "single-task": { help: "always so" },
+  "include-last-output": { help: "always so" },
+  "allow-blocked": { help: NO_EFFECT },
+  "backoff-ms": { value: "N", help: NO_EFFECT },
+  "rotate-bytes": { value: "N", help: NO_EFFECT },
+  "guardrail-repeat-limit": { value: "N", help: NO_EFFECT },
+  "guardrail-cooldown-ms": { value: "N", help: NO_EFFECT },
+  "blocked-threshold": { value: "N", help: NO_EFFECT },
+  "fix-budget": { value: "N", help: NO_EFFECT },
+  "prompt-template": { value: "FILE", help: REFUSED },
+  "prompt-out": { value: "FILE", help: REFUSED },
+  progress: { value: "FILE", help: REFUSED },
+  "activity-log": { value: "FILE", help: REFUSED },
+  state: { value: "FILE", help: REFUSED },
+} satisfies Record<string, Flag>;
+
 export const FLAGS = {
   agent: {
     value: "NAME|CMD",
@@ -35,6 +68,9 @@ export const FLAGS = {
   prompt: { value: "TEXT|@FILE|-", help: "have an agent write or revise the plan first" },
   parallel: { value: "N", help: "items at once (default: 4); also frees a plain checklist from its order" },
   "item-iterations": { value: "N", help: "working rounds for each item (default: 6)" },
+  phase: { value: "ID", help: "start at this phase" },
+  "phase-only": { help: "stop after that phase" },
+  "skip-phase": { value: "A,B", repeats: true, help: "leave these phases out" },
   "dry-run": { help: "show the items and their order, and run nothing" },
   verbose: { help: "show every round and check of every item" },
   plain: { help: "plain lines, even on a terminal" },
@@ -58,6 +94,16 @@ export const FLAGS = {
   text: { value: "TEXT", help: "answer in words" },
   all: { help: "include runs that have ended; with clean, the folders of unmerged worktrees" },
   limit: { value: "N", help: "how many to list (default: 50)" },
+  resume: { aliases: ["continue"], help: "go on with the latest plan that was run here" },
+  plan: { value: "TEXT|@FILE|-", help: "a problem to write requirements and a plan for; or the plan's path" },
+  "plan-file": { value: "FILE", aliases: ["plan-doc"], help: "the plan (default: .loopy/LOOPY_PLAN.md)" },
+  stream: { help: "mirror what the agents print" },
+  "no-stream": { help: "do not mirror it (the default)" },
+  "no-color": { help: "no colour" },
+  "no-emoji": { help: "ASCII in place of ticks and crosses" },
+  pop: { help: "drop the last hint" },
+  reset: { help: "drop every hint" },
+  ...LOOPY_SETTINGS,
   json: { help: "print one JSON value; progress goes to stderr" },
   help: { short: "h", help: "show help" },
   version: { short: "V", help: "show the version" },
@@ -70,7 +116,7 @@ export type Flags = {
     ? string[]
     : (typeof FLAGS)[Name] extends { value: string }
       ? string
-      : true;
+      : boolean;
 };
 
 /** Returns the exit code; nothing means 0. */
@@ -83,6 +129,8 @@ export type Command = {
   /** The fewest and the most words that it takes. */
   words: [number, number];
   flags: FlagName[];
+  /** It also takes the flags of this command, whose help lists them. */
+  moreFlags?: string;
   /** Its words are free text: nothing after the command's name is a flag. */
   verbatim?: true;
   load(): Promise<Handler>;
@@ -112,6 +160,34 @@ const EVERY_RUN: FlagName[] = [
   "plain",
 ];
 
+const EVERY_PLAN: FlagName[] = [
+  "prompt",
+  "dry-run",
+  "parallel",
+  "item-iterations",
+  "phase",
+  "phase-only",
+  "skip-phase",
+  ...EVERY_RUN,
+  "verbose",
+];
+const LOOPYS: FlagName[] = [
+  "resume",
+  "plan",
+  "plan-file",
+  "stream",
+  "no-stream",
+  "no-color",
+  "no-emoji",
+  ...(Object.keys(LOOPY_SETTINGS) as FlagName[]),
+];
+
+/** One word that names a file of a kind that plans are kept in. */
+export const LOOKS_LIKE_A_PLAN = /^[^@\s]\S*\.(md|markdown|jsonc?|ya?ml)$/i;
+
+const helping = () => import("./commands/help.js");
+const loopy = () => import("./commands/loopy.js");
+const planning = () => import("./commands/plan.js");
 const driving = () => import("./commands/driving.js");
 const history = () => import("./commands/history.js");
 const listing = () => import("./commands/listing.js");
@@ -130,8 +206,48 @@ export const COMMANDS: Record<string, Command> = {
     usage: "[FILE]",
     summary: "run a plan's items in parallel, and land those that pass",
     words: [0, 1],
-    flags: ["prompt", "dry-run", "parallel", "item-iterations", ...EVERY_RUN, "verbose"],
-    load: async () => (await import("./commands/plan.js")).planCommand,
+    flags: EVERY_PLAN,
+    moreFlags: "loopy",
+    load: async () => (await planning()).planCommand,
+  },
+  "plan status": {
+    usage: "",
+    summary: "where the latest plan run here stands",
+    words: [0, 0],
+    flags: [],
+    load: async () => (await loopy()).planStatusCommand,
+  },
+  "plan init": {
+    usage: "",
+    summary: "write a starter plan in .loopy",
+    words: [0, 0],
+    flags: [],
+    load: async () => (await loopy()).planInitCommand,
+  },
+  "plan reset": {
+    usage: "",
+    summary: "move the files of .loopy to its archive",
+    words: [0, 0],
+    flags: [],
+    load: async () => (await loopy()).planResetCommand,
+  },
+  loopy: {
+    usage: "[FILE]",
+    summary: null,
+    words: [0, 1],
+    flags: LOOPYS,
+    moreFlags: "plan",
+    load: async () => (await planning()).loopyCommand,
+  },
+  wizard: {
+    usage: "",
+    summary: null,
+    words: [0, 0],
+    flags: [],
+    load: async () =>
+      process.stdin.isTTY && process.stdout.isTTY
+        ? (await import("./wizard.js")).wizardCommand
+        : (await helping()).helpCommand,
   },
   demo: {
     usage: "",
@@ -160,6 +276,13 @@ export const COMMANDS: Record<string, Command> = {
     words: [1, ANY],
     flags: ["run"],
     load: async () => (await steering()).guideCommand,
+  },
+  hint: {
+    usage: "TEXT | --pop | --reset",
+    summary: "add a hint to the prompts of every plan here",
+    words: [0, ANY],
+    flags: ["pop", "reset", "hints"],
+    load: async () => (await loopy()).hintCommand,
   },
   stop: {
     usage: "[RUN]",
@@ -229,16 +352,16 @@ export const COMMANDS: Record<string, Command> = {
   help: {
     usage: "[COMMAND]",
     summary: "show a command's flags",
-    words: [0, 1],
+    words: [0, 2],
     flags: [],
-    load: async () => (await import("./commands/help.js")).helpCommand,
+    load: async () => (await helping()).helpCommand,
   },
   version: {
     usage: "",
     summary: null,
     words: [0, 0],
     flags: [],
-    load: async () => (await import("./commands/help.js")).versionCommand,
+    load: async () => (await helping()).versionCommand,
   },
   "sdk-host": {
     usage: "",

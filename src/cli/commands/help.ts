@@ -8,8 +8,9 @@ function columns(rows: [string, string][]): string[] {
   return rows.map(([left, right]) => `  ${left.padEnd(width)}  ${right}`);
 }
 
-export const helpCommand: Handler = ([name], flags) => {
-  if (name === undefined) {
+export const helpCommand: Handler = (words, flags) => {
+  const name = words.join(" ");
+  if (name === "") {
     const commands = Object.entries(COMMANDS).flatMap(([name, { usage, summary }]) =>
       summary ? [{ name, usage, summary }] : [],
     );
@@ -21,10 +22,11 @@ export const helpCommand: Handler = ([name], flags) => {
       "Commands:",
       ...columns(commands.map(({ name, usage, summary }) => [`${name} ${usage}`, summary])),
       "",
+      "With no command it asks what to do or, given Loopy's flags, runs a plan: see `autoloop help loopy`.",
       "Exit codes: 0 verified or unverified, 1 bad input, 2 failed, 3 needs review or stopped, 4 waiting.",
     ]);
   }
-  const { usage, summary, flags: own, verbatim } = commandNamed(name);
+  const { usage, summary, flags: own, verbatim, moreFlags } = commandNamed(name);
   const listed = (verbatim ? [] : [...own, "json" as const]).map((name): Flag & { name: string } => ({
     name,
     ...FLAGS[name],
@@ -33,8 +35,9 @@ export const helpCommand: Handler = ([name], flags) => {
     `${short ? `-${short}, ` : ""}--${name}${value ? ` ${value}` : ""}${repeats ? " ..." : ""}`;
   return report({ name, usage, summary, flags: listed }, flags, () => [
     `autoloop ${name} ${usage}`,
-    `  ${summary ?? ""}`,
+    ...(summary ? [`  ${summary}`] : []),
     ...(listed.length > 0 ? ["", "Flags:", ...columns(listed.map((flag) => [spelled(flag), flag.help]))] : []),
+    ...(moreFlags ? ["", `It also takes the flags in \`autoloop help ${moreFlags}\`. A switch takes =false.`] : []),
   ]);
 };
 

@@ -1,18 +1,22 @@
+import { statusIfPlan } from "../../api/latest-plan.js";
 import { loops, type RunListing, status } from "../../api/status.js";
 import { dollars, duration, oneLine } from "../../core/format.js";
 import { wholeNumber } from "../arguments.js";
 import { type Paint, report } from "../output.js";
+import { planStatusLines } from "../plan-status.js";
 import type { Handler } from "../table.js";
 import { cardLines, clockTime, STATUS_STYLES } from "../words.js";
 
-export const statusCommand: Handler = async (_, flags) =>
-  report(await status(), flags, ({ runs, cards }, paint) => {
+export const statusCommand: Handler = async (_, flags) => {
+  const [all, plan] = await Promise.all([status(), statusIfPlan()]);
+  return report({ ...all, ...(plan && { plan }) }, flags, ({ runs, cards }, paint) => {
     if (runs.length === 0) return ['No runs yet. Start one with `autoloop run "goal"`, or watch `autoloop demo`.'];
     const resumable = runs.filter(
       (run) => run.status === "interrupted" || (run.status === "waiting" && run.stopReason !== "question"),
     );
     return [
       ...table(runs, paint),
+      ...(plan ? ["", ...planStatusLines(plan, paint)] : []),
       ...cards.flatMap((card) => [
         "",
         ...cardLines(card, paint),
@@ -21,6 +25,7 @@ export const statusCommand: Handler = async (_, flags) =>
       ...(resumable.length > 0 ? ["", ...resumable.slice(0, 5).map(({ runId }) => `autoloop resume ${runId}`)] : []),
     ];
   });
+};
 
 export const loopsCommand: Handler = async (_, flags) => {
   const limit = flags.limit === undefined ? undefined : wholeNumber(flags.limit, "--limit");
