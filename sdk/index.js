@@ -16,6 +16,7 @@ export const {
   stop,
   transcript,
   plan,
+  planStatus,
   outlinePlan,
   worktrees,
   worktreeDiff,

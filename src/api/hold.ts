@@ -30,6 +30,7 @@ export function holdRun<T>(holding: Holding, use: (run: Run) => Promise<T>): Pro
     await using cleanUp = new AsyncDisposableStack();
     const supervisor = cleanUp.adopt(new Supervisor(owner), (it) => it.close());
     const repository = await holding.open(supervisor);
+    cleanUp.use(repository.git.keepWarm());
     const lock = cleanUp.adopt(lockCheckout(repository), (it) => it?.release());
     const others = await unfinishedIn(journal, holding.checkout);
     const rival = others.find(
@@ -42,6 +43,7 @@ export function holdRun<T>(holding: Holding, use: (run: Run) => Promise<T>): Pro
     const { lease, view } = await holding.claim(owner, repository);
     const workspace = await Workspace.open(repository, view.state.spec, runId, runDir(journal.home, runId));
     cleanUp.defer(() => workspace.checkpoints.close());
+    cleanUp.defer(() => workspace.anchor.flush());
     return await use(
       new Run(view, { journal, lease, workspace, supervisor, queue: new MergeQueue(), env: place.env, listener }),
     );

@@ -59,7 +59,7 @@ export async function plan(file?: string, options: PlanOptions = {}): Promise<Ru
       "Run `git init`, and commit the project.",
     );
   }
-  const main = await openRepository(dir, home, env);
+  const main = await openRepository(dir, home, env, checkout);
   const open = read ? graphOf(read, found.phases).nodes.filter(({ state }) => state === "open").length : 0;
   const name = relative(main.root, found.file);
   const spec = goalSpec(PLAN_GOAL + name, asked, config, { dir, root: main.root, env }, planLimits(open));

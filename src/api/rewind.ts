@@ -26,9 +26,8 @@ export async function rewind(
     const { database } = journal;
     const id = await findRun(database, runId, place.dir);
     const { spec, start, rewoundFrom } = (await loadRun(database, id)).state;
-    const repository = spec.worktree
-      ? !spec.item && (await openWorktree(spec.root, place.env))
-      : await checkoutOf(spec, place);
+    const main = await checkoutOf(spec, place);
+    const repository = spec.worktree ? !spec.item && openWorktree(main, spec.root) : main;
     if (!repository)
       throw badInput(
         "no_worktree",

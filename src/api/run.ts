@@ -33,7 +33,7 @@ export async function run(goal: string, options: RunOptions = {}): Promise<RunSu
   const { dir, env, home } = place;
   const [text, asked, listener] = [requireGoal(goal), readSettings(options, flagOf), listenerOf(options)];
   const repository = await openRepository(dir, home, env);
-  const config = readConfig(dir, repository.root, (message) => listener({ type: "warning", message }));
+  const config = readConfig(dir, repository.root, (message) => listener({ type: "warning", message }), env);
   const spec = goalSpec(text, asked, config, { dir, root: repository.root, env });
   await refuseIfHuge(repository);
   return startRun({ place, main: repository, settings: { ...config, ...asked }, options, spec });

@@ -46,3 +46,4 @@ export const worktrees: typeof Operations.worktrees = operation("worktrees");
 export const worktreeDiff: typeof Operations.worktreeDiff = operation("worktreeDiff");
 export const mergeWorktree: typeof Operations.mergeWorktree = operation("mergeWorktree");
 export const cleanWorktrees: typeof Operations.cleanWorktrees = operation("cleanWorktrees");
+export const planStatus: typeof Operations.planStatus = operation("planStatus");

@@ -65,9 +65,7 @@ export async function continueRun(
   const main = await checkoutOf(spec, place);
   const holding = { journal, runId, checkout: spec.checkout, place, listener: listenerOf(options) };
   const open = async (supervisor: Supervisor) =>
-    spec.worktree
-      ? ((await openWorktree(spec.root, place.env)) ?? worktreeOf(spec, main, supervisor, place, options))
-      : main;
+    spec.worktree ? (openWorktree(main, spec.root) ?? worktreeOf(spec, main, supervisor, place, options)) : main;
   const claim = async (owner: string) => {
     const lease = await takeLease(journal, runId, owner);
     if (spec.gitBranch && !spec.worktree) await switchBranch(main, spec.gitBranch);
@@ -82,7 +80,7 @@ export const checkoutOf = (spec: RunSpec, { home, env }: Place) => openRepositor
 
 async function finish(journal: Journal, run: Run, main: Repository, { signal }: WatchOptions): Promise<RunSummary> {
   await drive(run, signal);
-  await run.workspace.checkpoints.anchor();
+  await run.workspace.anchor.flush();
   await tidyAfter(run, main);
   return summarize(journal.database, run.id, run.state);
 }

@@ -59,7 +59,7 @@ async function findAll(journal: Journal, place: Place, only?: string): Promise<F
     const [worker] = workerRoots(journal.home, id, main.root);
     const cutOff = Object.values(state.graph.children).some(({ status }) => status === "active");
     if (branch)
-      found.push({ ...about, ...(await examine(main, state, branch, place)), ...(isRunning && { status: "running" }) });
+      found.push({ ...about, ...(await examine(main, state, branch)), ...(isRunning && { status: "running" }) });
     else if (worker)
       found.push({
         ...about,
@@ -78,8 +78,9 @@ async function findAll(journal: Journal, place: Place, only?: string): Promise<F
   return found;
 }
 
-async function examine({ git, root }: Repository, { spec, landed }: RunState, branch: string, { env }: Place) {
-  const own = spec.item ? null : await openWorktree(spec.root, env);
+async function examine(main: Repository, { spec, landed }: RunState, branch: string) {
+  const { git, root } = main;
+  const own = spec.item ? null : openWorktree(main, spec.root);
   const tip = await git.resolve(`refs/heads/${branch}`);
   const head = (await own?.git.resolve("HEAD")) ?? tip;
   const committed = head && (await git.resolve(`${head}^{tree}`));
@@ -168,9 +169,9 @@ function reasonToKeep({ status, dirty, path, state, runId }: Found, { all, force
   return path && (all || force) ? null : `it is not merged; \`autoloop worktree merge ${runId}\` merges it`;
 }
 
-async function remove({ main, state, status, branch, tree, path, runId }: Found, { home, env }: Place): Promise<void> {
+async function remove({ main, state, status, branch, tree, path, runId }: Found, { home }: Place): Promise<void> {
   await removeWorkers(main, home, runId);
-  const own = status === "unmerged" && path && (await openWorktree(path, env));
+  const own = status === "unmerged" && path && openWorktree(main, path);
   if (own && tree && (await main.git.resolve(`refs/heads/${branch}^{tree}`)) !== tree) {
     const git = own.git.with(await identityFor(own.git));
     const parents = new Set(

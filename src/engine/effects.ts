@@ -82,7 +82,7 @@ async function end(run: Run, ending: Ending): Promise<void> {
   assert(start && baseTree && tree);
   const [changes] = await Promise.all([
     run.workspace.changes(start, baseTree, tree),
-    run.workspace.checkpoints.anchor(),
+    run.parts.parent ? null : run.workspace.anchor.flush(),
   ]);
   const detail = `${ending.detail} ${adviceFor(run.state, ending)}`.trim();
   await run.record({ type: "run.ended", ending: { ...ending, detail }, changes });

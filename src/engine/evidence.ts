@@ -78,15 +78,18 @@ export async function onlyTestsChanged({ state, workspace }: Run, runs: CommandR
 export async function check(run: Run, purpose: "baseline" | "claim"): Promise<void> {
   const { spec, baseline, baseCommit, tree } = run.state;
   const commands = spec.check?.commands ?? [];
-  const shared = purpose === "baseline" && spec.item && baseCommit;
-  const runs = await unlessStopped(
-    run,
-    shared
-      ? checkCommit(run, baseCommit, commands, async () => run.workspace.repository)
-      : checkHere(run, commands).then((runs) => (purpose === "claim" ? withoutStrays(run, runs) : runs)),
-  );
+  const { workspace } = run;
+  let ranHere = false;
+  const here = async () => {
+    ranHere = true;
+    return workspace.repository;
+  };
+  const isShared = purpose === "baseline" && spec.item && baseCommit;
+  const running = isShared ? checkCommit(run, baseCommit, commands, here) : checkHere(run, commands);
+  const runs = await unlessStopped(run, purpose === "claim" ? running.then((all) => withoutStrays(run, all)) : running);
   // What a check leaves behind must not pass for the agent's progress, nor land as its work.
-  const settled = await (spec.item && tree ? run.workspace.settleOn(tree) : run.workspace.settle());
+  const settled =
+    !spec.item || !tree ? await workspace.settle() : isShared && !ranHere ? { tree } : await workspace.settleOn(tree);
   if (!runs) return run.record({ type: "checkpoint.taken", tree: settled.tree });
   if (purpose === "baseline") requirePrograms(run, runs);
   run.lastCheck = runs;

@@ -100,7 +100,13 @@ class Family {
       isSuccess(ending) &&
       new PlanCopy(this.#spec.workflow.plan, key, "", runDir(parent.home, runId)).edit;
     if (drafted) this.#file.replace(drafted.after);
-    if (state && (ending.outcome === "needs_review" || ending.stopReason === "stalled")) this.#leaveSign(state, ending);
+    if (
+      state &&
+      (ending.outcome === "needs_review" ||
+        ending.stopReason === "stalled" ||
+        (state.iterations >= state.spec.limits.maxIterations && !isSuccess(ending)))
+    )
+      this.#leaveSign(state, ending);
     const result = {
       ending,
       landed: isSuccess(ending),
@@ -120,13 +126,16 @@ class Family {
     if (!base) return null;
     // After a crash the worktree still holds the child's edits; otherwise it has served others since.
     const inPlace = Boolean(known?.state.start) && !known?.state.handedBack;
-    const { repository, isFresh } = await this.#workers.ready(slot, known?.state.baseCommit ?? null, inPlace);
+    const { repository, pristine } = await this.#workers.ready(slot, known?.state.baseCommit ?? null, inPlace);
     const spec = this.#placed(base, repository.root, known?.state ?? null);
     const store = runDir(parent.home, runId);
-    const workspace = await Workspace.open(repository, spec, runId, store);
+    const workspace = await Workspace.open(repository, spec, runId, store, {
+      anchor: parent.workspace.anchor,
+      pristine,
+    });
     const copy = new PlanCopy(this.#spec.workflow.plan, key, repository.root, store);
     copy.takeBack("");
-    if (isFresh && known?.state.tree) await workspace.bringBack(known.state.tree);
+    if (pristine && known?.state.tree) await workspace.bringBack(known.state.tree);
 
     const lease = known ? await takeLease(journal, runId, parentLease.owner) : firstLease(runId, parentLease.owner);
     const view = known
@@ -149,7 +158,7 @@ class Family {
     } finally {
       this.#members.delete(key);
       if (this.#members.size === 0) this.#watch = void clearInterval(this.#watch);
-      await workspace.checkpoints.close();
+      workspace.checkpoints.close();
     }
   }
 
@@ -289,7 +298,7 @@ class Family {
     const project = [...phases].flatMap((phase) => checkOf(this.#spec, plan, phase));
     const own = landed.map(verifyOf);
     const commands = [...new Set([...project, ...own.flat()])];
-    const tip = await this.#workers.tip();
+    const { commit: tip } = await this.#workers.tip();
     let worker: ReturnType<Workers["ready"]> | undefined;
     const runs = await checkCommit(run, tip, commands, async () => {
       worker ??= this.#workers.ready(0, tip, false);

@@ -81,7 +81,7 @@ async function tryLanding(job: Job): Promise<{ commit: string | null } | { refus
 
   const checked = merged.tree === work && state.claim?.tree === work ? (state.claim.check?.parts ?? []) : [];
   const isChecked = job.commands.every((command) => checked.some((part) => part.command === command));
-  if (!isOnTip) await workspace.bringBack(merged.tree);
+  if (!isOnTip) await workspace.bringBack(merged.tree, { isSettled: Boolean(state.spec.item) });
   let runs: CommandRun[] = [];
   if (!isChecked) {
     runs = await checkMerged(job, merged.tree);
@@ -92,11 +92,12 @@ async function tryLanding(job: Job): Promise<{ commit: string | null } | { refus
       const again = await against(job, runs);
       if (again) return comeBack(job, merged.tree, { check: again });
     }
-    if (runs.length > 0) await workspace.bringBack(merged.tree);
+    // A worker is reset for its next item; any other worktree may be kept, and must be clean.
+    if (!state.spec.item) await workspace.bringBack(merged.tree);
   }
 
   const tickedPath = (await run.parts.parent?.tickForCommit()) ?? null;
-  const tree = tickedPath ? await workspace.checkpoints.take() : merged.tree;
+  const tree = tickedPath ? await workspace.checkpoints.takeFile(tickedPath) : merged.tree;
   if (tree === target.tree) return { commit: null };
   const message = `${landing.message.trimEnd()}\n\n${trailerOf(run.id)}\n`;
   const commit = await landingCommit(git, { landing, message, base, target, workTree: work, tree });

@@ -1,4 +1,5 @@
 import { badInput } from "../host/errors.js";
+import type { Pristine } from "../workspace/checkpoints.js";
 import { locate } from "../workspace/merge.js";
 import type { Repository } from "../workspace/repository.js";
 import { makeWorktree, openWorktree, resetWorktree, worktreeRoot } from "../workspace/worktree.js";
@@ -16,10 +17,10 @@ export class Workers {
     this.#target = target;
   }
 
-  async tip(): Promise<string> {
+  async tip(): Promise<Pristine> {
     const { workspace, state } = this.#run;
     const target = await locate(workspace.repository.git, this.#target, state.spec.root);
-    if (target) return target.commit;
+    if (target) return target;
     throw badInput("no_branch", `The branch ${this.#target} is gone.`, "Make it again, then resume.");
   }
 
@@ -28,21 +29,24 @@ export class Workers {
     slot: number,
     commit: string | null,
     inPlace: boolean,
-  ): Promise<{ repository: Repository; isFresh: boolean }> {
+  ): Promise<{ repository: Repository; pristine?: Pristine }> {
     const run = this.#run;
     const { checkout, setupCommand, limits } = run.state.spec;
     const root = worktreeRoot(run.home, run.id, `worker-${slot + 1}`, checkout);
-    const known = this.#trees.get(slot) ?? (await openWorktree(root, run.env));
+    const known = this.#trees.get(slot) ?? openWorktree(run.workspace.repository, root);
+    if (known && inPlace) return { repository: known };
+    const tree = commit && (await run.workspace.repository.git.resolve(`${commit}^{tree}`));
+    const pristine = commit && tree ? { commit, tree } : await this.tip();
     const repository =
       known ??
       (await makeWorktree({
         ...{ main: run.workspace.repository, root, branch: null, setupCommand },
-        commit: commit ?? (await this.tip()),
+        commit: pristine.commit,
         setUp: (command) => setUp(run, command, root, checkout, limits.checkTimeoutMs),
         warn: (message) => slot === 0 && run.parts.listener({ type: "warning", message }),
       }));
     this.#trees.set(slot, repository);
-    if (known && !inPlace) await resetWorktree(repository, commit ?? (await this.tip()));
-    return { repository, isFresh: !known || !inPlace };
+    if (known) await resetWorktree(repository, pristine.commit);
+    return { repository, pristine };
   }
 }

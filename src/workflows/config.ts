@@ -33,7 +33,12 @@ const KEYS: Record<string, SettingName> = {
 };
 
 /** The project's settings, and the user's remembered agent where the project names none. */
-export function readConfig(dir: string, root: string, warn: (message: string) => void, env = process.env): Settings {
+export function readConfig(
+  dir: string,
+  root: string,
+  warn: (message: string) => void,
+  env: NodeJS.ProcessEnv,
+): Settings {
   const settings = readProject(dir, root, warn);
   const agent = settings.agent ?? rememberedAgent(dir, env, warn);
   return agent ? { ...settings, agent } : settings;

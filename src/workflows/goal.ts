@@ -4,6 +4,7 @@ import { DEFAULT_LIMITS } from "../core/limits.js";
 import type { CheckSpec, Limits, RunSpec } from "../core/spec.js";
 import { badInput } from "../host/errors.js";
 import { detectCheck } from "../workspace/detect-check.js";
+import { layered } from "./config.js";
 import { GOAL_LOOP } from "./roles.js";
 import type { Settings } from "./values.js";
 
@@ -33,9 +34,7 @@ export function goalSpec(
   { dir, root, env }: Place,
   limits = DEFAULT_LIMITS,
 ): RunSpec {
-  // The config's model and arguments belong to the config's agent.
-  const { agentArgs, model, ...agentless } = config;
-  const settings = { ...(asked.agent && config.agent && asked.agent !== config.agent ? agentless : config), ...asked };
+  const settings = layered(config, asked);
   const agent = resolveAgent(settings, dir, env);
   const defaults = agent.billing.mode === "subscription" ? { ...limits, maxCostUsd: null } : limits;
   return {

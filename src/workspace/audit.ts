@@ -1,4 +1,5 @@
 /** Tests intact, and proof: what a passing check is worth, given what the agent did to the tests. */
+import { existsSync } from "node:fs";
 import { join, relative } from "node:path";
 import type { Audit } from "../core/evidence.js";
 import { oneLine } from "../core/format.js";
@@ -28,9 +29,9 @@ export type AuditJob = {
 /** The check's commands, and the package scripts that they lead to on the starting tree. */
 export async function checkDefinition({ git, root }: Repository, dir: string, commands: string[], tree: string) {
   const folders = [relative(root, dir), relative(root, join(dir, commands[0]?.match(/^cd ([./]+) /)?.[1] ?? ""))];
-  const manifests = [...new Set(folders)].map((folder) =>
-    git.text(["cat-file", "blob", `${tree}:${join(folder, "package.json")}`], { allow: [128] }),
-  );
+  const manifests = [...new Set(folders)]
+    .filter((folder) => existsSync(join(root, folder, "package.json")))
+    .map((folder) => git.text(["cat-file", "blob", `${tree}:${join(folder, "package.json")}`], { allow: [128] }));
   return [
     ...commands,
     ...(await Promise.all(manifests)).flatMap((text) => (text ? reachedScripts(commands, text) : [])),

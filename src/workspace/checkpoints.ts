@@ -2,36 +2,30 @@ import { copyFileSync, existsSync, mkdirSync, readdirSync, rmSync, statSync, uti
 import { join } from "node:path";
 import type { Origin } from "../core/events.js";
 import { Mutex } from "../host/mutex.js";
+import type { Anchor } from "./anchor.js";
 import { type Git, joinZ, splitZ } from "./git.js";
 import type { Repository } from "./repository.js";
 import { GITLINK, setEntries, writeBlob } from "./trees.js";
 
-/** Rounds faster than this share one write of the ref. */
-const ANCHOR_EVERY_MS = 1_000;
-
 const NESTED_REPOSITORY =
   /^error: '(.+)\/' does not have a commit checked out|^warning: adding embedded git repository: (.+)/gm;
 
-/** One level down, or git would take the branch `autoloop/<run>` to mean this ref. */
-const checkpointRef = (runId: string) => `refs/autoloop/runs/${runId}`;
+/** A worktree that git has only just made match a commit. */
+export type Pristine = { commit: string; tree: string };
 
 /** Snapshots of the working files, through a private index and a private ref: the user's own are never touched. */
 export class Checkpoints {
   readonly #repository: Repository;
-  readonly #ref: string;
+  readonly #anchor: Anchor;
   readonly #index: string;
   readonly #git: Git;
   #lastTree: string | null = null;
   readonly #indexInUse = new Mutex();
-  #unanchored: string[] = [];
-  #anchoring: Promise<void> = Promise.resolve();
-  #anchoredAt = 0;
-  #timer: NodeJS.Timeout | undefined;
 
   /** `index` is a file that nobody else uses. */
-  constructor(repository: Repository, runId: string, index: string) {
+  constructor(repository: Repository, anchor: Anchor, index: string) {
     this.#repository = repository;
-    this.#ref = checkpointRef(runId);
+    this.#anchor = anchor;
     this.#index = index;
     this.#git = repository.git.with({ GIT_INDEX_FILE: index });
   }
@@ -42,7 +36,7 @@ export class Checkpoints {
   }
 
   /** Must come first. Starts from a copy of the user's index, which spares hashing every file. */
-  async open(): Promise<Origin> {
+  async open(pristine?: Pristine): Promise<Origin> {
     const { gitDir, root } = this.#repository;
     const theirs = join(gitDir, "index");
     if (existsSync(theirs)) {
@@ -51,7 +45,10 @@ export class Checkpoints {
       copyFileSync(theirs, this.#index);
       utimesSync(this.#index, atime, Math.floor(mtimeMs / 1000));
     }
-    rmSync(join(gitDir, `${this.#ref}.lock`), { force: true });
+    if (pristine) {
+      this.#lastTree = pristine.tree;
+      return { head: pristine.commit, stagedTree: null };
+    }
     const [head, stagedTree, entries] = await Promise.all([
       this.#git.resolve("HEAD"),
       // There is none in the middle of a merge.
@@ -86,49 +83,36 @@ export class Checkpoints {
     }));
     const lookedInside = await this.#lookInsideSubmodules(nested);
     if (!lookedInside && added.stdout.length === 0 && this.#lastTree !== null) return this.#lastTree;
+    return this.#writeTree();
+  }
+
+  /** The last tree with one tracked file as it is now, whatever else has changed. */
+  async takeFile(path: string): Promise<string> {
+    await this.#git.run(["--literal-pathspecs", "add", "--update", "--", path], { allow: [1, 128] });
+    return this.#writeTree();
+  }
+
+  async #writeTree(): Promise<string> {
     const tree = await this.#git.text(["write-tree"]);
-    if (tree !== this.#lastTree) this.keep(tree);
+    if (tree !== this.#lastTree) this.#anchor.keep(tree);
     this.#lastTree = tree;
     return tree;
   }
 
   /** Makes the working files match `tree`, once what they were is safe. */
   async restore(tree: string): Promise<void> {
-    if ((await this.take()) === tree) return;
+    if ((await this.take()) !== tree) await this.switchTo(tree);
+  }
+
+  /** The same, when nothing has run since the last checkpoint. */
+  async switchTo(tree: string): Promise<void> {
     await this.#git.run(["read-tree", "--reset", "-u", "--no-recurse-submodules", tree]);
     this.#lastTree = tree;
-    this.keep(tree);
+    this.#anchor.keep(tree);
   }
 
-  /** A tree is on disk once taken; the ref, which only saves it from garbage collection, follows in the background. */
-  keep(tree: string): void {
-    this.#unanchored.push(tree);
-    const delayMs = Math.max(0, this.#anchoredAt + ANCHOR_EVERY_MS - Date.now());
-    // A failure surfaces at the next `anchor()`.
-    this.#timer ??= setTimeout(() => this.anchor().catch(() => {}), delayMs);
-  }
-
-  /** Resolves once every tree kept so far is reachable from the ref. */
-  anchor(): Promise<void> {
-    clearTimeout(this.#timer);
-    this.#timer = undefined;
-    this.#anchoredAt = Date.now();
-    const trees = this.#unanchored.splice(0);
-    if (trees.length > 0) this.#anchoring = this.#anchoring.then(() => this.#commit(trees));
-    return this.#anchoring;
-  }
-
-  async close(): Promise<void> {
-    await this.anchor().finally(() => rmSync(this.#index, { force: true }));
-  }
-
-  async #commit(trees: string[]): Promise<void> {
-    const parent = (await this.#git.resolve(this.#ref)) ?? (await this.#git.resolve("HEAD"));
-    const header = `commit ${this.#ref}\ncommitter autoloop <> now\ndata <<END\nautoloop checkpoint\nEND\n`;
-    const commits = trees.map(
-      (tree, at) => `${header}${parent && at === 0 ? `from ${parent}\n` : ""}M 040000 ${tree} ""\n`,
-    );
-    await this.#git.run(["fast-import", "--quiet", "--date-format=now"], { input: commits.join("\n") });
+  close(): void {
+    rmSync(this.#index, { force: true });
   }
 
   async #entries() {

@@ -1,6 +1,7 @@
 import { spawn } from "node:child_process";
 import { existsSync } from "node:fs";
 import { brokenEnvironment } from "../host/errors.js";
+import { type Finished, Launcher } from "../host/launcher.js";
 
 export type GitOptions = {
   input?: string | Buffer;
@@ -23,30 +24,45 @@ export const splitZ = (text: string) => text.split("\0").filter(Boolean);
 
 export const joinZ = (items: string[]) => items.map((item) => `${item}\0`).join("");
 
+/** What every `Git` that derives from one `Git.at` has in common. */
+type Shared = { env: NodeJS.ProcessEnv; launcher: Launcher | null };
+
 /** Runs git in one folder, with one set of variables. */
 export class Git {
   readonly dir: string;
-  readonly env: NodeJS.ProcessEnv;
-
+  readonly #shared: Shared;
+  readonly #variables: NodeJS.ProcessEnv;
   readonly #settings: string[];
 
-  constructor(dir: string, env: NodeJS.ProcessEnv, settings = SETTINGS) {
-    this.#settings = settings;
+  private constructor(dir: string, shared: Shared, variables: NodeJS.ProcessEnv, settings: string[]) {
     this.dir = dir;
-    this.env = env;
+    this.#shared = shared;
+    this.#variables = variables;
+    this.#settings = settings;
   }
 
   /** Without the variables by which a git hook that started us would point git elsewhere. */
   static at(dir: string, { GIT_DIR, GIT_WORK_TREE, GIT_INDEX_FILE, GIT_PREFIX, ...env }: NodeJS.ProcessEnv): Git {
-    return new Git(dir, { ...env, LC_ALL: "C", GIT_OPTIONAL_LOCKS: "0" });
+    return new Git(dir, { env: { ...env, LC_ALL: "C", GIT_OPTIONAL_LOCKS: "0" }, launcher: null }, {}, SETTINGS);
   }
 
-  with(env: NodeJS.ProcessEnv, dir = this.dir): Git {
-    return new Git(dir, { ...this.env, ...env }, this.#settings);
+  get env(): NodeJS.ProcessEnv {
+    return { ...this.#shared.env, ...this.#variables };
+  }
+
+  with(variables: NodeJS.ProcessEnv, dir = this.dir): Git {
+    return new Git(dir, this.#shared, { ...this.#variables, ...variables }, this.#settings);
   }
 
   withSetting(setting: string): Git {
-    return new Git(this.dir, this.env, [...this.#settings, setting]);
+    return new Git(this.dir, this.#shared, this.#variables, [...this.#settings, setting]);
+  }
+
+  /** Makes the many calls of a run cheap, here and in all that derive from this, until the result is disposed of. */
+  keepWarm(): Disposable {
+    const launcher = new Launcher(this.#shared.env);
+    this.#shared.launcher = launcher;
+    return { [Symbol.dispose]: () => launcher.close() };
   }
 
   /** Stdout, less its final newline. */
@@ -59,45 +75,44 @@ export class Git {
     return (await this.text(["rev-parse", "--quiet", "--verify", name], { allow: [1] })) || null;
   }
 
-  run(args: string[], { input, allow = [], maxBytes = Number.POSITIVE_INFINITY }: GitOptions = {}) {
-    return new Promise<{ code: number; stdout: Buffer; stderr: string }>((resolve, reject) => {
+  async run(args: string[], { allow = [], ...streaming }: GitOptions = {}) {
+    const argv = [...this.#settings.flatMap((setting) => ["-c", setting]), ...args];
+    const { launcher } = this.#shared;
+    const isPlain = streaming.input === undefined && streaming.maxBytes === undefined;
+    const finished = await (launcher && isPlain
+      ? launcher.run(["git", ...argv], this.dir, this.#variables)
+      : this.#spawn(argv, streaming));
+    const [{ code, stdout }, stderr] = [finished, finished.stderr.toString()];
+    if (code === 0 || allow.includes(code)) return { code, stdout, stderr };
+    if (!existsSync(this.dir))
+      throw brokenEnvironment("no_workspace", `The folder ${this.dir} is gone.`, "Put it back and try again.");
+    if (code === 127) throw brokenEnvironment("git_missing", "git could not be started.", "Install git 2.38 or newer.");
+    if (/No space left|quota exceeded/i.test(stderr)) throw new Error(`git: No space left in ${this.dir}`);
+    const reason = stderr.trim().slice(-2_000).replace(/\s+/g, " ") || `exit code ${code}`;
+    const next = code === 129 ? "Install git 2.38 or newer." : "Put that right and try again.";
+    throw brokenEnvironment(
+      "git_failed",
+      `git ${args.find((arg) => !arg.startsWith("-"))} failed in ${this.dir}: ${reason}`,
+      next,
+    );
+  }
+
+  #spawn(argv: string[], { input, maxBytes = Number.POSITIVE_INFINITY }: GitOptions): Promise<Finished> {
+    return new Promise((resolve) => {
       // Detached, so that a Ctrl+C at the terminal cannot cut a checkpoint short.
-      const child = spawn("git", [...this.#settings.flatMap((setting) => ["-c", setting]), ...args], {
-        cwd: this.dir,
-        env: this.env,
-        detached: true,
-        stdio: [input === undefined ? "ignore" : "pipe", "pipe", "pipe"],
-      });
-      const chunks: Buffer[] = [];
+      const child = spawn("git", argv, { cwd: this.dir, env: this.env, detached: true });
+      const [out, errors]: [Buffer[], Buffer[]] = [[], []];
       let bytes = 0;
-      let stderr = "";
-      child.stdout?.on("data", (chunk: Buffer) => {
-        chunks.push(chunk);
+      const finish = (code: number) => resolve({ code, stdout: Buffer.concat(out), stderr: Buffer.concat(errors) });
+      child.stdout.on("data", (chunk: Buffer) => {
+        out.push(chunk);
         bytes += chunk.length;
         if (bytes > maxBytes) child.kill();
       });
-      child.stderr?.on("data", (chunk: Buffer) => {
-        stderr = (stderr + chunk).slice(-8_000);
-      });
-      child.stdin?.on("error", () => {}).end(input);
-      child.once("error", (error) => reject(this.#cannotStart(error)));
-      child.once("close", (code, signal) => {
-        const ok = code === 0 || (code !== null && allow.includes(code)) || bytes > maxBytes;
-        if (ok) resolve({ code: code ?? 0, stdout: Buffer.concat(chunks), stderr });
-        else if (/No space left|quota exceeded/i.test(stderr)) reject(new Error(`git: No space left in ${this.dir}`));
-        else reject(this.#failed(args, stderr.trim() || `ended by ${signal ?? `exit code ${code}`}`));
-      });
+      child.stderr.on("data", (chunk: Buffer) => errors.push(chunk));
+      child.stdin.on("error", () => {}).end(input);
+      child.once("error", () => finish(127));
+      child.once("close", (code) => finish(bytes > maxBytes ? 0 : (code ?? 137)));
     });
-  }
-
-  #failed(args: string[], reason: string): Error {
-    const message = `git ${args[0]} failed in ${this.dir}: ${reason.replace(/\s+/g, " ")}`;
-    return brokenEnvironment("git_failed", message, "Put that right and try again.");
-  }
-
-  #cannotStart(error: Error): Error {
-    return existsSync(this.dir)
-      ? brokenEnvironment("git_missing", `git could not be started (${error.message}).`, "Install git 2.38 or newer.")
-      : brokenEnvironment("no_workspace", `The folder ${this.dir} is gone.`, "Put it back and try again.");
   }
 }

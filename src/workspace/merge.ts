@@ -28,7 +28,7 @@ export async function locate(git: Git, branch: string | null, checkout: string):
 }
 
 export const commitTree = (git: Git, tree: string, parents: string[], message: string) =>
-  git.text(["commit-tree", tree, ...parents.flatMap((parent) => ["-p", parent])], { input: message });
+  git.text(["commit-tree", tree, ...parents.flatMap((parent) => ["-p", parent]), "-m", message.replaceAll("\0", "")]);
 
 /** Both sides are set on `base`, so a target that was amended or reset does not get its old commits back. */
 export async function mergeTrees(git: Git, base: string, targetTree: string, workTree: string) {

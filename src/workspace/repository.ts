@@ -31,8 +31,13 @@ export async function findCheckout(dir: string, env: NodeJS.ProcessEnv): Promise
   return { root, gitDir, isGit: true, git: git.with({}, root) };
 }
 
-export async function openRepository(dir: string, home: string, env: NodeJS.ProcessEnv): Promise<Repository> {
-  const checkout = await findCheckout(dir, env);
+export async function openRepository(
+  dir: string,
+  home: string,
+  env: NodeJS.ProcessEnv,
+  found?: Repository,
+): Promise<Repository> {
+  const checkout = found ?? (await findCheckout(dir, env));
   const root = checkout?.root ?? dir;
   if (home.startsWith(`${root}/`)) writeFileSync(join(privateDir(home), ".gitignore"), "*\n");
   if (checkout) return checkout;

@@ -1,12 +1,10 @@
 // Runs the check on trees of our own making, away from the user's files.
-import { realpathSync } from "node:fs";
-import { basename, join } from "node:path";
 import type { AuditJob } from "./audit.js";
 import type { CheckRun } from "./check.js";
-import { provideIgnored } from "./provide.js";
+import { withCopyOf } from "./provide.js";
 import type { TestEdits } from "./test-edits.js";
 import { noWorse } from "./test-runs.js";
-import { exportTree, overlayTree, type TreeChange, withTempDir, writeBlob } from "./trees.js";
+import { overlayTree, type TreeChange, writeBlob } from "./trees.js";
 
 export type Scratch = ReturnType<typeof scratchChecks>;
 
@@ -15,7 +13,7 @@ export function scratchChecks(
   current: CheckRun,
   changes: Map<string, TreeChange>,
 ) {
-  const { git, root } = repository;
+  const { git } = repository;
   const run = async (
     base: string,
     layer: TestEdits["originals" | "newTests"],
@@ -33,12 +31,7 @@ export function scratchChecks(
         });
     }
     const composed = await overlayTree(git, base, overlay);
-    return withTempDir(async (dir) => {
-      const copy = join(realpathSync(dir), basename(root));
-      await exportTree(git, composed, copy);
-      await provideIgnored(repository, copy, "link");
-      return checkIn(copy, purpose);
-    });
+    return withCopyOf(repository, composed, (copy) => checkIn(copy, purpose));
   };
   let control: Promise<CheckRun> | undefined;
   return {

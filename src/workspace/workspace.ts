@@ -4,8 +4,9 @@ import type { Changes, Origin, RoundResult } from "../core/events.js";
 import type { RunSpec } from "../core/spec.js";
 import { badInput } from "../host/errors.js";
 import { privateDir } from "../host/home.js";
+import { Anchor } from "./anchor.js";
 import { checkDefinition } from "./audit.js";
-import { Checkpoints, notesDir } from "./checkpoints.js";
+import { Checkpoints, notesDir, type Pristine } from "./checkpoints.js";
 import { alteredIgnored, copy, listIgnored, pinIgnored, saveIgnored, withPinned } from "./ignored.js";
 import { Protection } from "./protect.js";
 import type { Repository } from "./repository.js";
@@ -21,23 +22,31 @@ type Settled = Pick<RoundResult, "tree" | "undone" | "keptIn">;
 export class Workspace {
   readonly repository: Repository;
   readonly checkpoints: Checkpoints;
+  readonly anchor: Anchor;
   readonly #spec: RunSpec;
   readonly #runId: string;
   readonly #savedIgnored: string;
   #origin: Origin = { head: null, stagedTree: null };
   #protection: Protection | null = null;
 
-  private constructor(repository: Repository, spec: RunSpec, runId: string, store: string) {
+  private constructor(repository: Repository, spec: RunSpec, runId: string, store: string, anchor: Anchor) {
     this.repository = repository;
+    this.anchor = anchor;
     // A git process of a killed engine may still be writing the index before this one.
-    this.checkpoints = new Checkpoints(repository, runId, join(store, `index-${crypto.randomUUID()}`));
+    this.checkpoints = new Checkpoints(repository, anchor, join(store, `index-${crypto.randomUUID()}`));
     this.#spec = spec;
     this.#runId = runId;
     this.#savedIgnored = join(store, "ignored");
   }
 
-  /** `store` is the run's private folder. */
-  static async open(repository: Repository, spec: RunSpec, runId: string, store: string): Promise<Workspace> {
+  /** `store` is the run's private folder. A child passes its parent's anchor. */
+  static async open(
+    repository: Repository,
+    spec: RunSpec,
+    runId: string,
+    store: string,
+    { anchor = new Anchor(repository, runId), pristine }: { anchor?: Anchor; pristine?: Pristine } = {},
+  ): Promise<Workspace> {
     for (const name of readdirSync(privateDir(store))) {
       if (name.startsWith("index-")) rmSync(join(store, name), { force: true });
     }
@@ -47,8 +56,8 @@ export class Workspace {
       saveIgnored(repository.root, ignored, join(store, "ignored"));
       await pinIgnored(repository, ignored, pinned);
     }
-    const workspace = new Workspace(withPinned(repository, pinned), spec, runId, store);
-    workspace.#origin = await workspace.checkpoints.open();
+    const workspace = new Workspace(withPinned(repository, pinned), spec, runId, store, anchor);
+    workspace.#origin = await workspace.checkpoints.open(pristine);
     if (spec.protect.length > 0) {
       workspace.#protection = await Protection.open(repository, spec.dir, spec.protect, join(store, "protected"));
     }
@@ -61,8 +70,8 @@ export class Workspace {
   }
 
   /** Makes the files match a tree that the engine chose, protected ones included. */
-  async bringBack(tree: string): Promise<string> {
-    await this.checkpoints.restore(tree);
+  async bringBack(tree: string, { isSettled = false } = {}): Promise<string> {
+    await (isSettled ? this.checkpoints.switchTo(tree) : this.checkpoints.restore(tree));
     await this.#protection?.seal();
     return tree;
   }
@@ -73,10 +82,10 @@ export class Workspace {
 
   /** The first checkpoint: everything of the user's is safe before anything runs. */
   async begin(): Promise<{ tree: string; origin: Origin }> {
-    if (this.#origin.stagedTree) this.checkpoints.keep(this.#origin.stagedTree);
+    if (this.#origin.stagedTree) this.anchor.keep(this.#origin.stagedTree);
     await this.#protection?.seal();
-    const { tree } = await this.settle();
-    if (this.#isUsers) await this.checkpoints.anchor();
+    const tree = this.checkpoints.lastTree ?? (await this.settle()).tree;
+    if (this.#isUsers && this.#spec.workflow.kind === "loop") await this.anchor.flush();
     return { tree, origin: this.#origin };
   }
 
@@ -119,7 +128,7 @@ export class Workspace {
       baseTree,
     );
     const revised = await overlayTree(git, baseTree, users);
-    this.checkpoints.keep(revised);
+    this.anchor.keep(revised);
     return { tree, baseTree: revised, testsRevised: users.some(({ path }) => mayAffectChecks(path, definition)) };
   }
 
@@ -136,12 +145,12 @@ export class Workspace {
       paths.some((wanted) => isUnder(path, wanted)) ? [{ path, blob: after }] : [],
     );
     const to = await overlayTree(git, from, chosen);
-    this.checkpoints.keep(to);
+    this.anchor.keep(to);
     return { from, to };
   }
 
   async rewind(tree: string): Promise<void> {
-    await this.checkpoints.anchor();
+    await this.anchor.flush();
     await this.checkpoints.restore(tree);
   }
 

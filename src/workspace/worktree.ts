@@ -10,12 +10,12 @@ import {
   rmSync,
   writeFileSync,
 } from "node:fs";
-import { basename, dirname, join } from "node:path";
+import { basename, dirname, join, resolve } from "node:path";
 import { Mutex } from "../host/mutex.js";
 import { splitZ } from "./git.js";
 import { pinIgnored, withPinned } from "./ignored.js";
 import { copyDependencies, provideIgnored } from "./provide.js";
-import { CACHE_FOLDERS, findCheckout, type Repository } from "./repository.js";
+import { CACHE_FOLDERS, type Repository } from "./repository.js";
 
 /** What brings the dependencies into line with each lock file. */
 const INSTALLS: Record<string, string> = {
@@ -59,9 +59,14 @@ export type Making = {
 };
 
 /** The worktree at `root`, if one was made there in full. */
-export async function openWorktree(root: string, env: NodeJS.ProcessEnv): Promise<Repository | null> {
-  const found = existsSync(join(root, ".git")) ? await findCheckout(root, env).catch(() => null) : null;
-  return found && existsSync(stampFile(found)) ? withPinned(found, providedFile(found)) : null;
+export function openWorktree(main: Repository, root: string): Repository | null {
+  const tree = worktreeAt(main, root);
+  return existsSync(stampFile(tree)) ? withPinned(tree, providedFile(tree)) : null;
+}
+
+function worktreeAt({ git }: Repository, root: string): Repository {
+  const gitDir = resolve(root, readIf(join(root, ".git")).replace(/^gitdir: |\n$/g, ""));
+  return { root, gitDir, isGit: true, git: git.with({}, root) };
 }
 
 export async function makeWorktree(making: Making): Promise<Repository> {
@@ -72,13 +77,7 @@ export async function makeWorktree(making: Making): Promise<Repository> {
   await registry.run(() =>
     main.git.run(["worktree", "add", "--quiet", "--force", "--no-checkout", ...place, root, commit]),
   );
-  const gitDir = readIf(join(root, ".git")).replace(/^gitdir: |\n$/g, "");
-  const tree: Repository = {
-    root,
-    gitDir: join(gitDir.startsWith("/") ? "" : root, gitDir),
-    isGit: true,
-    git: main.git.with({}, root),
-  };
+  const tree = worktreeAt(main, root);
   await tree.git.run(["read-tree", "--reset", "-u", "--no-recurse-submodules", "HEAD"]);
 
   const { provided, tooLarge } = await provideIgnored(main, root, "copy");

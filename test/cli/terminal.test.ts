@@ -1,24 +1,7 @@
-import { execFileSync, spawnSync } from "node:child_process";
-import { join } from "node:path";
 import { expect } from "vitest";
-import { BIN, FIX, needs, test, until } from "../support/project.js";
-
-/** Runs a command line in a real terminal. */
-function terminal(project, { skip, onTestFinished }, line: string) {
-  needs(skip, "tmux", spawnSync("tmux", ["-V"]).status === 0);
-  const options = { cwd: project.dir, env: { ...project.env, LANG: "C.UTF-8", BIN } };
-  const tmux = (...args: string[]) =>
-    execFileSync("tmux", ["-S", join(project.lab, "tmux"), ...args], options).toString();
-  tmux("new-session", "-d", "-x", "110", "-y", "60", `trap : INT; ${line}; echo "exit $?"; sleep 300`);
-  const server = Number(tmux("display-message", "-p", "#{pid}"));
-  onTestFinished(() => void process.kill(server));
-  const screen = (...flags: string[]) => tmux("capture-pane", "-p", ...flags);
-  return {
-    screen,
-    type: (...keys: string[]) => tmux("send-keys", ...keys),
-    shows: (words: RegExp) => until(() => words.test(screen()), String(words)),
-  };
-}
+import { checklist, DO, planned, when } from "../support/plans.js";
+import { FIX, test, write } from "../support/project.js";
+import { terminal } from "../support/terminal.js";
 
 test("the live line shows the round, the activity and the cost, and a question is asked there", async ({
   create,
@@ -63,4 +46,26 @@ test("piped output is plain lines, with an agent's escape codes made harmless", 
     expect(text).toContain("gone");
     expect([...text].filter((character) => character < " " && character !== "\n")).toEqual([]);
   }
+});
+
+test("a drafted plan is shown for approval, then runs under a progress bar with a line for each worker", async ({
+  create,
+  skip,
+  onTestFinished,
+}) => {
+  const planner = [`${write("PLAN.md", checklist("[P] first", "[P] second", "[P] third"))}say Planned.`];
+  const work = `echo "Writing $AUTOLOOP_ITEM"; ${when('[ -e "$LAB/go" ]')}; ${DO}`;
+  const project = planned(create, null, { planner, work, items: { first: [DO] } });
+  const { screen, type, shows } = terminal(
+    project,
+    { skip, onTestFinished },
+    '"$BIN" plan --prompt "Build it" -b agent --check true',
+  );
+  await shows(/3 open.*┬ 1 first.*└ 3 third.*Build it\?/s);
+  expect(project.called()).toEqual([]);
+  type("y", "Enter");
+  await shows(/█+░+ 1\/3 .*\n.*round 1 .*builder: Writing (second|third)\n.*round 1 .*builder: Writing (second|third)/);
+  project.write({ "../go": "" });
+  await shows(/VERIFIED.*3 landed on main.*exit 0/s);
+  expect(screen()).not.toContain("░");
 });
