@@ -67,6 +67,8 @@ type Refusal = {
 } | {
   reason: "no_change";
 } | {
+  reason: "plan_moved";
+} | {
   reason: "merged_check_failed";
   check: CheckResult;
 };
@@ -214,6 +216,8 @@ type Item = {
   /** What people call it. */
   id: string;
   title: string;
+  /** The keys of the boxes that it ticks. */
+  steps: string[];
   /** Its own commands, which must pass. The rest of the check need only hold. */
   verify: string[];
   /** It is about tests, so it may add some that fail. */
@@ -266,6 +270,7 @@ type PlanSource = {
   file: string;
   /** Its place in a worktree, from the top. */
   path: string;
+  isCommitted: boolean;
   /** Items within a phase of a plain checklist do not wait for each other. */
   independent: boolean;
   phases: {
@@ -317,11 +322,15 @@ type Fact = {
   tree: string;
   origin?: Origin;
   baseTree?: string;
-} | {
+  testsRevised?: boolean;
+} |
+/** `rewrote` means that the check changed files of the project, beyond leaving its own. */
+{
   type: "check.ended";
   purpose: "baseline" | "claim";
   result: CheckResult;
   tree: string;
+  rewrote?: boolean;
 } | ({
   type: "round.started";
 } & Call) |
@@ -380,10 +389,13 @@ type Fact = {
 {
   type: "work.landed";
   commit: string | null;
-} | {
+} |
+/** `reopened` names nodes that had landed, and are to be done again. */
+{
   type: "graph.revised";
   nodes: GraphNode[];
   gates: Record<string, string[]>;
+  reopened?: string[];
 } |
 /** The plan file cannot be read, so the last good graph stands. */
 {
@@ -497,6 +509,8 @@ type ChildResult = {
   ending: Ending;
   landed: boolean;
   commit: string | null;
+  /** The keys of the boxes that it has earned. */
+  steps: string[];
   /** Holds work that has not landed. */
   branch: string | null;
 };
@@ -591,6 +605,10 @@ type PlanOptions = RunOptions & {
   skipPhase?: string | string[];
   /** A template such as "{change_type}: {task_summary}". */
   commitMessage?: string;
+  /** Loopy's other flags, by their names in camelCase, such as `{ maxMinutes: 30 }`. */
+  loopy?: Record<string, string | number | boolean>;
+  /** Takes Loopy's defaults: its plan file, its commit messages and its guardrail notes. */
+  asLoopy?: boolean;
 };
 type MergeOptions = WatchOptions & Pick<RunOptions, "mergeStrategy" | "keepWorktree">;
 type ResumeOptions = WatchOptions & AgentOptions & LimitOptions & {
@@ -627,56 +645,6 @@ declare function transcript$1(options?: RoundOptions & {
 declare function events$1(options?: PlaceOptions & {
   runId?: string;
 }): Promise<RunEvent[]>;
-type PlanItem = {
-  /** Identity across edits: survives ticking, reordering, renumbering and moving. Unique, [a-z0-9-], never all digits. */
-  key: string;
-  /** What people call it: its own id (T012, 2.1, US-001), else its ordinal. Unique. */
-  id: string;
-  /** One line of source text, without mark, id, [P] or (P). */
-  title: string;
-  /** Its detail lines, its parents and its section's context, ready for a prompt. Bounded. */
-  detail: string;
-  phase: string | null;
-  /** The same for all the steps of one `### Task N` section, which run together. */
-  unit: string | null;
-  state: "open" | "done" | "skipped" | "blocked";
-  /** For a blocked item. */
-  reason: string | null;
-  optional: boolean;
-  /** Keys of items or gates to finish first. A finished or optional item passes on what it waits for. */
-  after: string[];
-  /** It names what it depends on, as against merely coming later in the file. */
-  declared: boolean;
-  agent: string | null;
-  model: string | null;
-  preset: string | null;
-  /** Commands only; prose stays in `detail`. */
-  verify: string[];
-};
-/** A problem that its reader can put right: what is wrong, and what to do next. */
-export declare class AutoloopError extends Error {
-  readonly name = "AutoloopError";
-  /** Stable, for programs. */
-  readonly code: string;
-  readonly next: string;
-  /** Whether the request was wrong, or the machine. */
-  readonly fault: "input" | "environment";
-  constructor(fault: AutoloopError["fault"], code: string, message: string, next: string);
-}
-type Outline = {
-  /** Required items still to do, blocked ones included. */
-  open: number;
-  /** Items done or skipped. */
-  done: number;
-  items: {
-    id: string;
-    title: string;
-    state: PlanItem["state"] | "optional";
-    after: string[];
-  }[];
-  /** Waves of required open items that can run together. */
-  lanes: string[][];
-};
 type ItemSummary = Pick<GraphNode, "id" | "title" | "phase"> & {
   /** `done` was ticked without this run, and `aside` was not asked for. */
   state: GraphNode["state"] | "running" | "landed" | "unlanded";
@@ -781,23 +749,109 @@ type NextStep = {
   command: string;
   why: string;
 };
-/** How a plan reads: its items, their order, and what can run together. It needs no agent and no repository. */
-declare function outlinePlan$1(file?: string, options?: PlaceOptions & {
-  parallel?: number;
-}): Promise<Outline & {
-  file: string;
-}>;
 /** Runs a plan's open items, side by side where it allows, and lands each one that passes as a commit. */
 declare function plan$1(file?: string, options?: PlanOptions): Promise<RunSummary>;
+type PlanItem = {
+  /** Identity across edits: survives ticking, reordering, renumbering and moving. Unique, [a-z0-9-], never all digits. */
+  key: string;
+  /** What people call it: its own id (T012, 2.1, US-001), else its ordinal. Unique. */
+  id: string;
+  /** One line of source text, without mark, id, [P] or (P). */
+  title: string;
+  /** Its detail lines, its parents and its section's context, ready for a prompt. Bounded. */
+  detail: string;
+  phase: string | null;
+  /** The same for all the steps of one `### Task N` section, which run together. */
+  unit: string | null;
+  state: "open" | "done" | "skipped" | "blocked";
+  /** For a blocked item. */
+  reason: string | null;
+  optional: boolean;
+  /** Keys of items or gates to finish first. A finished or optional item passes on what it waits for. */
+  after: string[];
+  /** It names what it depends on, as against merely coming later in the file. */
+  declared: boolean;
+  agent: string | null;
+  model: string | null;
+  preset: string | null;
+  /** Commands only; prose stays in `detail`. */
+  verify: string[];
+};
+/** A problem that its reader can put right: what is wrong, and what to do next. */
+export declare class AutoloopError extends Error {
+  readonly name = "AutoloopError";
+  /** Stable, for programs. */
+  readonly code: string;
+  readonly next: string;
+  /** Whether the request was wrong, or the machine. */
+  readonly fault: "input" | "environment";
+  constructor(fault: AutoloopError["fault"], code: string, message: string, next: string);
+}
+type Outline = {
+  /** Required items still to do, blocked ones included. */
+  open: number;
+  /** Items done or skipped. */
+  done: number;
+  items: {
+    id: string;
+    title: string;
+    state: PlanItem["state"] | "optional";
+    after: string[];
+    verify?: string[];
+  }[];
+  /** Waves of required open items that can run together. */
+  lanes: string[][];
+};
+/**
+ * How a plan reads: its items, their order, and what can run together. It needs no agent and no repository. Items of
+ * phases that are left out show as optional, and a plan that `prompt` has yet to write has none.
+ */
+declare function outlinePlan$1(file?: string, options?: PlanOptions): Promise<Outline & {
+  file: string;
+}>;
+type PlanStatus = {
+  runId: string;
+  file: string;
+  landed: number;
+  open: number;
+  iteration: number;
+  currentPhase: string | null;
+  lastStatus: "success" | "failure" | "complete" | "phase-complete" | "guardrail-stop" | null;
+  /** `pass @ <time>`, `fail @ <time>`, `skipped (<reason>)` or `n/a`. */
+  lastTest: string;
+  lastError: string | null;
+  lastHint: string | null;
+  lastHintAt: string | null;
+  hintCount: number;
+  /** The last round's prompt plus its output. */
+  lastBytes: number;
+  startedAt: string;
+  updatedAt: string;
+  isAgentRunning: boolean;
+  /** This and the next two cover the latest rounds. */
+  history: string[];
+  iterationDurations: number[];
+  errorCounts: Record<string, number>;
+  phaseHistory: string[];
+  /** Never: each round starts a fresh conversation. */
+  rotatePending: false;
+  /** The git tree that the last round left. */
+  lastFileSignature: string | null;
+  /** The last item's rounds in a row without progress. */
+  fileThrashCount: number;
+};
+/** Where the latest plan run in this checkout stands. */
+declare function planStatus$1(options?: PlaceOptions): Promise<PlanStatus>;
 /**
  * Puts the working files back as they were after a round. Round 0 is the start, and "undo" is the moment before
- * the last rewind. Branches and the index stay as they are. In `paths`, a leading `:/` means the top of the checkout.
+ * the last rewind; a checkpoint's id, such as the `undo` that this returns, works too. Branches and the index stay as they are. In `paths`, a leading `:/` means the top of the checkout.
  */
-declare function rewind$1(runId: string, round: number | "undo", options?: PlaceOptions & {
+declare function rewind$1(runId: string, round: number | string, options?: PlaceOptions & {
   paths?: string[];
 }): Promise<{
   runId: string;
   files: string[];
+  undo: string;
 }>;
 /** Works on a goal until it is proven done, a limit is reached or a person is needed. Rejects only on bad input or a broken machine. */
 declare function run$1(goal: string, options?: RunOptions): Promise<RunSummary>;
@@ -890,4 +944,5 @@ export declare const worktrees: typeof worktrees$1;
 export declare const worktreeDiff: typeof worktreeDiff$1;
 export declare const mergeWorktree: typeof mergeWorktree$1;
 export declare const cleanWorktrees: typeof cleanWorktrees$1;
+export declare const planStatus: typeof planStatus$1;
 export type { Activity, Answer, Audit, Card, Changes, CheckResult, Delivered, Diff, ItemSummary, LoopEvent, Outcome, Outline, PlanOptions, PlanSummary, ResumeOptions, Review, RunEvent, RunListing, RunOptions, RunSummary, Status, StopReason, Transcript, Usage, Worktree };

@@ -31,6 +31,18 @@ export async function callsOf(database: Database, runId: string, round: number |
   if (first && last)
     return { first, last, endTree: calls.findLast(({ tree_after }) => tree_after)?.tree_after ?? null };
   const which = [role, "round", round].filter((word) => word !== undefined).join(" ");
+  const child = await database
+    .selectFrom("runs")
+    .select("id")
+    .where("parent_id", "=", runId)
+    .limit(1)
+    .executeTakeFirst();
+  if (child)
+    throw badInput(
+      "unknown_round",
+      `Run ${runId} is a plan, whose rounds are its items'.`,
+      `Name an item's run, such as ${child.id}.`,
+    );
   const next = latest ? `Its last is ${latest.iteration}.` : "`autoloop inspect journal` shows what it did.";
   throw badInput("unknown_round", `Run ${runId} has no ${which}.`, next);
 }

@@ -1,6 +1,7 @@
 // Everything that the SDK offers. Each takes plain data, then its options, and returns plain data.
 export { diff, events, transcript } from "./history.js";
-export { outlinePlan, plan } from "./plan.js";
+export { plan } from "./plan.js";
+export { outlinePlan } from "./plan-outline.js";
 export { planStatus } from "./plan-status.js";
 export { rewind } from "./rewind.js";
 export { answer, mergeWorktree, resume, run } from "./run.js";

@@ -5,13 +5,12 @@ import { listSome } from "../core/format.js";
 import type { PlanSource } from "../core/spec.js";
 import { type AutoloopError, badInput } from "../host/errors.js";
 import { layered, readConfig } from "../workflows/config.js";
-import { requireGoal } from "../workflows/goal.js";
 import { flagSource, frontMatterSource, globalSource, loopyReader, planningNotes } from "../workflows/loopy.js";
 import { HINTS_HEADING, loopyFiles } from "../workflows/loopy-folder.js";
 import { readPlanFile } from "../workflows/plan/file.js";
 import { findPlans, NEW_PLAN } from "../workflows/plan/find.js";
 import { readPlan } from "../workflows/plan/read.js";
-import { flagOf, readSettings, type Settings } from "../workflows/values.js";
+import { flagOf, readSettings, requireGoal, type Settings } from "../workflows/values.js";
 import { listenerOf } from "./listener.js";
 import type { Place, PlanOptions } from "./options.js";
 
@@ -87,7 +86,7 @@ export function planSettings(
 
   const guardrails = resolve(dir, settings.guardrails ?? loopy.guardrails);
   const afterwards = settings.mode === "plan" ? "stop" : settings.confirm ? "ask" : (options.afterPlanning ?? "build");
-  const source: Omit<PlanSource, "path"> = {
+  const source: Omit<PlanSource, "path" | "isCommitted"> = {
     file,
     independent,
     phases: {

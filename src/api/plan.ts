@@ -1,15 +1,12 @@
 /** Running a plan file. */
-import { copyFileSync } from "node:fs";
 import { basename, dirname, join, relative } from "node:path";
 import { listSome } from "../core/format.js";
 import { PLAN_DEFAULTS, planLimits } from "../core/limits.js";
 import type { Graph, PlanSource, RunSpec } from "../core/spec.js";
 import { badInput } from "../host/errors.js";
 import { goalSpec } from "../workflows/goal.js";
-import { checkoutTop } from "../workflows/loopy-folder.js";
 import { agentOf } from "../workflows/plan/children.js";
 import { graphOf } from "../workflows/plan/nodes.js";
-import { type Outline, outline, type PlanItem } from "../workflows/plan/read.js";
 import { GOAL_LOOP } from "../workflows/roles.js";
 import type { Settings } from "../workflows/values.js";
 import { currentBranch, identityFor } from "../workspace/commit.js";
@@ -18,26 +15,10 @@ import { commitTree } from "../workspace/merge.js";
 import { findCheckout, openRepository, type Repository } from "../workspace/repository.js";
 import { emptyTree } from "../workspace/trees.js";
 import { PLAN_GOAL } from "./latest-plan.js";
-import { type PlanOptions, personsPlace, placeOf } from "./options.js";
+import { type PlanOptions, personsPlace } from "./options.js";
 import { planSettings, warnerOf } from "./plan-settings.js";
 import { startRun } from "./start.js";
 import type { RunSummary } from "./summary.js";
-
-/**
- * How a plan reads: its items, their order, and what can run together. It needs no agent and no repository. Items of
- * phases that are left out show as optional, and a plan that `prompt` has yet to write has none.
- */
-export async function outlinePlan(file?: string, options: PlanOptions = {}): Promise<Outline & { file: string }> {
-  const place = placeOf(options);
-  const { plan: read, source } = planSettings(file, options, place, checkoutTop(place.dir), true);
-  if (!read) return { file: source.file, open: 0, done: 0, items: [], lanes: [] };
-  const wanted = graphOf(read, source.phases).nodes.filter(({ state }) => state === "open" || state === "blocked");
-  const phases = new Set(wanted.map(({ phase }) => phase));
-  const aside = (item: PlanItem) => (phases.has(item.phase) || !leavesOut(source) ? item : { ...item, optional: true });
-  return { file: source.file, ...outline({ ...read, items: read.items.map(aside) }) };
-}
-
-const leavesOut = ({ phases: { from, only, skip } }: Pick<PlanSource, "phases">) => from || only || skip.length > 0;
 
 /** Runs a plan's open items, side by side where it allows, and lands each one that passes as a commit. */
 export async function plan(file?: string, options: PlanOptions = {}): Promise<RunSummary> {
@@ -68,10 +49,14 @@ export async function plan(file?: string, options: PlanOptions = {}): Promise<Ru
 
   const source = { ...found, path: name.startsWith("..") ? join(".autoloop", basename(name)) : name };
   const complete = async (placed: RunSpec, repository: Repository): Promise<RunSpec> => {
-    const [target, uncommitted] = await Promise.all([targetOf(repository), uncommittedFiles(main, name)]);
+    const [target, uncommitted, blob] = await Promise.all([
+      targetOf(repository),
+      uncommittedFiles(main, name),
+      repository.git.resolve(`HEAD:${source.path}`),
+    ]);
     if (uncommitted.length > 0)
       warn(`Agents start from the last commit, and will not see your uncommitted ${listSome(uncommitted)}.`);
-    return { ...placed, workflow: graphFor(settings, target, await inOwnTree(source, placed, repository)) };
+    return { ...placed, workflow: graphFor(settings, target, { ...source, isCommitted: Boolean(blob) }) };
   };
   return startRun({ place, main, settings, options, spec, complete });
 }
@@ -101,12 +86,4 @@ async function uncommittedFiles({ git }: Repository, planName: string): Promise<
   return entries
     .map((entry) => entry.slice(3))
     .filter((path) => !isThePlan(path) && !/^\.(autoloop|loopy)\//.test(path));
-}
-
-/** With --worktree a committed plan is ticked on that branch, so the worktree's copy is the one that counts. */
-async function inOwnTree(source: PlanSource, { worktree }: RunSpec, { git, root }: Repository): Promise<PlanSource> {
-  if (!worktree || !(await git.resolve(`HEAD:${source.path}`))) return source;
-  const file = join(root, source.path);
-  copyFileSync(source.file, file);
-  return { ...source, file };
 }

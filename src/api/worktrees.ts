@@ -123,6 +123,12 @@ export function worktreeDiff(runId: string, options: PlaceOptions = {}): Promise
   const place = placeOf(options);
   return withJournal(place.home, async (journal) => {
     const [{ main, state, tree, branch, base, ...found }] = (await findAll(journal, place, runId)) as [Found];
+    if (!branch)
+      throw badInput(
+        "no_worktree",
+        `Run ${found.runId} lands its items itself.`,
+        `\`autoloop diff ${found.runId}\` shows what has landed.`,
+      );
     const from = (state.spec.item ? await main.git.resolve(`refs/heads/${branch}^`) : state.baseCommit) ?? "HEAD";
     const [stat, text] = await Promise.all([
       diffStat(main.git, from, tree ?? from),

@@ -18,7 +18,7 @@ export async function askWhatNext(
 ) {
   const paint = painterFor(screen);
   if (stopReason === "plan_drafted" && plan) {
-    const { outlinePlan } = await import("../api/plan.js");
+    const { outlinePlan } = await import("../api/plan-outline.js");
     write(screen, `\n${outlineLines(await outlinePlan(plan.file), paint).join("\n")}\n\n`);
     const yesOrNo = (text: string) => (/^y(es)?$/i.test(text) ? true : /^no?$/i.test(text) ? false : undefined);
     const approved = await askUntil("Build it? You can edit the file first. (y/n): ", yesOrNo, screen, signal);

@@ -10,10 +10,12 @@ export function outlineLines({ file, open, done, items, lanes }: Outline & { fil
   const count = (state: string) => items.filter((item) => item.state === state).length;
   const steps = lanes.flatMap((ids, step) =>
     ids.map((id, at) => {
-      const { title = "", after = [] } = byId.get(id) ?? {};
+      const { title = "", after = [], verify = [] } = byId.get(id) ?? {};
+      const indent = `     ${at < ids.length - 1 ? "│" : " "} ${" ".repeat(width)} `;
+      const checks = verify.map((command) => `\n${paint("dim", `${indent}$ ${oneLine(command, 500)}`)}`);
       const joint = ids.length === 1 ? "─" : at === 0 ? "┬" : at === ids.length - 1 ? "└" : "├";
       const waits = lanes.length < open && after.length > 0 ? `  after ${listSome(after, 4)}` : "";
-      return `${paint("dim", `${(at === 0 ? String(step + 1) : "").padStart(4)} ${joint}`)} ${paint("bold", id.padEnd(width))} ${paint("plain", oneLine(title, 100))}${paint("dim", waits)}`;
+      return `${paint("dim", `${(at === 0 ? String(step + 1) : "").padStart(4)} ${joint}`)} ${paint("bold", id.padEnd(width))} ${paint("plain", oneLine(title, 100))}${paint("dim", waits)}${checks.join("")}`;
     }),
   );
   const blocked = items.filter(({ state }) => state === "blocked");

@@ -170,6 +170,8 @@ export function afterRefusal(state: RunState, refusal: Refusal): Partial<RunStat
       return { ...refused, warnedOfWeakening: true };
     case "review_rejected":
       return { ...refused, rejections: state.rejections + 1 };
+    case "plan_moved":
+      return { ...refused, accepted: null, midLanding: false };
     case "no_change":
     case "merged_check_failed":
       return refused;

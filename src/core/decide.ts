@@ -28,7 +28,10 @@ export function decide(state: RunState): Effect[] {
   const { ending, spec, accepted } = state;
   if (ending) return [];
   if (!state.treeIsCurrent) return [{ type: "checkpoint" }];
-  if (accepted && state.landed) return [end(accepted)];
+  if (accepted && state.landed) {
+    // A plan that ran in a worktree is ticked only now.
+    return [spec.workflow.kind === "graph" && !state.graph.isCurrent ? { type: "survey" } : end(accepted)];
+  }
   // Once a graph's work is accepted, merging it is a loop like any other.
   if (spec.workflow.kind === "loop" || accepted || state.baseCommit !== state.start?.head) return [nextInLoop(state)];
   const next = nextInGraph(state, spec.workflow);

@@ -37,7 +37,8 @@ export type Fact =
     }
   /** `commit` is null when the target had all of it already. */
   | { type: "work.landed"; commit: string | null }
-  | { type: "graph.revised"; nodes: GraphNode[]; gates: Record<string, string[]> }
+  /** `reopened` names nodes that had landed, and are to be done again. */
+  | { type: "graph.revised"; nodes: GraphNode[]; gates: Record<string, string[]>; reopened?: string[] }
   /** The plan file cannot be read, so the last good graph stands. */
   | { type: "graph.unreadable"; problem: string }
   | { type: "child.started"; key: string; slot: number }
@@ -114,6 +115,8 @@ export type ChildResult = {
   ending: Ending;
   landed: boolean;
   commit: string | null;
+  /** The keys of the boxes that it has earned. */
+  steps: string[];
   /** Holds work that has not landed. */
   branch: string | null;
 };

@@ -63,6 +63,7 @@ export type Refusal =
   | { reason: "review_rejected"; findings: string }
   | { reason: "new_guidance" }
   | { reason: "no_change" }
+  | { reason: "plan_moved" }
   | { reason: "merged_check_failed"; check: CheckResult };
 
 export const newClaim = (tree: string, message: string): Claim => ({

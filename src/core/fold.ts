@@ -93,7 +93,7 @@ function changesOf(state: RunState, event: Exclude<RunEvent, { type: "run.starte
       };
     }
     case "work.landed":
-      return { midLanding: false, landed: { commit: event.commit } };
+      return { midLanding: false, landed: { commit: event.commit }, graph: { ...state.graph, isCurrent: false } };
     case "graph.revised":
     case "graph.unreadable":
     case "graph.checked":

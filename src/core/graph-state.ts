@@ -1,5 +1,5 @@
 /** How events change a graph. A parent's totals include its children's. */
-import type { RunEvent, Spent } from "./events.js";
+import type { GraphNode, RunEvent, Spent } from "./events.js";
 import { addUsage, NO_USAGE, type Usage } from "./round.js";
 import type { Child, GraphState, RunState } from "./state.js";
 
@@ -15,7 +15,24 @@ const NOTHING_SPENT: Spent = { usage: NO_USAGE, iterations: 0, workedMs: 0 };
 export function foldGraph(state: RunState, event: GraphEvent): Partial<RunState> {
   const { graph } = state;
   if (event.type === "graph.revised") {
-    return { graph: { ...graph, nodes: event.nodes, gates: event.gates, isCurrent: true, problem: null } };
+    const { nodes, gates, reopened = [] } = event;
+    // A child whose item is reopened stays on record, under a key that no node has.
+    const children = Object.entries(graph.children).map(([key, child]) =>
+      reopened.includes(key) && child.result
+        ? [`${key}~${child.number}`, { ...child, result: { ...child.result, steps: [] } }]
+        : [key, goingOn(state, nodes, key, child)],
+    );
+    return {
+      graph: {
+        ...graph,
+        nodes,
+        gates,
+        children: Object.fromEntries(children),
+        isCurrent: true,
+        problem: null,
+        finalCheck: state.accepted && graph.finalCheck,
+      },
+    };
   }
   if (event.type === "graph.unreadable") return { graph: { ...graph, isCurrent: true, problem: event.problem } };
   if (event.type === "graph.checked") {
@@ -49,7 +66,21 @@ export function foldGraph(state: RunState, event: GraphEvent): Partial<RunState>
   if (event.type === "child.spent") return { ...totals, ...withChild({ ...known, spent }, { slotMs }) };
   const status = known.woken && event.result.ending.stopReason === "question" ? "ready" : "ended";
   const isCurrent = graph.isCurrent && event.key !== PLANNER;
-  return { ...totals, ...withChild({ ...known, spent, status, result: event.result }, { slotMs, isCurrent }) };
+  return {
+    ...totals,
+    ...withChild(goingOn(state, graph.nodes, event.key, { ...known, spent, status, result: event.result }), {
+      slotMs,
+      isCurrent,
+    }),
+  };
+}
+
+/** A child that was cut off, for an item that is still open and a run that is still going, takes it up again. */
+function goingOn({ stopRequested }: RunState, nodes: GraphNode[], key: string, child: Child): Child {
+  const wasCutOff = child.status === "ended" && child.result?.ending.stopReason === "interrupted" && !stopRequested;
+  return wasCutOff && nodes.some((node) => node.key === key && node.state === "open")
+    ? { ...child, status: "ready" }
+    : child;
 }
 
 const gained = (before: Usage, now: Usage): Usage => ({
@@ -61,7 +92,7 @@ const gained = (before: Usage, now: Usage): Usage => ({
 });
 
 /** Children that were cut off go on. Those that gave up get another try only when a person asks for just that. */
-export function graphAfterResume({ graph, ending }: RunState): GraphState {
+export function graphAfterResume({ graph, ending, accepted, merges }: RunState): GraphState {
   const children = Object.entries(graph.children);
   const answered = children.some(([, { status, woken }]) => status === "ready" && woken);
   const retriesAll = ending !== null && ending.stopReason !== "interrupted" && !answered;
@@ -70,7 +101,8 @@ export function graphAfterResume({ graph, ending }: RunState): GraphState {
   return {
     ...graph,
     isCurrent: false,
-    finalCheck: null,
+    // Merging the whole runs the same commands again.
+    finalCheck: accepted || merges > 0 ? graph.finalCheck : null,
     paused: graph.paused || ending?.stopReason === "plan_drafted",
     children: Object.fromEntries(
       children.map(([key, child]) => [key, goesOn(child) ? { ...child, status: "ready" } : child]),

@@ -3,7 +3,7 @@ import type { Effect } from "./decide.js";
 import type { Ending, GraphNode, Outcome, StopReason } from "./events.js";
 import { listSome, oneLine, plural } from "./format.js";
 import { PLANNER } from "./graph-state.js";
-import { moneyLeft, STOPPED_ON_REQUEST, spentBudget, spentRounds } from "./limits.js";
+import { moneyLeft, PLAN_DEFAULTS, STOPPED_ON_REQUEST, spentBudget, spentRounds } from "./limits.js";
 import type { Graph } from "./spec.js";
 import type { Child, GraphState, RunState } from "./state.js";
 
@@ -63,9 +63,13 @@ export function nextInGraph(state: RunState, { workers, plan }: Graph): Effect[]
 const isFinished = (node: GraphNode, child: Child | undefined) =>
   node.state === "done" || node.state === "aside" || child?.result?.landed === true;
 
-/** Some agents report a cost only when they finish, so near the cap fewer of them run at once. */
+/**
+ * Some agents report a cost only when they finish, so each round at work has money set aside: what rounds have
+ * cost so far or, before the first has ended, an item's default share.
+ */
 function canAfford(state: RunState, activeCount: number): boolean {
-  const perRound = (state.usage.costUsd ?? 0) / Math.max(1, state.iterations - activeCount);
+  const roundsDone = state.iterations - activeCount;
+  const perRound = roundsDone > 0 ? (state.usage.costUsd ?? 0) / roundsDone : PLAN_DEFAULTS.itemUsd;
   return activeCount === 0 || activeCount * perRound < (moneyLeft(state) ?? Number.POSITIVE_INFINITY);
 }
 
@@ -116,7 +120,11 @@ function shortfall({ children }: GraphState, left: GraphNode[], limit: Ending | 
 }
 
 function verdict({ nodes, children }: GraphState, { result, covered }: NonNullable<GraphState["finalCheck"]>): Ending {
-  const landed = Object.keys(children).filter((key) => key !== PLANNER && children[key]?.result?.landed).length;
+  const results = Object.entries(children).flatMap(([key, child]) =>
+    key !== PLANNER && child.result?.landed ? [child.result] : [],
+  );
+  const [landed, unproven] = [results.length, results.filter(({ ending }) => ending.outcome === "unverified").length];
+  const caveat = unproven > 0 ? ` For ${plural(unproven, "item")} that is the only evidence.` : "";
   const which = nodes.some(({ state }) => state === "aside") ? "Every item that was asked for" : "Every item";
   const lead = landed > 0 ? `${which} has landed` : `${which} was ticked already`;
   if (result && result.status !== "passed") {
@@ -127,7 +135,7 @@ function verdict({ nodes, children }: GraphState, { result, covered }: NonNullab
     };
   }
   if (result && covered)
-    return { outcome: "verified", stopReason: "completed", detail: `${lead}, and the final check passes.` };
+    return { outcome: "verified", stopReason: "completed", detail: `${lead}, and the final check passes.${caveat}` };
   return {
     outcome: "unverified",
     stopReason: "completed",

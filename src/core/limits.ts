@@ -15,12 +15,12 @@ export const DEFAULT_LIMITS: Limits = {
   checkTimeoutMs: 30 * MINUTE,
 };
 
-export const PLAN_DEFAULTS = { workers: 4, itemIterations: 6 };
+export const PLAN_DEFAULTS = { workers: 4, itemIterations: 6, itemUsd: 5 };
 
 export const planLimits = (openItems: number): Limits => ({
   ...DEFAULT_LIMITS,
   maxIterations: Math.max(50, PLAN_DEFAULTS.itemIterations * openItems),
-  maxCostUsd: Math.min(100, Math.max(20, 5 * openItems)),
+  maxCostUsd: Math.min(100, Math.max(20, PLAN_DEFAULTS.itemUsd * openItems)),
 });
 
 export const MOST_MERGES = 3;
@@ -35,7 +35,7 @@ export const stopped = (stopReason: Ending["stopReason"], detail: string): Endin
   detail,
 });
 
-export const STOPPED_ON_REQUEST = stopped("interrupted", "It was stopped on request.");
+export const STOPPED_ON_REQUEST = stopped("interrupted", "It was interrupted.");
 
 export const moneyLeft = ({ spec: { limits }, usage }: RunState) =>
   limits.maxCostUsd === null ? null : limits.maxCostUsd - (usage.costUsd ?? 0);

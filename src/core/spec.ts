@@ -56,6 +56,8 @@ export type Item = {
   /** What people call it. */
   id: string;
   title: string;
+  /** The keys of the boxes that it ticks. */
+  steps: string[];
   /** Its own commands, which must pass. The rest of the check need only hold. */
   verify: string[];
   /** It is about tests, so it may add some that fail. */
@@ -116,6 +118,7 @@ export type PlanSource = {
   file: string;
   /** Its place in a worktree, from the top. */
   path: string;
+  isCommitted: boolean;
   /** Items within a phase of a plain checklist do not wait for each other. */
   independent: boolean;
   phases: { from: string | null; only: boolean; skip: string[] };

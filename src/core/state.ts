@@ -15,7 +15,7 @@ import { addUsage, NO_USAGE, type Question, type RoundEnd, type Session, type Us
 import type { RunSpec } from "./spec.js";
 
 /** Raise it with any change to `RunState` or `fold`: older snapshots are then dropped and the events replayed. */
-export const STATE_VERSION = 2;
+export const STATE_VERSION = 1;
 
 /** Plain JSON that does not grow with rounds: round 10,000 costs what round 10 does. */
 export type RunState = {

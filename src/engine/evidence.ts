@@ -9,6 +9,7 @@ import { brokenEnvironment } from "../host/errors.js";
 import { findProgram } from "../host/path.js";
 import { audit } from "../workspace/audit.js";
 import { type CommandRun, runCommand, summarize, testsOf } from "../workspace/check.js";
+import { envIn } from "../workspace/environment.js";
 import { ignoredSince } from "../workspace/ignored.js";
 import { withCopyOf } from "../workspace/provide.js";
 import type { Repository } from "../workspace/repository.js";
@@ -28,7 +29,7 @@ async function runAt(run: Run, command: string, root: string): Promise<CommandRu
     line: command.replace(pathPattern(spec.checkout), () => root),
     root,
     dir: join(root, relative(spec.root, spec.dir)),
-    env: run.env,
+    env: envIn(root, spec.checkout, run.env),
     timeoutMs: spec.limits.checkTimeoutMs,
     signal: run.signal,
     log: join(run.store, `check-${run.seq}-${crypto.randomUUID().slice(0, 8)}.log`),

@@ -3,35 +3,33 @@ import assert from "node:assert";
 import { appendFileSync, existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
 import type { Effect } from "../core/decide.js";
-import type { Call, Ending, Spent } from "../core/events.js";
+import type { Ending } from "../core/events.js";
 import { clip, oneLine } from "../core/format.js";
 import { childRunId, PLANNER } from "../core/graph-state.js";
-import { moneyLeft, spentBudget, spentRounds, timeLeft } from "../core/limits.js";
-import { addCost } from "../core/round.js";
-import type { RunSpec } from "../core/spec.js";
+import { moneyLeft, timeLeft } from "../core/limits.js";
+import type { Item, RunSpec } from "../core/spec.js";
 import { isSuccess, type RunState, totalUsage } from "../core/state.js";
 import { AutoloopError } from "../host/errors.js";
 import { runDir } from "../host/home.js";
-import { Mutex } from "../host/mutex.js";
 import { firstLease, takeLease } from "../journal/lease.js";
 import { append, createRun, loadRunIfAny, type View } from "../journal/log.js";
-import { checkOf, itemSpec, type PlanSpec, plannerSpec, verifyOf } from "../workflows/plan/children.js";
-import { unitsOf } from "../workflows/plan/nodes.js";
-import { summarize } from "../workspace/check.js";
+import { itemSpec, type PlanSpec, plannerSpec } from "../workflows/plan/children.js";
 import { Workspace } from "../workspace/workspace.js";
 import { drive } from "./drive.js";
-import { checkCommit, unlessStopped } from "./evidence.js";
+import { unlessStopped } from "./evidence.js";
+import { finalCheck } from "./final-check.js";
 import { keptBranch } from "./landing.js";
 import { PlanCopy } from "./plan-copy.js";
 import { PlanFile } from "./plan-file.js";
-import { type Listener, type Parent, Run } from "./run.js";
+import { type Member, Purse, spentBy } from "./purse.js";
+import { type Parent, Run } from "./run.js";
 import { Workers } from "./workers.js";
 
 const WATCH_MS = 100;
 const NOTES_CHARS = 8_000;
 
-/** `admitted` is the working round that it has last been allowed to start. */
-type Member = { run: Run; stop: AbortController; admitted: number };
+/** Beyond the items that landed while it was at work, an item must not break these many before them. */
+const RECHECKED_ITEMS = 10;
 
 const families = new WeakMap<Run, Family>();
 
@@ -47,9 +45,9 @@ class Family {
   readonly #file: PlanFile;
   readonly #workers: Workers;
   readonly #members = new Map<string, Member>();
-  /** In the order that they landed in this process, each with its own commands. */
-  readonly #landings = new Map<string, string[]>();
-  readonly #surveying = new Mutex();
+  readonly #purse: Purse;
+  /** The commands of each item that has landed in this process, in order. */
+  readonly #verifies: string[][] = [];
   #watch: NodeJS.Timeout | undefined;
 
   constructor(run: Run) {
@@ -57,26 +55,23 @@ class Family {
     assert(spec.workflow.kind === "graph");
     this.#run = run;
     this.#spec = { ...spec, workflow: spec.workflow };
-    this.#file = new PlanFile(spec.workflow.plan, run.store);
+    this.#file = new PlanFile(run);
+    this.#purse = new Purse(run, this.#members);
     this.#workers = new Workers(run, spec.workflow.landing.target);
   }
 
   async perform(effect: Effect & { type: "survey" | "spawn" | "finalCheck" }): Promise<void> {
     if (effect.type === "survey") await this.#survey();
-    else if (effect.type === "finalCheck") await unlessStopped(this.#run, this.#finalCheck());
+    else if (effect.type === "finalCheck")
+      await unlessStopped(this.#run, finalCheck(this.#run, this.#file, this.#workers));
     else await this.#spawn(effect.key);
   }
 
-  #isLanded = (key: string) => this.#landings.has(key) || this.#run.state.graph.children[key]?.result?.landed === true;
-
-  #survey(): Promise<void> {
-    return this.#surveying.run(async () => {
-      const fact = this.#file.survey(this.#run.state.graph, this.#isLanded);
-      if (!fact) return;
-      await this.#run.record(fact);
-      const wanted = new Set(this.#run.state.graph.nodes.flatMap(({ key, state }) => (state === "open" ? [key] : [])));
-      for (const [key, { run, stop }] of this.#members) if (!wanted.has(key) && !run.state.accepted) stop.abort();
-    });
+  /** An item that the user has removed or ticked is no longer worked on. */
+  async #survey(): Promise<void> {
+    if (!(await this.#file.survey())) return;
+    const wanted = new Set(this.#run.state.graph.nodes.flatMap(({ key, state }) => (state === "open" ? [key] : [])));
+    for (const [key, { run, stop }] of this.#members) if (!wanted.has(key) && !run.state.accepted) stop.abort();
   }
 
   async #spawn(key: string): Promise<void> {
@@ -95,27 +90,20 @@ class Family {
       detail: "It was stopped before it began.",
     };
 
+    const landed = isSuccess(ending);
     const drafted =
-      key === PLANNER &&
-      isSuccess(ending) &&
-      new PlanCopy(this.#spec.workflow.plan, key, "", runDir(parent.home, runId)).edit;
+      key === PLANNER && landed && new PlanCopy(this.#spec.workflow.plan, key, "", runDir(parent.home, runId)).edit;
     if (drafted) this.#file.replace(drafted.after);
-    if (
-      state &&
-      (ending.outcome === "needs_review" ||
-        ending.stopReason === "stalled" ||
-        (state.iterations >= state.spec.limits.maxIterations && !isSuccess(ending)))
-    )
-      this.#leaveSign(state, ending);
-    const result = {
-      ending,
-      landed: isSuccess(ending),
-      commit: state?.landed?.commit ?? null,
-      branch: state ? keptBranch(state) : null,
-    };
+    if (state && !landed) this.#leaveSign(state, ending);
+    const [commit, steps] = [state?.landed?.commit ?? null, (landed && state?.spec.item?.steps) || []];
+    const result = { ending, landed, commit, steps, branch: state ? keptBranch(state) : null };
+    if (hasNothingToDo && landed && key !== PLANNER) {
+      this.#file.landed(key, steps, commit);
+      await this.#survey();
+    }
     // The file may have changed in the last moment, and what runs next depends on it.
     if (key !== PLANNER && this.#file.looksChanged) await this.#survey();
-    await parent.record({ type: "child.ended", key, spent: state ? spentBy(state, 0) : child.spent, result });
+    await parent.record({ type: "child.ended", key, spent: state ? spentBy(state) : child.spent, result });
   }
 
   /** Null if the item has gone from the plan meanwhile. */
@@ -128,6 +116,7 @@ class Family {
     const inPlace = Boolean(known?.state.start) && !known?.state.handedBack;
     const { repository, pristine } = await this.#workers.ready(slot, known?.state.baseCommit ?? null, inPlace);
     const spec = this.#placed(base, repository.root, known?.state ?? null);
+    assert(spec.item);
     const store = runDir(parent.home, runId);
     const workspace = await Workspace.open(repository, spec, runId, store, {
       anchor: parent.workspace.anchor,
@@ -145,8 +134,11 @@ class Family {
       ...parent.parts,
       lease,
       workspace,
-      listener: this.#listenerFor(key),
-      parent: this.#parentFor(key, copy),
+      listener: (event) => {
+        parent.parts.listener(event);
+        if (event.type.startsWith("round.")) this.#purse.charge(key);
+      },
+      parent: this.#parentFor(key, spec.item, copy),
     });
     const stop = new AbortController();
     this.#members.set(key, { run, stop, admitted: 0 });
@@ -169,7 +161,7 @@ class Family {
     return unit && itemSpec(this.#spec, ids, this.#file.plan, unit, this.#run.env);
   }
 
-  /** A child may spend all that its parent has left; `admit` keeps the sum within it. */
+  /** A child may spend all that its parent has left; the purse keeps the sum within it. */
   #placed(spec: RunSpec, root: string, state: RunState | null): RunSpec {
     const parent = this.#run.state;
     const { itemIterations } = this.#spec.workflow;
@@ -199,53 +191,15 @@ class Family {
     }
   }
 
-  /** The parent's state with what its children have spent and not yet reported. */
-  #liveState(): RunState {
-    const { state } = this.#run;
-    let { iterations, usage } = state;
-    for (const [key, member] of this.#members) {
-      const [now, reported] = [spentBy(member.run.state, member.admitted), state.graph.children[key]?.spent];
-      iterations += now.iterations - (reported?.iterations ?? 0);
-      usage = {
-        ...usage,
-        costUsd: addCost(usage.costUsd, now.usage.costUsd && now.usage.costUsd - (reported?.usage.costUsd ?? 0)),
-      };
-    }
-    return { ...state, iterations, usage };
-  }
-
-  #admit(key: string, { purpose, iteration }: Call): Ending | null {
-    const member = this.#members.get(key);
-    assert(member);
-    member.admitted = 0;
-    const state = this.#liveState();
-    const refusal = spentBudget(state) ?? (purpose === "work" ? spentRounds(state) : null);
-    if (!refusal) member.admitted = iteration;
-    return refusal;
-  }
-
-  #listenerFor(key: string): Listener {
-    const parent = this.#run;
-    return (event) => {
-      parent.parts.listener(event);
-      const member = this.#members.get(key);
-      const reported = parent.state.graph.children[key]?.spent;
-      if (!member || !event.type.startsWith("round.")) return;
-      const spent = spentBy(member.run.state, member.admitted);
-      if (spent.iterations === reported?.iterations && spent.usage.costUsd === reported.usage.costUsd) return;
-      parent.inBackground(parent.record({ type: "child.spent", key, spent }));
-      if ((moneyLeft(this.#liveState()) ?? 0) >= 0) return;
-      for (const { run, stop } of this.#members.values()) if (run.state.open) stop.abort();
-    };
-  }
-
-  #parentFor(key: string, copy: PlanCopy): Parent {
+  #parentFor(key: string, { steps, verify }: Item, copy: PlanCopy): Parent {
     const { root, workflow } = this.#spec;
     const { git } = this.#run.workspace.repository;
-    const landedBefore = this.#landings.size;
+    const firstRechecked = Math.max(0, this.#verifies.length - RECHECKED_ITEMS);
+    const withEdit = async (text: string | null) => text && copy.applyTo(text, git);
     return {
       root,
-      admit: (call) => this.#admit(key, call),
+      plan: workflow.plan,
+      admit: (call) => this.#purse.admit(key, call),
       beforeRound: () => {
         copy.lend(this.#file.text);
         const notes = workflow.plan.standingNotes.map(({ heading, file }) => {
@@ -255,32 +209,39 @@ class Family {
         return notes.filter(Boolean).join("\n\n");
       },
       afterRound: (closingWords) => copy.takeBack(closingWords),
-      recentVerifies: () => [...this.#landings.values().drop(landedBefore)].flat(),
+      recentVerifies: () => this.#verifies.slice(firstRechecked).flat(),
+      editFits: async () => {
+        if (!copy.edit || (await withEdit(this.#file.read()))) return true;
+        copy.forgetEdit();
+        return false;
+      },
       tickForCommit: async () => {
-        if (!existsSync(copy.file)) return null;
         try {
-          const committed = readFileSync(copy.file, "utf8");
-          writeFileSync(copy.file, this.#file.withTick(await copy.applyTo(committed, git), key));
-          return workflow.plan.path;
+          // The committed version may be no plan yet, or lack the item; the user's own is ticked all the same.
+          const text = existsSync(copy.file) && (await withEdit(readFileSync(copy.file, "utf8")));
+          if (text) writeFileSync(copy.file, this.#file.withTicks(text, steps));
+          return Boolean(text);
         } catch (error) {
-          // The committed version may be no plan yet; the user's own copy is ticked all the same.
-          if (error instanceof AutoloopError) return null;
+          if (error instanceof AutoloopError) return false;
           throw error;
         }
       },
-      afterLanding: async () => {
-        const text = copy.edit && (this.#file.read() ?? null);
-        if (text) this.#file.replace(await copy.applyTo(text, git));
+      afterLanding: async (commit) => {
+        const text = copy.edit && (await withEdit(this.#file.read()));
+        if (text) this.#file.replace(text);
         copy.forgetEdit();
-        this.#landings.set(key, this.#members.get(key)?.run.state.spec.item?.verify ?? []);
+        this.#file.landed(key, steps, commit);
+        this.#verifies.push(verify);
         await this.#survey();
       },
     };
   }
 
-  #leaveSign({ spec }: RunState, { detail }: Ending): void {
+  /** A line in the guardrail notes, for an item that was tried and given up on. */
+  #leaveSign({ spec, iterations }: RunState, { outcome, stopReason, detail }: Ending): void {
     const file = this.#spec.workflow.plan.guardrailsFile;
-    if (!file) return;
+    if (!file || !(outcome === "needs_review" || stopReason === "stalled" || iterations >= spec.limits.maxIterations))
+      return;
     mkdirSync(dirname(file), { recursive: true });
     const heading = existsSync(file) && readFileSync(file, "utf8").includes("## Signs") ? "" : "\n## Signs\n";
     appendFileSync(
@@ -288,29 +249,4 @@ class Family {
       `${heading}- ${new Date().toISOString()} ${oneLine(`"${spec.item?.title}" did not land. ${detail}`, 400)}\n`,
     );
   }
-
-  /** The project's check and every landed item's own, on the target as it now is. */
-  async #finalCheck(): Promise<void> {
-    const run = this.#run;
-    const { plan } = this.#file;
-    const landed = unitsOf(plan).filter(([{ key }]) => this.#isLanded(key));
-    const phases = landed.length > 0 ? new Set(landed.map(([{ phase }]) => phase)) : [null];
-    const project = [...phases].flatMap((phase) => checkOf(this.#spec, plan, phase));
-    const own = landed.map(verifyOf);
-    const commands = [...new Set([...project, ...own.flat()])];
-    const { commit: tip } = await this.#workers.tip();
-    let worker: ReturnType<Workers["ready"]> | undefined;
-    const runs = await checkCommit(run, tip, commands, async () => {
-      worker ??= this.#workers.ready(0, tip, false);
-      return (await worker).repository;
-    });
-    const covered = project.length > 0 || own.every((verify) => verify.length > 0);
-    await run.record({ type: "graph.checked", result: runs.length > 0 ? summarize(runs, null) : null, covered });
-  }
 }
-
-const spentBy = (state: RunState, admitted: number): Spent => ({
-  usage: totalUsage(state),
-  iterations: Math.max(state.iterations, admitted),
-  workedMs: state.workedMs,
-});

@@ -3,6 +3,7 @@ import { oneLine } from "../core/format.js";
 import type { Hooks } from "../core/spec.js";
 import { brokenEnvironment } from "../host/errors.js";
 import type { Supervisor } from "../host/supervisor.js";
+import { envIn } from "../workspace/environment.js";
 import type { Repository } from "../workspace/repository.js";
 import { overdueSetup } from "../workspace/worktree.js";
 import type { Run } from "./run.js";
@@ -51,7 +52,11 @@ export async function runHook(run: Run, name: keyof Hooks): Promise<void> {
     item: spec.item?.title ?? "",
     project_dir: spec.checkout,
   };
-  const context = { supervisor: run.supervisor, signal: run.signal, env: withVariables(run.env, facts) };
+  const context = {
+    supervisor: run.supervisor,
+    signal: run.signal,
+    env: withVariables(envIn(spec.root, spec.checkout, run.env), facts),
+  };
   const failure = await shell(context, command, spec.dir, spec.limits.checkTimeoutMs);
   if (failure) run.parts.listener({ type: "warning", message: `The ${name} hook failed (${failure}).` });
 }
@@ -65,7 +70,7 @@ export async function setUp(
   timeoutMs: number,
 ): Promise<void> {
   const failure = await shell(
-    { ...context, env: withVariables(context.env, { project_dir: checkout }) },
+    { ...context, env: withVariables(envIn(root, checkout, context.env), { project_dir: checkout }) },
     command,
     root,
     timeoutMs,

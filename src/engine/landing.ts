@@ -1,5 +1,6 @@
 /** The merge queue's one step: merge aside, check the merged tree, then move the target. */
 import assert from "node:assert";
+import { join } from "node:path";
 import { holds } from "../core/claims.js";
 import type { Ending, MergeTrouble } from "../core/events.js";
 import type { Landing } from "../core/spec.js";
@@ -10,6 +11,7 @@ import {
   advance,
   commitTree,
   findLanded,
+  isBeingRebased,
   landingCommit,
   locate,
   mergeTrees,
@@ -43,12 +45,22 @@ export async function land(run: Run): Promise<Ending | null> {
   run.show("merge", "waiting for its turn");
   await queue.enter(run.id);
   run.show("merge", "merging");
-  const commands = [...new Set([...(spec.check?.commands ?? []), ...(parent?.recentVerifies() ?? [])])];
+  if (parent && !isSecondTry && !(await parent.editFits())) {
+    queue.leave(run.id);
+    await run.record({ type: "claim.refused", refusal: { reason: "plan_moved" } });
+    return null;
+  }
+  const others =
+    parent?.recentVerifies() ?? run.state.graph.finalCheck?.result?.parts.map(({ command }) => command) ?? [];
+  const onlyReplanned = run.state.last?.replanned && work === run.state.baseTree;
+  const commands = onlyReplanned ? [] : [...new Set([...(spec.check?.commands ?? []), ...others])];
 
   const detachedIn = parent?.root ?? spec.checkout;
   for (let race = 0; race < MOST_RACES && !run.signal.aborted; race++) {
     const target = await locate(git, landing.target, detachedIn);
     if (!target) return blocked(`The branch ${landing.target} is gone.`);
+    if (!target.checkedOutIn && (await isBeingRebased(git, target.ref)))
+      return blocked(`${landing.target} is in the middle of a rebase.`);
     const earlier = isSecondTry && (await findLanded(git, run.id, base, target));
     const outcome = earlier
       ? { commit: earlier }
@@ -59,7 +71,7 @@ export async function land(run: Run): Promise<Ending | null> {
       return null;
     }
     if (outcome && "commit" in outcome) {
-      await parent?.afterLanding();
+      await parent?.afterLanding(outcome.commit);
       queue.leave(run.id);
       await run.record({ type: "work.landed", ...outcome });
       if (!parent) await detachAt(run.workspace.repository, outcome.commit ?? target.commit);
@@ -96,15 +108,16 @@ async function tryLanding(job: Job): Promise<{ commit: string | null } | { refus
     if (!state.spec.item) await workspace.bringBack(merged.tree);
   }
 
-  const tickedPath = (await run.parts.parent?.tickForCommit()) ?? null;
-  const tree = tickedPath ? await workspace.checkpoints.takeFile(tickedPath) : merged.tree;
+  const { parent } = run.parts;
+  const plan = state.spec.workflow.kind === "graph" ? state.spec.workflow.plan : parent?.plan;
+  const tree = plan && (await parent?.tickForCommit()) ? await workspace.checkpoints.takeFile(plan.path) : merged.tree;
   if (tree === target.tree) return { commit: null };
   const message = `${landing.message.trimEnd()}\n\n${trailerOf(run.id)}\n`;
   const commit = await landingCommit(git, { landing, message, base, target, workTree: work, tree });
-  const isParents = target.checkedOutIn === run.parts.parent?.root;
-  const refusal = await whileHolding(run, target, () =>
-    advance(git, target, commit, isParents && tree !== merged.tree ? tickedPath : null),
-  );
+  // The user's own plan file may have edits, and is ticked apart.
+  const isSpared =
+    plan && plan.file === join(target.checkedOutIn ?? "", plan.path) && (!parent || tree !== merged.tree);
+  const refusal = await whileHolding(run, target, () => advance(git, target, commit, isSpared ? plan.path : null));
   if (refusal) return { refusal };
   for (const result of isChecked ? run.lastCheck : runs)
     void run.parts.queue.resultOn(commit, result.command, async () => result);

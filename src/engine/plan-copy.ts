@@ -8,7 +8,7 @@ import type { RoundResult } from "../core/events.js";
 import { PLANNER } from "../core/graph-state.js";
 import type { PlanSource } from "../core/spec.js";
 import { AutoloopError } from "../host/errors.js";
-import { judgeEdit } from "../workflows/plan/edits.js";
+import { isSoundMerge, judgeEdit, withMarksOf } from "../workflows/plan/edits.js";
 import { readPlan } from "../workflows/plan/read.js";
 import type { Git } from "../workspace/git.js";
 import { withTempDir } from "../workspace/trees.js";
@@ -107,18 +107,21 @@ export class PlanCopy {
     writeFileSync(this.file, text);
   }
 
-  /** `text` with the agent's additions, or as it is if they are in it already or would spoil it. */
-  async applyTo(text: string, git: Git): Promise<string> {
+  /** `text` with the agent's additions, or null if they do not fit it. */
+  async applyTo(text: string, git: Git): Promise<string | null> {
     const { edit } = this;
     if (!edit || text === edit.before) return edit?.after ?? text;
+    const { file } = this.#source;
+    // With the same marks on every side, a neighbour's tick is no conflict.
+    const sides = [text, ...[edit.before, edit.after].map((side) => withMarksOf(text, side, file))];
     const merged = await withTempDir(async (dir) => {
-      const files = [text, edit.before, edit.after].map((content, at) => {
+      const files = sides.map((content, at) => {
         writeFileSync(join(dir, `${at}`), content);
         return join(dir, `${at}`);
       });
       return (await git.run(["merge-file", "--stdout", "--union", ...files])).stdout.toString();
     });
-    return "fault" in judgeEdit(text, merged, this.#source.file, this.#key) ? text : merged;
+    return isSoundMerge(merged, text, edit, file) ? merged : null;
   }
 
   forgetEdit(): void {

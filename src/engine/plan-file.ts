@@ -1,29 +1,48 @@
 /** The user's plan file while its run is driven: the source of truth, with the last good text kept beside it. */
+import assert from "node:assert";
 import { existsSync, mkdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import type { Fact } from "../core/events.js";
 import type { PlanSource } from "../core/spec.js";
-import type { GraphState } from "../core/state.js";
 import { AutoloopError } from "../host/errors.js";
+import { Mutex } from "../host/mutex.js";
 import { readPlanFile, writePlanFile } from "../workflows/plan/file.js";
 import { graphOf, toDo, type Unit, unitsOf } from "../workflows/plan/nodes.js";
 import { type Plan, readPlan, setMarks } from "../workflows/plan/read.js";
+import { isTakenBack } from "../workspace/merge.js";
+import type { Run } from "./run.js";
+
+/** `isTicked` once its mark has been set in the user's file. */
+type Landed = { childKey: string; commit: string | null; isTicked: boolean };
 
 export class PlanFile {
+  readonly #run: Run;
   readonly #source: PlanSource;
+  readonly #target: string | null;
   readonly #lastGoodFile: string;
+  /** By the key of each step. */
+  readonly #landed = new Map<string, Landed>();
+  readonly #surveying = new Mutex();
+  /** With every landed step ticked. */
   #lastGood: string;
   #seen = "";
-  /** The graph on record matches this text, ticks of landed items apart. */
-  #recorded: string | null = null;
+  /** The file's text as we last left it, if the graph on record matches that. */
+  #known: string | null = null;
   /** A landing ticks the committed plan and then the user's, which is usually the same text. */
-  #lastTick = { from: "", to: "", key: "" };
+  #lastTick = { from: "", to: "", steps: [] as string[] };
 
-  constructor(source: PlanSource, store: string) {
-    this.#source = source;
-    this.#lastGoodFile = join(store, "plan.last-good");
-    const known = [this.#lastGoodFile, source.file].find(existsSync);
+  constructor(run: Run) {
+    const { spec, graph } = run.state;
+    assert(spec.workflow.kind === "graph");
+    this.#run = run;
+    this.#source = spec.workflow.plan;
+    this.#target = spec.workflow.landing.target;
+    this.#lastGoodFile = join(run.store, "plan.last-good");
+    const known = [this.#lastGoodFile, this.#source.file].find(existsSync);
     this.#lastGood = known ? readFileSync(known, "utf8") : "";
+    for (const [childKey, { result }] of Object.entries(graph.children)) {
+      for (const step of result?.steps ?? [])
+        this.#landed.set(step, { childKey, commit: result?.commit ?? null, isTicked: !spec.worktree });
+    }
   }
 
   get text(): string {
@@ -31,11 +50,15 @@ export class PlanFile {
   }
 
   get plan(): Plan {
-    return readPlan(this.#lastGood, this.#source.file, this.#source);
+    return this.#parse(this.#lastGood);
   }
 
   unit(key: string): Unit | undefined {
-    return unitsOf(this.plan).find(([first]) => first.key === key);
+    return unitsOf(this.plan).find((unit) => unit.some((step) => step.key === key));
+  }
+
+  hasLanded(unit: Unit): boolean {
+    return unit.some(({ key }) => this.#landed.has(key));
   }
 
   get looksChanged(): boolean {
@@ -44,7 +67,7 @@ export class PlanFile {
 
   /** The text as it is now, or null if it is no plan. */
   read(): string | null {
-    return this.#tryReading().text;
+    return this.#isElsewhere() ? null : this.#tryReading().text;
   }
 
   replace(text: string): void {
@@ -52,45 +75,105 @@ export class PlanFile {
     writePlanFile(this.#source.file, text);
   }
 
-  withTick(text: string, key: string): string {
-    this.#lastTick = { from: text, to: this.#ticked(text, (other) => other === key), key };
+  withTicks(text: string, steps: string[]): string {
+    this.#lastTick = { from: text, to: this.#ticked(text, new Set(steps)), steps };
     return this.#lastTick.to;
   }
 
-  #ticked(text: string, isLanded: (key: string) => boolean): string {
-    const { file } = this.#source;
-    const steps = unitsOf(readPlan(text, file, this.#source)).flatMap((unit) =>
-      isLanded(unit[0].key) ? toDo(unit) : [],
-    );
-    return steps.length === 0 ? text : setMarks(text, file, Object.fromEntries(steps.map(({ key }) => [key, "done"])));
+  landed(childKey: string, steps: string[], commit: string | null): void {
+    for (const step of steps) this.#landed.set(step, { childKey, commit, isTicked: false });
+  }
+
+  /** Reads the file, ticks what has landed, and records the graph if it has changed. True if it has. */
+  survey(): Promise<boolean> {
+    return this.#surveying.run(async () => {
+      const reopened = await this.#reopen();
+      const fact = this.#isElsewhere() ? this.#goOnWithoutFile() : this.#takeInFile(reopened.length > 0);
+      if (fact) await this.#run.record(fact.type === "graph.revised" ? { ...fact, reopened } : fact);
+      return fact !== null;
+    });
+  }
+
+  #takeInFile(mustRecord: boolean) {
+    const { graph, spec, landed } = this.#run.state;
+    const { text, problem } = this.#tryReading();
+    if (text === null) {
+      this.#known = null;
+      return graph.isCurrent && graph.problem === problem ? null : { type: "graph.unreadable" as const, problem };
+    }
+    const isKnown = text === this.#known && graph.isCurrent && !mustRecord;
+    const fresh = [...this.#landed].flatMap(([step, { isTicked }]) => (isTicked ? [] : [step]));
+    const { from, to, steps } = this.#lastTick;
+    this.#lastGood =
+      isKnown && from === text && String(steps) === String(fresh) ? to : this.#ticked(text, this.#landed);
+    // Work in a worktree is not in the user's checkout until it is merged.
+    const writesTicks = !spec.worktree || landed !== null;
+    if (writesTicks && this.#lastGood !== text) this.replace(this.#lastGood);
+    if (writesTicks) for (const entry of this.#landed.values()) entry.isTicked = true;
+    this.#known = writesTicks ? this.#lastGood : text;
+    this.#seen = this.#fingerprint();
+    // A task section may have gained steps that its child was not given.
+    const isLeftOpen = (unit: Unit) => toDo(unit).length > 0 && unit.some(({ key }) => fresh.includes(key));
+    return isKnown && !unitsOf(this.plan).some(isLeftOpen) ? null : this.#revision();
+  }
+
+  #goOnWithoutFile() {
+    this.#seen = this.#fingerprint();
+    this.#lastGood = this.#ticked(this.#lastGood, this.#landed);
+    return this.#run.state.graph.isCurrent ? null : this.#revision();
+  }
+
+  #revision() {
+    writeFileSync(this.#lastGoodFile, this.#lastGood);
+    return { type: "graph.revised" as const, ...graphOf(this.plan, this.#source.phases) };
   }
 
   /**
-   * Reads the file, and returns the fact to record if the graph has changed. Landed items are ticked again every
-   * time, since saving an editor's stale buffer takes ticks away.
+   * A tick that goes missing mid-run is usually an editor's stale buffer, and is set again. The item runs again if
+   * it was unticked between two starts, if its commit was taken back, or if it may be a namesake of the one that landed.
    */
-  survey(graph: GraphState, isLanded: (key: string) => boolean): Fact | null {
-    const { text, problem } = this.#tryReading();
-    if (text === null) {
-      this.#recorded = null;
-      return graph.isCurrent && graph.problem === problem ? null : { type: "graph.unreadable", problem };
+  async #reopen(): Promise<string[]> {
+    const text = this.read();
+    if (text === null || text === this.#known) return [];
+    const { items } = this.#parse(text);
+    const { state, workspace } = this.#run;
+    const reopened = new Set<string>();
+    for (const { key, title, state: mark } of items) {
+      const entry = this.#landed.get(key);
+      if (mark !== "open" || !entry?.isTicked || state.graph.children[entry.childKey]?.status === "active") continue;
+      const isInDoubt = !state.graph.isCurrent || this.plan.items.filter((item) => item.title === title).length > 1;
+      if (isInDoubt || (entry.commit && (await isTakenBack(workspace.repository.git, entry.commit, this.#target))))
+        reopened.add(entry.childKey);
     }
-    const isKnown = text === this.#recorded && graph.isCurrent;
-    const { from, to, key } = this.#lastTick;
-    this.#lastGood = isKnown && from === text && isLanded(key) ? to : this.#ticked(text, isLanded);
-    if (this.#lastGood !== text) this.replace(this.#lastGood);
-    this.#recorded = this.#lastGood;
-    this.#seen = this.#fingerprint();
-    if (isKnown) return null;
-    writeFileSync(this.#lastGoodFile, this.#lastGood);
-    return { type: "graph.revised", ...graphOf(this.plan, this.#source.phases) };
+    for (const [step, { childKey }] of this.#landed) if (reopened.has(childKey)) this.#landed.delete(step);
+    return [...reopened];
+  }
+
+  /** The user has switched branch or is rebasing, so the committed file that lies there is another commit's. */
+  #isElsewhere(): boolean {
+    const { state, workspace } = this.#run;
+    if (!this.#source.isCommitted || state.spec.worktree || this.#target === null) return false;
+    const head = readFileSync(join(workspace.repository.gitDir, "HEAD"), "utf8").trim();
+    // With the reftable format this file names no real branch.
+    return head !== `ref: refs/heads/${this.#target}` && !head.endsWith("/.invalid");
+  }
+
+  #parse(text: string): Plan {
+    return readPlan(text, this.#source.file, this.#source);
+  }
+
+  #ticked(text: string, steps: { has(key: string): boolean }): string {
+    const open = this.#parse(text).items.filter(({ key, state }) => state === "open" && steps.has(key));
+    return open.length === 0
+      ? text
+      : setMarks(text, this.#source.file, Object.fromEntries(open.map(({ key }) => [key, "done"])));
   }
 
   #tryReading(): { text: string; problem: null } | { text: null; problem: string } {
     this.#seen = this.#fingerprint();
     try {
       const text = readPlanFile(this.#source.file);
-      if (text !== this.#recorded) graphOf(readPlan(text, this.#source.file, this.#source), this.#source.phases);
+      if (text !== this.#known) graphOf(this.#parse(text), this.#source.phases);
       return { text, problem: null };
     } catch (error) {
       if (error instanceof AutoloopError) return { text: null, problem: `${error.message} ${error.next}` };

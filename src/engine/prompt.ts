@@ -143,6 +143,8 @@ function whyRefused(state: RunState, refusal: Refusal): string {
       ]);
     case "review_rejected":
       return `The reviewer found:\n${quoted(refusal.findings)}`;
+    case "plan_moved":
+      return "The plan changed meanwhile, and your edit to it no longer fitted, so it was dropped. Make it again on the plan as it is now. Your other work is kept.";
     case "no_change":
       return "No file changed, and an item cannot land without a change. Do the work, or ask if there is none to do.";
     case "merged_check_failed":

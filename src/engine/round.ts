@@ -10,6 +10,7 @@ import { listSome } from "../core/format.js";
 import { loopOf, type Role } from "../core/spec.js";
 import { callFile, privateDir } from "../host/home.js";
 import { packageFile } from "../host/package.js";
+import { envIn } from "../workspace/environment.js";
 import { leftMarkers } from "../workspace/merge.js";
 import { patch } from "../workspace/trees.js";
 import { runHook } from "./hooks.js";
@@ -49,7 +50,10 @@ export async function playRound(run: Run, effect: RoundEffect): Promise<void> {
     launch: {
       agent: spec.agent,
       dir: spec.dir,
-      env: { ...agentEnv(run.env, context, files), ...(spec.item && { AUTOLOOP_ITEM: spec.item.title }) },
+      env: {
+        ...agentEnv(envIn(spec.root, spec.checkout, run.env), context, files),
+        ...(spec.item && { AUTOLOOP_ITEM: spec.item.title }),
+      },
       readOnly: role.readOnly,
       resume: effect.resume,
       budgetUsd: effect.budgetUsd,

@@ -1,4 +1,5 @@
 import type { Activity, Call, Ending, Fact, RoundResult, RunEvent, Warning } from "../core/events.js";
+import type { PlanSource } from "../core/spec.js";
 import { type RunState, totalUsage } from "../core/state.js";
 import { runDir } from "../host/home.js";
 import { Mutex } from "../host/mutex.js";
@@ -27,18 +28,21 @@ export type Parts = {
 export interface Parent {
   /** The working tree whose lock the parent holds. */
   readonly root: string;
+  readonly plan: PlanSource;
   /** Why the budget that all children share allows no such call, or null once it is set aside. */
   admit(call: Call): Ending | null;
   /** Puts a copy of the plan in the worktree for one round. Returns the user's standing notes, for the prompt. */
   beforeRound(): string;
   /** Takes that copy back, and says what the agent did to it. */
   afterRound(closingWords: string): Pick<RoundResult, "signals" | "faults" | "replanned">;
-  /** The commands that prove items which have landed since this one began. */
+  /** The commands that prove the items which have landed lately. */
   recentVerifies(): string[];
-  /** Ticks the item in the worktree's plan. Returns that file's path if it changed. */
-  tickForCommit(): Promise<string | null>;
+  /** Whether the agent's additions can go into the plan as it now is. If not, they are dropped. */
+  editFits(): Promise<boolean>;
+  /** Ticks the item in the worktree's committed plan, if it has one. */
+  tickForCommit(): Promise<boolean>;
   /** The target has moved, and the queue is still held. */
-  afterLanding(): Promise<void>;
+  afterLanding(commit: string | null): Promise<void>;
 }
 
 /** A run in the hands of its driver: its latest state, and the means to act and to record. */

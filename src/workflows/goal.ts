@@ -8,22 +8,6 @@ import { layered } from "./config.js";
 import { GOAL_LOOP } from "./roles.js";
 import type { Settings } from "./values.js";
 
-export const LONGEST_GOAL_CHARS = 1_000_000;
-
-export function requireGoal(goal: unknown): string {
-  if (typeof goal !== "string" || goal.trim() === "") {
-    throw badInput("empty_goal", "The goal is empty.", 'Say what to do, as in: autoloop run "Fix the login bug"');
-  }
-  if (goal.length > LONGEST_GOAL_CHARS) {
-    throw badInput(
-      "goal_too_long",
-      "The goal is over a million characters.",
-      "Put the detail in a file, and name it in the goal.",
-    );
-  }
-  return goal.trim();
-}
-
 type Place = { dir: string; root: string; env: NodeJS.ProcessEnv };
 
 /** A goal is a loop with a builder and a reviewer. What was asked for wins over the project's config. */

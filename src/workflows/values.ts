@@ -118,3 +118,19 @@ export function readSettings(
 }
 
 export const flagOf = (name: string) => `--${name.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)}`;
+
+const LONGEST_GOAL_CHARS = 1_000_000;
+
+export function requireGoal(goal: unknown): string {
+  if (typeof goal !== "string" || goal.trim() === "") {
+    throw badInput("empty_goal", "The goal is empty.", 'Say what to do, as in: autoloop run "Fix the login bug"');
+  }
+  if (goal.length > LONGEST_GOAL_CHARS) {
+    throw badInput(
+      "goal_too_long",
+      "The goal is over a million characters.",
+      "Put the detail in a file, and name it in the goal.",
+    );
+  }
+  return goal.trim();
+}

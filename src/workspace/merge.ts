@@ -1,4 +1,6 @@
 /** Merging aside, and moving a target. Nobody's checkout is ever left in the middle of a merge. */
+import { globSync, readFileSync } from "node:fs";
+import { join, resolve } from "node:path";
 import type { Landing } from "../core/spec.js";
 import { pause } from "../host/clock.js";
 import { type Git, splitZ } from "./git.js";
@@ -25,6 +27,20 @@ export async function locate(git: Git, branch: string | null, checkout: string):
   ]);
   const [name, commit = "", tree = "", path] = row.split("\0");
   return name === ref ? { ref, commit, tree, checkedOutIn: path || null } : null;
+}
+
+/** Git then lists the branch as checked out nowhere, yet moving it would wreck the rebase. */
+export async function isBeingRebased(git: Git, ref: string): Promise<boolean> {
+  const common = resolve(git.dir, await git.text(["rev-parse", "--git-common-dir"]));
+  const files = globSync("{,worktrees/*/}rebase-{merge,apply}/head-name", { cwd: common });
+  return files.some((file) => readFileSync(join(common, file), "utf8").trim() === ref);
+}
+
+/** Whether a commit has been reverted on a branch, or is no longer on it. */
+export async function isTakenBack(git: Git, commit: string, branch: string | null): Promise<boolean> {
+  const tip = branch === null ? "HEAD" : `refs/heads/${branch}`;
+  if ((await git.run(["merge-base", "--is-ancestor", commit, tip], { allow: [1, 128] })).code !== 0) return true;
+  return (await git.text(["rev-list", "--max-count=1", `--grep=reverts commit ${commit}`, `${commit}..${tip}`])) !== "";
 }
 
 export const commitTree = (git: Git, tree: string, parents: string[], message: string) =>

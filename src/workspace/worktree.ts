@@ -17,14 +17,18 @@ import { pinIgnored, withPinned } from "./ignored.js";
 import { copyDependencies, provideIgnored } from "./provide.js";
 import { CACHE_FOLDERS, type Repository } from "./repository.js";
 
-/** What brings the dependencies into line with each lock file. */
-const INSTALLS: Record<string, string> = {
+/** The files that say what the dependencies are, and what installs them. Null leaves that to the user's set-up command. */
+const INSTALLS: Record<string, string | null> = {
   "package-lock.json": "npm install --no-save --no-audit --no-fund",
   "pnpm-lock.yaml": "pnpm install --frozen-lockfile",
   "yarn.lock": "yarn install --frozen-lockfile",
   "bun.lock": "bun install --frozen-lockfile",
   "uv.lock": "uv sync --frozen",
   "poetry.lock": "poetry install",
+  "requirements.txt": "[ ! -d .venv ] || .venv/bin/python -m pip install -r requirements.txt",
+  "requirements-dev.txt": null,
+  "pyproject.toml": null,
+  "package.json": null,
 };
 
 /** Git's list of worktrees is not safe to change from two processes at once. */
@@ -106,16 +110,16 @@ export async function makeWorktree(making: Making): Promise<Repository> {
 }
 
 function installFor(before: string[], now: string[]): string | null {
-  return Object.values(INSTALLS).find((_, at) => now[at] && now[at] !== before[at]) ?? null;
+  return Object.values(INSTALLS).find((install, at) => install && now[at] && now[at] !== before[at]) ?? null;
 }
 
 /** Another item may have added a dependency since this worktree was set up. Returns the command that catches up. */
 export function overdueSetup(tree: Repository, setupCommand: string | null): string | null {
   if (!existsSync(stampFile(tree))) return null;
-  const now = locksIn(tree.root);
-  const install = installFor(readIf(stampFile(tree)).split("\n"), now);
-  if (install) writeFileSync(stampFile(tree), now.join("\n"));
-  return install && (setupCommand ?? install);
+  const [before, now] = [readIf(stampFile(tree)).split("\n"), locksIn(tree.root)];
+  if (String(before) === String(now)) return null;
+  writeFileSync(stampFile(tree), now.join("\n"));
+  return setupCommand ?? installFor(before, now);
 }
 
 /** Their files alone: the check can use them, and git goes on seeing the commit that is recorded. */

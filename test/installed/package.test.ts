@@ -113,7 +113,7 @@ describe.for(["tarball", "git"])("installed from %s", (source) => {
 describe.for(REAL_CLIS)("the real %s, against a scripted model", (name) => {
   const verdict = 'Right.\n```autoloop\n{"emit": [{"topic": "review.passed", "payload": "Adds."}]}\n```';
 
-  async function drive(project, skip, replies: object[], ...commands: string[][]) {
+  async function drive(project, skip, replies: object, ...commands: string[][]) {
     needs(skip, "the agent CLIs in test/clis", realClisInstalled);
     const job = { name, replies, commands: commands.map((args) => [installed("tarball"), ...args, "--json"]) };
     const runner = [process.execPath, join(import.meta.dirname, "../support/with-real-cli.ts"), JSON.stringify(job)];
@@ -137,6 +137,19 @@ describe.for(REAL_CLIS)("the real %s, against a scripted model", (name) => {
     expect(results[0].costUsd).toBeGreaterThan(0);
     expect(requests[1]).toContain("failed: adds two numbers");
     expect(project.read("add.js")).toBe(SOUND["add.js"]);
+  });
+
+  test("lands a parallel plan", async ({ create, skip }) => {
+    const item = (name: string) => `- [ ] [P] Make ${name}\n  - Verify: \`test -f ${name}.txt\`\n`;
+    const project = create({ files: { ...SOUND, "PLAN.md": ["one", "two", "three"].map(item).join("") } });
+    const { results } = await drive(project, skip, { work: 'echo made > "$(echo $AUTOLOOP_ITEM | cut -c6-).txt"' }, [
+      "plan",
+    ]);
+    expect(results).toMatchObject([{ code: 0, outcome: "verified", iterations: 3, plan: { landed: 3 } }]);
+    expect([project.git("ls-files", "*.txt"), project.git("status", "--short")]).toEqual([
+      "one.txt\nthree.txt\ntwo.txt",
+      "",
+    ]);
   });
 
   test("asks from inside its sandbox, the answer continues the conversation, and the engine commits", async ({

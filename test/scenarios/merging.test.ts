@@ -378,3 +378,63 @@ describe("a goal in a worktree", () => {
     ]).toEqual([1, "main"]);
   });
 });
+
+describe("a plan in a worktree", () => {
+  test("--automerge merges it, around the user's edits to the plan, which are followed and never committed", async ({
+    create,
+  }) => {
+    const project = planned(create, checklist("a", "b"), {
+      items: { a: [`echo '- [ ] c' >> "$MAIN/PLAN.md"; ${DO}`] },
+    });
+    expect(await project.plan(...QUICK, "--automerge")).toMatchObject({
+      ...VERIFIED,
+      merged: { commit: expect.any(String) },
+    });
+    expect([project.git("ls-files"), project.ticks(), project.git("status", "--short")]).toEqual([
+      "PLAN.md\na.txt\nb.txt\nc.txt",
+      "xxx",
+      " M PLAN.md",
+    ]);
+  });
+
+  test("an untracked plan is ticked only by the merge, which runs its Verify commands", async ({ create }) => {
+    const project = planned(create, null, { files: { README: "" } });
+    project.write({ "PLAN.md": checklist("a\n  - Verify: `test -f a.txt -a -f README`") });
+    const { runId } = await project.plan("--worktree");
+    project.git("mv", "README", "READ.ME");
+    project.git("commit", "--quiet", "--message", "Rename");
+    expect([project.ticks(), (await project.json("worktree", "merge", runId, "--keep-worktree")).merged]).toEqual([
+      " ",
+      null,
+    ]);
+    project.git("revert", "--no-edit", "HEAD");
+    expect(await project.resume(runId)).toMatchObject({ code: 0, merged: { into: "main" } });
+    expect([project.ticks(), project.read("a.txt")]).toEqual(["x", "done\n"]);
+  });
+});
+
+test("a branch that the user is rebasing does not move", async ({ create }) => {
+  const rebase = `GIT_SEQUENCE_EDITOR='sed -i s/pick/edit/' git -C "$MAIN" -c user.name=u -c user.email=u@example.com rebase -q -i --root`;
+  const project = planned(create, checklist("a"), { work: `${rebase}; ${DO}` });
+  expect(await project.plan(...QUICK)).toMatchObject({
+    stopReason: "merge_failed",
+    detail: expect.stringContaining("rebase"),
+  });
+  project.git("rebase", "--continue");
+  expect([(await project.resume()).outcome, project.landed()]).toEqual(["verified", ["a"]]);
+});
+
+test("F43 an activated environment, or one outside the checkout, runs the worktree's code", async ({ create }) => {
+  const files = { ".gitignore": ".venv\n", "pyproject.toml": "", "src/app.py": "", ".venv/bin/python": "" };
+  const project = planned(create, checklist("a"), {
+    files,
+    work: `echo "$PWD $VIRTUAL_ENV $PYTHONPATH" > "$LAB/agent-env"; ${DO}`,
+  });
+  Object.assign(project.env, {
+    VIRTUAL_ENV: join(project.dir, ".venv"),
+    PATH: `${project.dir}/.venv/bin:${project.env.PATH}`,
+  });
+  const check = 'test "$(echo $PATH | cut -d: -f1)" = "$PWD/.venv/bin" -a "$PYTHONPATH" = "$PWD/src"';
+  expect(await project.plan("--check", check)).toMatchObject(VERIFIED);
+  expect(project.labFile("agent-env")).toMatch(/^(\S+) \1\/\.venv \1\/src\n$/);
+});

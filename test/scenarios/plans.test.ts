@@ -419,3 +419,109 @@ describe("bad input", () => {
     expect(await project.json("loops", "--all")).toEqual([]);
   });
 });
+
+describe("a tick is earned", () => {
+  const gate = when('[ -e "$LAB/go" ]');
+  async function midRun(project, item: string, act: () => void) {
+    const { done } = project.launchPlan(...GREEN);
+    await until(() => project.called().includes(item));
+    act();
+    project.write({ "../go": "" });
+    return flat(done);
+  }
+
+  test("notes and items added beside a neighbour's tick duplicate nothing", async ({ create }) => {
+    const addBelow = `${whenStarted("a", "b", "c")}; sed -i "/ $AUTOLOOP_ITEM\\$/a - [ ] [P] after-$AUTOLOOP_ITEM" PLAN.md; ${DO}`;
+    const project = planned(create, checklist("[P] a", "[P] b", "[P] c"), {
+      items: { a: [addBelow], b: [addBelow], c: [addBelow] },
+    });
+    expect(await project.plan(...GREEN)).toMatchObject({ ...VERIFIED, iterations: 6 });
+    expect([project.landed().toSorted().join(), project.ticks()]).toEqual(["a,after-a,after-b,after-c,b,c", "xxxxxx"]);
+  });
+
+  test("a split that no longer fits the plan goes back, and is not ticked", async ({ create }) => {
+    const story = (title: string) => JSON.stringify({ id: title, title, passes: false, dependsOn: [] });
+    const split = `sed -i 's/${story("b").replace(/[[\]]/g, "\\$&")}/${story("b1")},${story("b2")}/' prd.json; say Split.`;
+    const files = { "prd.json": `{"userStories": [${story("a")}, ${story("b")}]}\n` };
+    const project = planned(create, null, {
+      files,
+      items: {
+        a: [`${whenStarted("b")}; sed -i 's/"id":"a"/"notes":"n",&/' prd.json; ${DO}`],
+        b: [`${afterLanding("a")}; ${split}`],
+      },
+    });
+    expect(await project.plan(...GREEN)).toMatchObject(VERIFIED);
+    expect([
+      project.read("b1.txt"),
+      project.read("b2.txt"),
+      project.promptOf("b", 2).includes("no longer fitted"),
+    ]).toEqual(["done\n", "done\n", true]);
+  });
+
+  test("a split must keep its item's Verify command", async ({ create }) => {
+    const parts = (verify: string) => `${write("PLAN.md", checklist("a1", `a2${verify}`))}say Split.`;
+    const verify = "\n  - Verify: `test -f a2.txt`";
+    const project = planned(create, checklist(`a${verify}`), { items: { a: [parts(""), parts(verify)] } });
+    expect(await project.plan(...GREEN)).toMatchObject({ ...VERIFIED, iterations: 4 });
+    expect(project.promptOf("a", 2)).toContain("must keep Verify");
+  });
+
+  test("a step that is added to a task section is worked on", async ({ create }) => {
+    const project = planned(create, "### Task 1: First\n- [ ] a\n- [ ] b\n", {
+      items: { "a; b": [`echo '- [ ] c' >> PLAN.md; ${DO}`] },
+    });
+    expect(await project.plan(...GREEN)).toMatchObject(VERIFIED);
+    expect([project.called(), project.ticks()]).toEqual([["a; b", "c"], "xxx"]);
+  });
+
+  test("an item does not inherit the landing of its namesake", async ({ create }) => {
+    const project = planned(create, checklist("lint", "b", "lint", "lint"), {
+      work: "echo $turn >> log",
+      items: { b: [`${gate}; ${DO}`] },
+    });
+    expect(
+      await midRun(project, "b", () => project.write({ "PLAN.md": checklist("b", "lint", "lint") })),
+    ).toMatchObject(VERIFIED);
+    expect(project.called()).toEqual(["lint", "b", "lint", "lint"]);
+  });
+
+  test("an item that the user reverts is done again", async ({ create }) => {
+    const project = planned(create, checklist("a", "b"), { items: { b: [`${gate}; ${DO}`] } });
+    expect(await midRun(project, "b", () => project.git("revert", "--no-edit", "HEAD"))).toMatchObject(VERIFIED);
+    expect([project.read("a.txt"), project.ticks()]).toEqual(["done\n", "xx"]);
+  });
+
+  test("an item that is cut and pasted back goes on", async ({ create }) => {
+    const project = planned(create, checklist("[P] a", "[P] b"), {
+      items: { a: ["sleep 300", DO], b: [`${afterLanding("a")}; ${DO}`] },
+    });
+    const { seen, done } = project.launchPlan(...GREEN);
+    await until(() => project.called().length === 2);
+    project.write({ "PLAN.md": checklist("[P] b") });
+    await until(() => seen.stderr.includes("It was interrupted"));
+    project.write({ "PLAN.md": checklist("[P] b", "[P] a") });
+    expect(await flat(done)).toMatchObject(VERIFIED);
+  });
+
+  test("an item may not break an earlier item's Verify, nor land a failing test that is only on the side", async ({
+    create,
+  }) => {
+    const breaking = planned(create, checklist("a\n  - Verify: `test -f a.txt`", "b"), {
+      items: { b: ["rm -f a.txt; say Done."] },
+    });
+    expect([(await breaking.plan(...GREEN)).code, breaking.landed()]).toEqual([3, ["a"]]);
+    const work = `${write("test/new.test.js", testFile('test("new", () => assert.fail());'))}${DO}`;
+    const sloppy = planned(create, checklist("Add a parser, with tests"), { files: SOUND, work });
+    expect([(await sloppy.plan()).code, sloppy.landed()]).toEqual([3, []]);
+  });
+
+  test("under a small cap, the pool widens only as far as the money goes", async ({ create }) => {
+    const work = `echo '{"cost_usd": 0.9}' > "$AUTOLOOP_USAGE_FILE"; ${DO}`;
+    const run = await planned(create, checklist(...[..."abcdef"].map((name) => `[P] ${name}`)), { work }).plan(
+      ...GREEN,
+      "--max-cost",
+      "1",
+    );
+    expect(run).toMatchObject({ stopReason: "cost_budget", costUsd: 1.8, plan: { landed: 1 } });
+  });
+});

@@ -1,13 +1,10 @@
 import { existsSync } from "node:fs";
 import type { LoopEvent, PlanOptions } from "../../api/options.js";
-import { outlinePlan, plan } from "../../api/plan.js";
-import { planToResume, resumePlan } from "../../api/plan-resume.js";
+import { outlinePlan } from "../../api/plan-outline.js";
 import { badInput } from "../../host/errors.js";
-import { inForeground } from "../foreground.js";
 import { optionsOf, readText } from "../inputs.js";
 import { outlineLines } from "../outline.js";
 import { report, warn } from "../output.js";
-import { mirror } from "../stream.js";
 import { type Flags, type Handler, LOOKS_LIKE_A_PLAN } from "../table.js";
 
 export const planCommand: Handler = ([file], flags) => start(file, flags, false);
@@ -27,7 +24,15 @@ async function start(named: string | undefined, flags: Flags, asLoopy: boolean) 
     prompt: texts.length > 0 ? texts.join("\n\n") : undefined,
     afterPlanning: process.stdin.isTTY && process.stderr.isTTY ? "ask" : "build",
   };
-  if (flags["dry-run"]) return dryRun(flags.resume ? (await planToResume(file)).source.file : file, options, flags);
+  if (flags["dry-run"] && !flags.resume) return dryRun(file, options, flags);
+  // A dry run has no need of the engine.
+  const [{ plan }, { planToResume, resumePlan }, { inForeground }, { mirror }] = await Promise.all([
+    import("../../api/plan.js"),
+    import("../../api/plan-resume.js"),
+    import("../foreground.js"),
+    import("../stream.js"),
+  ]);
+  if (flags["dry-run"]) return dryRun((await planToResume(file)).source.file, options, flags);
 
   const go = flags.resume ? resumePlan : plan;
   if (!flags.stream || flags["no-stream"]) return inForeground(flags, (watch) => go(file, { ...options, ...watch }));

@@ -6,10 +6,11 @@ import { PLANNER } from "../../core/graph-state.js";
 import type { Graph, RunSpec } from "../../core/spec.js";
 import { badInput } from "../../host/errors.js";
 import { PLANNING_LOOP } from "../roles.js";
-import { titleOf, toDo, type Unit } from "./nodes.js";
+import { leadOf, titleOf, toDo, type Unit } from "./nodes.js";
 import type { Plan, PlanItem } from "./plan.js";
 
 const ABOUT_TESTS = /\b(tests?|specs?|tdd|pruebas?)\b|тест|テスト|测试|測試|테스트/i;
+const TESTS_ON_THE_SIDE = /^(implement|fix|make|refactor)\b|\b(with|and|plus|including)( \w+){0,2} (tests?|specs?)\b/i;
 const CHANGE_TYPES = /^(feat|fix|docs|test|refactor|perf|style|build|ci|chore)(?:\([^)]*\))?!?:\s*/i;
 
 export type PlanSpec = RunSpec & { workflow: Graph };
@@ -44,7 +45,7 @@ function childOf(parent: PlanSpec, runId: string): RunSpec {
 type Ids = { parentId: string; runId: string };
 
 export function itemSpec(parent: PlanSpec, ids: Ids, plan: Plan, unit: Unit, env: NodeJS.ProcessEnv): RunSpec {
-  const [first] = unit;
+  const first = leadOf(unit);
   const { key, id, phase } = first;
   const [title, verify] = [titleOf(unit), verifyOf(unit)];
   const commands = [...new Set([...checkOf(parent, plan, phase), ...verify])];
@@ -58,7 +59,15 @@ export function itemSpec(parent: PlanSpec, ids: Ids, plan: Plan, unit: Unit, env
   return {
     ...childOf(parent, ids.runId),
     goal: goal.filter(Boolean).join("\n\n"),
-    item: { parentId: ids.parentId, key, id, title: oneLine(title, 1_000), verify, testFirst: ABOUT_TESTS.test(title) },
+    item: {
+      parentId: ids.parentId,
+      key,
+      id,
+      title: oneLine(title, 1_000),
+      verify,
+      steps: toDo(unit).map((step) => step.key),
+      testFirst: ABOUT_TESTS.test(title) && !TESTS_ON_THE_SIDE.test(title),
+    },
     agent: agentOf(parent, first, env),
     check: commands.length > 0 ? { commands, source: parent.check?.source ?? "config" } : null,
     landing: { ...parent.workflow.landing, message: commitMessage(parent.workflow, title, ids.runId) },
@@ -78,6 +87,7 @@ export function plannerSpec(parent: PlanSpec, ids: Ids): RunSpec {
     id: "plan",
     title: "Write the plan",
     verify: [],
+    steps: [],
     testFirst: false,
   };
   return {

@@ -17,7 +17,7 @@ export function judgeEdit(before: string, after: string, name: string, ownKey: s
     const now = readPlan(after, name);
     const own = new Set(
       unitsOf(was)
-        .find(([{ key }]) => key === ownKey)
+        .find((unit) => unit.some(({ key }) => key === ownKey))
         ?.map(({ key }) => key),
     );
     const [oldItems, newItems] = [was, now].map(({ items }) => new Map(items.map((item) => [item.key, item])));
@@ -28,6 +28,10 @@ export function judgeEdit(before: string, after: string, name: string, ownKey: s
     );
     if (lost.length > 0)
       return refused(`it removed or reworded open items: ${listSome(lost.map(({ title }) => oneLine(title, 60)))}.`);
+
+    const dropped =
+      split && oldItems?.get(ownKey)?.verify.find((command) => !added.some(({ verify }) => verify.includes(command)));
+    if (dropped) return refused(`one of the new items must keep Verify: \`${dropped}\`.`);
 
     const terms = ({ verify, agent, model, preset, optional }: PlanItem) =>
       JSON.stringify([verify, agent, model, preset, optional]);
@@ -53,6 +57,32 @@ export function judgeEdit(before: string, after: string, name: string, ownKey: s
     return { text: setMarks(after, name, marks), split, blockedBy: null };
   } catch (error) {
     if (error instanceof AutoloopError) return refused(error.message);
+    throw error;
+  }
+}
+
+/** `text` with its items ticked or open as they are in `model`. */
+export function withMarksOf(model: string, text: string, name: string): string {
+  const marks = readPlan(model, name).items.flatMap(({ key, state }) =>
+    state === "done" || state === "open" ? [[key, state]] : [],
+  );
+  return setMarks(text, name, Object.fromEntries(marks));
+}
+
+/** A merge of lines knows nothing of items. It must have just those of `text`, less what the edit took out, plus what it added. */
+export function isSoundMerge(
+  merged: string,
+  text: string,
+  { before, after }: { before: string; after: string },
+  name: string,
+): boolean {
+  const keysOf = (side: string) => new Set(readPlan(side, name).items.map(({ key }) => key));
+  try {
+    const [was, now] = [keysOf(before), keysOf(after)];
+    const expected = keysOf(text).difference(was.difference(now)).union(now.difference(was));
+    return expected.symmetricDifference(keysOf(merged)).size === 0;
+  } catch (error) {
+    if (error instanceof AutoloopError) return false;
     throw error;
   }
 }

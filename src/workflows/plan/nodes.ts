@@ -20,6 +20,9 @@ export function unitsOf({ items }: Plan): Unit[] {
 
 export const toDo = (unit: Unit) => unit.filter(({ state, optional }) => state === "open" && !optional);
 
+/** A unit goes by its first open step, so steps that are added after it has landed make a new node. */
+export const leadOf = (unit: Unit) => toDo(unit)[0] ?? unit[0];
+
 export const titleOf = (unit: Unit) =>
   (unit.length > 1
     ? toDo(unit)
@@ -31,8 +34,9 @@ export function graphOf(plan: Plan, phases: PlanSource["phases"]): { nodes: Grap
   const isChosen = phaseFilter(plan, phases);
   const gates = { ...plan.gates };
   const nodes = unitsOf(plan).map((unit): GraphNode => {
-    const [{ key, id, phase, after, declared }, ...steps] = unit;
-    for (const step of steps) gates[step.key] = [key];
+    const { key, id, phase, after, declared } = leadOf(unit);
+    for (const step of unit)
+      if (step.key !== key) gates[step.key] = unit.indexOf(step) < unit.indexOf(leadOf(unit)) ? step.after : [key];
     const blocked = unit.find(({ state, optional }) => state === "blocked" && !optional);
     const state =
       !blocked && toDo(unit).length === 0 ? "done" : !isChosen(phase) ? "aside" : blocked ? "blocked" : "open";

@@ -7,7 +7,7 @@ export type Outline = {
   open: number;
   /** Items done or skipped. */
   done: number;
-  items: { id: string; title: string; state: PlanItem["state"] | "optional"; after: string[] }[];
+  items: { id: string; title: string; state: PlanItem["state"] | "optional"; after: string[]; verify?: string[] }[];
   /** Waves of required open items that can run together. */
   lanes: string[][];
 };
@@ -37,7 +37,7 @@ export function outline({ items, gates }: Plan): Outline {
       lanes[lane].push(id);
     }
     firstLaneAfter.set(key, state === "open" ? lane + 1 : lane);
-    return { id, title, state, after: expand(after) };
+    return { id, title, state, after: expand(after), ...(item.verify.length > 0 && { verify: item.verify }) };
   });
   return {
     open: listed.filter(({ state }) => state === "open" || state === "blocked").length,
