@@ -18,27 +18,59 @@ const lazyBuiltins = {
   },
 };
 
+/** Commands that agents and scripts call all the time, and their modules in src/cli/commands. */
+const QUICK = {
+  emit: "signalling",
+  ask: "signalling",
+  status: "listing",
+  loops: "listing",
+  diff: "history",
+  inspect: "history",
+};
+
+/** Leaves out the commands that a quick bundle is never asked for. */
+const onlyCommands = (...kept) => ({
+  name: "only-commands",
+  setup(build) {
+    build.onResolve({ filter: /./ }, ({ path, kind, importer }) => {
+      const isCommand = kind === "dynamic-import" && importer.endsWith("/cli/table.ts");
+      return isCommand && !kept.some((name) => path === `./commands/${name}.js`) ? { path, external: true } : null;
+    });
+  },
+});
+
 async function bundle(folder, replace) {
   const { build } = await import("esbuild");
   const outdir = `${folder}.${process.pid}`;
-  await build({
+  const shared = {
     absWorkingDir: root,
-    entryPoints: { main: "src/cli/main.ts", sdk: "src/api/sdk.ts", reap: "src/host/reap.ts" },
     outdir,
     bundle: true,
     splitting: true,
     format: "esm",
     platform: "node",
     target: "node20",
-    minifySyntax: true,
-    minifyWhitespace: true,
-    plugins: [lazyBuiltins],
+    minify: true,
     banner: { js: "/* autoloop, MIT licence */" },
     define: {
       PACKAGE_VERSION: JSON.stringify(JSON.parse(readFileSync(join(root, "package.json"), "utf8")).version),
       BUNDLE_TO_PACKAGE: JSON.stringify(relative(folder, root)),
+      QUICK_BUNDLES: JSON.stringify(QUICK),
     },
-  });
+  };
+  const entryPoints = { main: "src/cli/main.ts", sdk: "src/api/sdk.ts", reap: "src/host/reap.ts" };
+  await Promise.all([
+    build({ ...shared, entryPoints, plugins: [lazyBuiltins] }),
+    // Split apart from the rest: loading the twenty chunks that all commands share takes longer than these commands' own work.
+    ...[...new Set(Object.values(QUICK))].map((name) =>
+      build({
+        ...shared,
+        entryPoints: { [name]: "src/cli/dispatch.ts" },
+        plugins: [lazyBuiltins, onlyCommands(name, "help")],
+        chunkNames: `${name}-[hash]`,
+      }),
+    ),
+  ]);
   if (replace) rmSync(folder, { recursive: true, force: true });
   try {
     renameSync(outdir, folder);

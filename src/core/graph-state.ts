@@ -92,7 +92,7 @@ const gained = (before: Usage, now: Usage): Usage => ({
 });
 
 /** Children that were cut off go on. Those that gave up get another try only when a person asks for just that. */
-export function graphAfterResume({ graph, ending, accepted, merges }: RunState): GraphState {
+export function graphAfterResume({ graph, ending, accepted, baseCommit, start }: RunState): GraphState {
   const children = Object.entries(graph.children);
   const answered = children.some(([, { status, woken }]) => status === "ready" && woken);
   const retriesAll = ending !== null && ending.stopReason !== "interrupted" && !answered;
@@ -102,7 +102,7 @@ export function graphAfterResume({ graph, ending, accepted, merges }: RunState):
     ...graph,
     isCurrent: false,
     // Merging the whole runs the same commands again.
-    finalCheck: accepted || merges > 0 ? graph.finalCheck : null,
+    finalCheck: accepted || baseCommit !== start?.head ? graph.finalCheck : null,
     paused: graph.paused || ending?.stopReason === "plan_drafted",
     children: Object.fromEntries(
       children.map(([key, child]) => [key, goesOn(child) ? { ...child, status: "ready" } : child]),

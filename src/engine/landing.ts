@@ -142,9 +142,14 @@ const baselineOf = async ({ run, target, commands }: Job) =>
 /** The result, if something that passes on the target does not pass in these runs. */
 async function against(job: Job, runs: CommandRun[]) {
   if (runs.every(({ status }) => status === "passed")) return null;
-  const { item } = job.run.state.spec;
+  const { spec, accepted, graph } = job.run.state;
+  const { item } = spec;
+  // Work that is to end `verified` must be green once merged, even on a target that is red without it.
+  const required =
+    item?.verify ??
+    (accepted?.outcome === "verified" || graph.finalCheck?.result?.status === "passed" ? job.commands : []);
   const result = summarize(runs, await baselineOf(job), await onlyTestsChanged(job.run, runs));
-  return holds(result, item?.verify ?? [], item?.testFirst ?? false) ? null : result;
+  return holds(result, required, item?.testFirst ?? false) ? null : result;
 }
 
 /** Sets the work on top of the target, in the run's own worktree, for an agent to put right. */

@@ -49,6 +49,8 @@ export const testsOf = (parts: { log: string }[]) =>
 export async function runCommand(supervisor: Supervisor, job: CommandJob): Promise<CommandRun | null> {
   const startedAt = Date.now();
   const log = new CappedLog(job.log);
+  // Results name this file, so it exists even for a silent command.
+  log.write(Buffer.alloc(0));
   const reader = testResultsReader([job.root]);
   const lines = { stdout: lineSplitter(reader.line), stderr: lineSplitter(reader.line) };
   const { NODE_TEST_CONTEXT, ...inherited } = job.env;

@@ -7,7 +7,7 @@ import { startScriptedModel } from "./scripted-model.ts";
 const { name, replies, commands } = JSON.parse(process.argv[2]);
 // Conversations that run side by side cannot share a list: each runs `work` once, then ends.
 const eachOnce = ({ body }) =>
-  /"(tool_result|\w+_call_output)"/.test(JSON.stringify(body)) ? { text: "Done." } : { shell: replies.work };
+  /"(tool_result|\w+_call_output)"/.test(body) ? { text: "Done." } : { shell: replies.work };
 const model = await startScriptedModel(Array.isArray(replies) ? replies : eachOnce);
 const cli = setUpRealCli(name, process.env.HOME, model.url);
 const env = { ...cli.env, PATH: `${cli.bin}:${process.env.PATH}` };
