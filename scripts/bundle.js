@@ -20,6 +20,7 @@ const lazyBuiltins = {
 
 /** Commands that agents and scripts call all the time, and their modules in src/cli/commands. */
 const QUICK = {
+  plan: "plan",
   emit: "signalling",
   ask: "signalling",
   status: "listing",
@@ -66,7 +67,7 @@ async function bundle(folder, replace) {
       build({
         ...shared,
         entryPoints: { [name]: "src/cli/dispatch.ts" },
-        plugins: [lazyBuiltins, onlyCommands(name, "help")],
+        plugins: [lazyBuiltins, onlyCommands(name, "help", ...(name === "plan" ? ["loopy"] : []))],
         chunkNames: `${name}-[hash]`,
       }),
     ),

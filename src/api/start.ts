@@ -80,7 +80,6 @@ export const checkoutOf = (spec: RunSpec, { home, env }: Place) => openRepositor
 
 async function finish(journal: Journal, run: Run, main: Repository, { signal }: WatchOptions): Promise<RunSummary> {
   await drive(run, signal);
-  await run.workspace.anchor.flush();
   await tidyAfter(run, main);
   return summarize(journal.database, run.id, run.state);
 }

@@ -24,11 +24,12 @@ export async function removeOwnWorktree(
 }
 
 /** Removes what holds no work: a merged worktree, and a plan's workers unless it is likely to go on soon. */
-export async function tidyAfter({ state, home, id }: Run, main: Repository): Promise<void> {
+export async function tidyAfter({ state, home, id, workspace }: Run, main: Repository): Promise<void> {
   const { spec, ending, landed, graph } = state;
   const goesOn = ending?.outcome === "waiting" || ending?.stopReason === "interrupted";
   const isIdle = Object.values(graph.children).every(({ status }) => status !== "active");
-  if (spec.workflow.kind === "graph" && isIdle && !goesOn) await removeWorkers(main, home, id);
+  const hasSpareWorkers = spec.workflow.kind === "graph" && isIdle && !goesOn;
+  await Promise.all([workspace.anchor.flush(), hasSpareWorkers && removeWorkers(main, home, id)]);
   if (spec.worktree && !spec.worktree.keep && landed && isSuccess(ending)) await removeOwnWorktree(main, spec, true);
   const folder = worktreesDir(home, id);
   if (existsSync(folder) && readdirSync(folder).length === 0) rmSync(folder, { recursive: true });

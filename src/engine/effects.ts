@@ -80,10 +80,7 @@ async function end(run: Run, ending: Ending): Promise<void> {
   await keepOnBranch(run);
   const { start, baseTree, tree } = run.state;
   assert(start && baseTree && tree);
-  const [changes] = await Promise.all([
-    run.workspace.changes(start, baseTree, tree),
-    run.parts.parent ? null : run.workspace.anchor.flush(),
-  ]);
+  const changes = await run.workspace.changes(start, baseTree, tree);
   const detail = `${ending.detail} ${adviceFor(run.state, ending)}`.trim();
   await run.record({ type: "run.ended", ending: { ...ending, detail }, changes });
 }

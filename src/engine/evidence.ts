@@ -87,7 +87,12 @@ export async function check(run: Run, purpose: "baseline" | "claim"): Promise<vo
   };
   const isShared = purpose === "baseline" && spec.item && baseCommit;
   const running = isShared ? checkCommit(run, baseCommit, commands, here) : checkHere(run, commands);
-  const runs = await unlessStopped(run, purpose === "claim" ? running.then((all) => withoutStrays(run, all)) : running);
+  const willBeCommitted = purpose === "claim" && (spec.gitBranch || spec.item);
+  const strays = willBeCommitted ? ignoredSince(workspace.repository, statSync(run.store).birthtimeMs) : [];
+  const runs = await unlessStopped(
+    run,
+    Promise.all([running, strays]).then((found) => withoutStrays(run, ...found)),
+  );
   // What a check leaves behind must not pass for the agent's progress, nor land as its work.
   const settled =
     !spec.item || !tree ? await workspace.settle() : isShared && !ranHere ? { tree } : await workspace.settleOn(tree);
@@ -136,10 +141,9 @@ function requirePrograms({ state: { spec }, env }: Run, runs: CommandRun[]): voi
 }
 
 /** Work that will be committed must pass without the new files that git ignores, since no commit will have them. */
-async function withoutStrays(run: Run, runs: CommandRun[]): Promise<CommandRun[]> {
-  const { spec, tree } = run.state;
+async function withoutStrays(run: Run, runs: CommandRun[], strays: string[]): Promise<CommandRun[]> {
+  const { tree } = run.state;
   const { repository } = run.workspace;
-  const strays = spec.gitBranch || spec.item ? await ignoredSince(repository, statSync(run.store).birthtimeMs) : [];
   if (strays.length === 0 || !tree) return runs;
   const inCopy = (command: string, except: string[]) =>
     withCopyOf(repository, tree, (root) => runAt(run, command, root), except);

@@ -14,6 +14,7 @@ import {
   isBeingRebased,
   landingCommit,
   locate,
+  mergeCommits,
   mergeTrees,
   type Target,
   trailerOf,
@@ -26,7 +27,16 @@ import type { Run } from "./run.js";
 const MOST_RACES = 10;
 const CHECKOUT_PATIENCE_MS = 3_000;
 
-type Job = { run: Run; git: Git; landing: Landing; base: string; work: string; target: Target; commands: string[] };
+type Job = {
+  run: Run;
+  git: Git;
+  landing: Landing;
+  base: string;
+  work: string;
+  workCommit: string;
+  target: Target;
+  commands: string[];
+};
 
 const blocked = (why: string): Ending => ({
   outcome: "needs_review",
@@ -41,7 +51,11 @@ export async function land(run: Run): Promise<Ending | null> {
   const { landing } = spec;
   assert(landing && base && work);
   const git = await queue.committer(run.workspace.repository.git);
-  await run.record({ type: "landing.started" });
+  // Whatever can be done before its turn holds nobody up.
+  const [workCommit] = await Promise.all([
+    commitTree(git, work, [base], "merge"),
+    run.record({ type: "landing.started" }),
+  ]);
   run.show("merge", "waiting for its turn");
   await queue.enter(run.id);
   run.show("merge", "merging");
@@ -64,7 +78,7 @@ export async function land(run: Run): Promise<Ending | null> {
     const earlier = isSecondTry && (await findLanded(git, run.id, base, target));
     const outcome = earlier
       ? { commit: earlier }
-      : await unlessStopped(run, tryLanding({ run, git, landing, base, work, target, commands }));
+      : await unlessStopped(run, tryLanding({ run, git, landing, base, work, workCommit, target, commands }));
     if (outcome === "came back") {
       // Work that keeps losing to others keeps its turn, so that the next merge is its last.
       if (run.state.merges < 2) queue.leave(run.id);
@@ -88,7 +102,11 @@ async function tryLanding(job: Job): Promise<{ commit: string | null } | { refus
   const { run, git, base, work, target, landing } = job;
   const { workspace, state } = run;
   const isOnTip = target.commit === base;
-  const merged = isOnTip ? { tree: work, conflicts: [] } : await mergeTrees(git, base, target.tree, work);
+  const merged = isOnTip
+    ? { tree: work, conflicts: [] }
+    : await (run.parts.queue.follows(target.commit, base)
+        ? mergeCommits(git, [target.commit, job.workCommit])
+        : mergeTrees(git, base, target.tree, work));
   if (merged.conflicts.length > 0) return comeBack(job, merged.tree, { conflicts: merged.conflicts, ours: work });
 
   const checked = merged.tree === work && state.claim?.tree === work ? (state.claim.check?.parts ?? []) : [];
@@ -119,6 +137,7 @@ async function tryLanding(job: Job): Promise<{ commit: string | null } | { refus
     plan && plan.file === join(target.checkedOutIn ?? "", plan.path) && (!parent || tree !== merged.tree);
   const refusal = await whileHolding(run, target, () => advance(git, target, commit, isSpared ? plan.path : null));
   if (refusal) return { refusal };
+  run.parts.queue.moved(target.commit, { commit, tree });
   for (const result of isChecked ? run.lastCheck : runs)
     void run.parts.queue.resultOn(commit, result.command, async () => result);
   return { commit };

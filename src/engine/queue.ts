@@ -1,9 +1,11 @@
 import { Mutex } from "../host/mutex.js";
 import type { CommandRun } from "../workspace/check.js";
+import type { Pristine } from "../workspace/checkpoints.js";
 import { identityFor } from "../workspace/commit.js";
 import type { Git } from "../workspace/git.js";
 
 const REMEMBERED_COMMITS = 64;
+const MOMENT_MS = 50;
 
 /**
  * Lets one run of a family land at a time, and remembers what each commit's check gave. Other processes need no
@@ -12,6 +14,9 @@ const REMEMBERED_COMMITS = 64;
 export class MergeQueue {
   readonly #turns = new Mutex();
   readonly #results = new Map<string, Map<string, Promise<CommandRun>>>();
+  /** The target's latest commits, oldest first, for as long as it has moved only by this queue. */
+  #line: string[] = [];
+  #latest: (Pristine & { at: number }) | null = null;
   #holder: { runId: string; leave(): void } | null = null;
   #identity: Promise<NodeJS.ProcessEnv> | undefined;
 
@@ -23,6 +28,21 @@ export class MergeQueue {
     if (this.#holder?.runId !== runId) return;
     this.#holder.leave();
     this.#holder = null;
+  }
+
+  moved(from: string, to: Pristine): void {
+    this.#line = [...(this.#line.at(-1) === from ? this.#line.slice(-REMEMBERED_COMMITS) : [from]), to.commit];
+    this.#latest = { ...to, at: Date.now() };
+  }
+
+  /** True only where it is known without asking git. */
+  follows(commit: string, base: string): boolean {
+    return this.#line.at(-1) === commit && this.#line.includes(base);
+  }
+
+  /** The commit that landed a moment ago, if one did: good enough to start the next item from. */
+  get justLanded(): Pristine | null {
+    return this.#latest && Date.now() - this.#latest.at < MOMENT_MS ? this.#latest : null;
   }
 
   resultOn(commit: string, command: string, run: () => Promise<CommandRun>): Promise<CommandRun> {

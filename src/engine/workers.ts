@@ -36,7 +36,7 @@ export class Workers {
     const known = this.#trees.get(slot) ?? openWorktree(run.workspace.repository, root);
     if (known && inPlace) return { repository: known };
     const tree = commit && (await run.workspace.repository.git.resolve(`${commit}^{tree}`));
-    const pristine = commit && tree ? { commit, tree } : await this.tip();
+    const pristine = commit && tree ? { commit, tree } : (run.parts.queue.justLanded ?? (await this.tip()));
     const repository =
       known ??
       (await makeWorktree({

@@ -3,8 +3,8 @@ import { join } from "node:path";
 import type { Git } from "./git.js";
 import type { Repository } from "./repository.js";
 
-/** Trees that come faster than this share one write of the ref. */
-const WRITE_EVERY_MS = 1_000;
+/** Long enough for trees that come in a burst to share one write, and for the next agent to have started. */
+const DELAY_MS = 700;
 
 /**
  * The private ref that saves a run's checkpoints, and its children's, from garbage collection. A tree is on disk
@@ -15,7 +15,6 @@ export class Anchor {
   readonly #ref: string;
   #pending: string[] = [];
   #writing: Promise<void> = Promise.resolve();
-  #writtenAt = Date.now();
   #timer: NodeJS.Timeout | undefined;
 
   constructor({ git, gitDir }: Repository, runId: string) {
@@ -27,16 +26,14 @@ export class Anchor {
 
   keep(tree: string): void {
     if (this.#pending.at(-1) !== tree) this.#pending.push(tree);
-    const delayMs = Math.max(0, this.#writtenAt + WRITE_EVERY_MS - Date.now());
     // A failure surfaces at the next `flush()`.
-    this.#timer ??= setTimeout(() => this.flush().catch(() => {}), delayMs);
+    this.#timer ??= setTimeout(() => this.flush().catch(() => {}), DELAY_MS);
   }
 
   /** Resolves once every tree kept so far is reachable from the ref. */
   flush(): Promise<void> {
     clearTimeout(this.#timer);
     this.#timer = undefined;
-    this.#writtenAt = Date.now();
     const trees = this.#pending.splice(0);
     if (trees.length > 0) this.#writing = this.#writing.then(() => this.#commit(trees));
     return this.#writing;

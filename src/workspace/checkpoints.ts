@@ -7,6 +7,7 @@ import { type Git, joinZ, splitZ } from "./git.js";
 import type { Repository } from "./repository.js";
 import { GITLINK, setEntries, writeBlob } from "./trees.js";
 
+const TIMESTAMP_GRAIN_MS = 1_050;
 const NESTED_REPOSITORY =
   /^error: '(.+)\/' does not have a commit checked out|^warning: adding embedded git repository: (.+)/gm;
 
@@ -20,6 +21,7 @@ export class Checkpoints {
   readonly #index: string;
   readonly #git: Git;
   #lastTree: string | null = null;
+  #refresh: NodeJS.Timeout | undefined;
   readonly #indexInUse = new Mutex();
 
   /** `index` is a file that nobody else uses. */
@@ -47,6 +49,7 @@ export class Checkpoints {
     }
     if (pristine) {
       this.#lastTree = pristine.tree;
+      this.#refresh = setTimeout(() => void this.#trustTimestamps(), TIMESTAMP_GRAIN_MS);
       return { head: pristine.commit, stagedTree: null };
     }
     const [head, stagedTree, entries] = await Promise.all([
@@ -88,8 +91,12 @@ export class Checkpoints {
 
   /** The last tree with one tracked file as it is now, whatever else has changed. */
   async takeFile(path: string): Promise<string> {
-    await this.#git.run(["--literal-pathspecs", "add", "--update", "--", path], { allow: [1, 128] });
-    return this.#writeTree();
+    await this.#onIndex(["--literal-pathspecs", "add", "--update", "--", path], [1, 128]);
+    return this.#indexInUse.run(() => this.#writeTree());
+  }
+
+  #onIndex(args: string[], allow: number[] = []) {
+    return this.#indexInUse.run(() => this.#git.run(args, { allow }));
   }
 
   async #writeTree(): Promise<string> {
@@ -106,12 +113,18 @@ export class Checkpoints {
 
   /** The same, when nothing has run since the last checkpoint. */
   async switchTo(tree: string): Promise<void> {
-    await this.#git.run(["read-tree", "--reset", "-u", "--no-recurse-submodules", tree]);
+    await this.#onIndex(["read-tree", "--reset", "-u", "--no-recurse-submodules", tree]);
     this.#lastTree = tree;
     this.#anchor.keep(tree);
   }
 
+  /** Git rehashes every file that is as new as the index. Done while the agent works, that delays nothing. */
+  async #trustTimestamps(): Promise<void> {
+    await this.#onIndex(["update-index", "-q", "--refresh", "--force-write-index"]).catch(() => {});
+  }
+
   close(): void {
+    clearTimeout(this.#refresh);
     rmSync(this.#index, { force: true });
   }
 

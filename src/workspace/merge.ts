@@ -49,6 +49,10 @@ export const commitTree = (git: Git, tree: string, parents: string[], message: s
 /** Both sides are set on `base`, so a target that was amended or reset does not get its old commits back. */
 export async function mergeTrees(git: Git, base: string, targetTree: string, workTree: string) {
   const sides = await Promise.all([targetTree, workTree].map((tree) => commitTree(git, tree, [base], "merge")));
+  return mergeCommits(git, sides);
+}
+
+export async function mergeCommits(git: Git, sides: string[]) {
   const output = await git.text(["merge-tree", "--write-tree", "-z", "--name-only", "--no-messages", ...sides], {
     allow: [1],
   });
