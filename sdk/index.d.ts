@@ -497,7 +497,7 @@ type GraphNode = {
   state: "open" | "done" | "blocked" | "aside";
   /** Keys of nodes or gates. */
   after: string[];
-  /** Whether it names what it depends on, as against merely coming later in the file. */
+  /** Whether it names what it depends on or joins parallel work, as against merely coming later in the file. */
   declared: boolean;
 };
 type Spent = {

@@ -70,6 +70,12 @@ export function planSettings(
   const defaults: Settings = isLoopys ? { commitMessage: LOOPY_COMMIT_MESSAGE, autoPhase: true } : {};
   const config = layered(defaults, readLoopy(globalSource(env), refuse), readConfig(dir, root, warn, env), frontMatter);
   const settings = { ...config, ...asked };
+  const branchName = plan?.frontMatter.branchName;
+  if (typeof branchName === "string" && !settings.gitBranch && !looked) {
+    warn(
+      `The plan's branchName is not used: it lands on the current branch unless you pass --git-branch ${branchName}.`,
+    );
+  }
 
   if (!prompt && settings.mode === "plan")
     refuse(

@@ -1,6 +1,5 @@
 /** Running a plan file. */
 import { basename, dirname, join, relative } from "node:path";
-import { listSome } from "../core/format.js";
 import { PLAN_DEFAULTS, planLimits } from "../core/limits.js";
 import type { Graph, PlanSource, RunSpec } from "../core/spec.js";
 import { badInput } from "../host/errors.js";
@@ -10,21 +9,19 @@ import { graphOf } from "../workflows/plan/nodes.js";
 import { GOAL_LOOP } from "../workflows/roles.js";
 import type { Settings } from "../workflows/values.js";
 import { currentBranch, identityFor } from "../workspace/commit.js";
-import { splitZ } from "../workspace/git.js";
 import { commitTree } from "../workspace/merge.js";
 import { findCheckout, openRepository, type Repository } from "../workspace/repository.js";
 import { emptyTree } from "../workspace/trees.js";
 import { PLAN_GOAL } from "./latest-plan.js";
 import { type PlanOptions, personsPlace } from "./options.js";
-import { planSettings, warnerOf } from "./plan-settings.js";
-import { startRun } from "./start.js";
+import { planSettings } from "./plan-settings.js";
+import { startRun, warnOfUncommitted } from "./start.js";
 import type { RunSummary } from "./summary.js";
 
 /** Runs a plan's open items, side by side where it allows, and lands each one that passes as a commit. */
 export async function plan(file?: string, options: PlanOptions = {}): Promise<RunSummary> {
   const place = personsPlace(options, "plan");
   const { dir, env, home } = place;
-  const warn = warnerOf(options);
   const checkout = await findCheckout(dir, env);
   const {
     plan: read,
@@ -49,13 +46,11 @@ export async function plan(file?: string, options: PlanOptions = {}): Promise<Ru
 
   const source = { ...found, path: name.startsWith("..") ? join(".autoloop", basename(name)) : name };
   const complete = async (placed: RunSpec, repository: Repository): Promise<RunSpec> => {
-    const [target, uncommitted, blob] = await Promise.all([
+    const [target, blob] = await Promise.all([
       targetOf(repository),
-      uncommittedFiles(main, name),
       repository.git.resolve(`HEAD:${source.path}`),
+      warnOfUncommitted(main, options, [name, `${dirname(name)}/`]),
     ]);
-    if (uncommitted.length > 0)
-      warn(`Agents start from the last commit, and will not see your uncommitted ${listSome(uncommitted)}.`);
     return { ...placed, workflow: graphFor(settings, target, { ...source, isCommitted: Boolean(blob) }) };
   };
   return startRun({ place, main, settings, options, spec, complete });
@@ -78,12 +73,4 @@ async function targetOf({ git }: Repository): Promise<string | null> {
     await committer.run(["update-ref", "HEAD", await commitTree(committer, await emptyTree(git), [], "Start\n")]);
   }
   return branch || null;
-}
-
-async function uncommittedFiles({ git }: Repository, planName: string): Promise<string[]> {
-  const entries = splitZ(await git.text(["status", "--porcelain", "-z", "--no-renames", "--ignore-submodules"]));
-  const isThePlan = (path: string) => path === planName || path === `${dirname(planName)}/`;
-  return entries
-    .map((entry) => entry.slice(3))
-    .filter((path) => !isThePlan(path) && !/^\.(autoloop|loopy)\//.test(path));
 }

@@ -21,7 +21,7 @@ import {
   type RunOptions,
   type WatchOptions,
 } from "./options.js";
-import { continueRun, landingOf, startRun } from "./start.js";
+import { continueRun, landingOf, startRun, warnOfUncommitted } from "./start.js";
 import { isDriven } from "./steer.js";
 import { type RunSummary, summarize } from "./summary.js";
 
@@ -36,7 +36,11 @@ export async function run(goal: string, options: RunOptions = {}): Promise<RunSu
   const config = readConfig(dir, repository.root, (message) => listener({ type: "warning", message }), env);
   const spec = goalSpec(text, asked, config, { dir, root: repository.root, env });
   await refuseIfHuge(repository);
-  return startRun({ place, main: repository, settings: { ...config, ...asked }, options, spec });
+  const complete = async (placed: RunSpec) => {
+    if (placed.worktree) await warnOfUncommitted(repository, options);
+    return placed;
+  };
+  return startRun({ place, main: repository, settings: { ...config, ...asked }, options, spec, complete });
 }
 
 /** Goes on with a run that was interrupted, stopped or parked. For one that succeeded it only gives the summary. */

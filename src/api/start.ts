@@ -2,7 +2,7 @@
 import { existsSync, mkdirSync, readdirSync } from "node:fs";
 import { join, relative, resolve } from "node:path";
 import type { Fact } from "../core/events.js";
-import { subjectOf } from "../core/format.js";
+import { listSome, subjectOf } from "../core/format.js";
 import type { RunSpec } from "../core/spec.js";
 import { drive } from "../engine/drive.js";
 import { setUp } from "../engine/hooks.js";
@@ -14,6 +14,7 @@ import { firstLease, takeLease } from "../journal/lease.js";
 import { append, createRun, type View } from "../journal/log.js";
 import type { Settings } from "../workflows/values.js";
 import { currentBranch, switchBranch } from "../workspace/commit.js";
+import { splitZ } from "../workspace/git.js";
 import { openRepository, type Repository } from "../workspace/repository.js";
 import { makeWorktree, openWorktree, removeWorktree, worktreeRoot } from "../workspace/worktree.js";
 import { holdRun } from "./hold.js";
@@ -31,7 +32,7 @@ export type Start = {
   /** As it would run in the user's checkout. */
   spec: RunSpec;
   /** Finishes the spec, once its working tree is held and on its branch. */
-  complete?(spec: RunSpec, repository: Repository): Promise<RunSpec>;
+  complete(spec: RunSpec, repository: Repository): Promise<RunSpec>;
 };
 
 export function startRun({ place, main, settings, options, complete, ...start }: Start): Promise<RunSummary> {
@@ -45,7 +46,7 @@ export function startRun({ place, main, settings, options, complete, ...start }:
     const claim = async (owner: string, repository: Repository) => {
       if (spec.gitBranch && !spec.worktree) await switchBranch(repository, spec.gitBranch);
       const lease = firstLease(runId, owner);
-      const fact = { type: "run.started" as const, spec: (await complete?.(spec, repository)) ?? spec };
+      const fact = { type: "run.started" as const, spec: await complete(spec, repository) };
       return { lease, view: await createRun(journal.database, fact, lease) };
     };
     return holdRun({ ...holding, open, claim }, (run) => finish(journal, run, main, options));
@@ -73,6 +74,20 @@ export async function continueRun(
     return { lease, view: await append(journal.database, latest, { type: "run.resumed", spec }, lease) };
   };
   return holdRun({ ...holding, open, claim }, (run) => finish(journal, run, main, options));
+}
+
+/** A worktree starts from the last commit. */
+export async function warnOfUncommitted(
+  { git }: Repository,
+  options: WatchOptions,
+  except: string[] = [],
+): Promise<void> {
+  const entries = splitZ(await git.text(["status", "--porcelain", "-z", "--no-renames", "--ignore-submodules"]));
+  const paths = entries
+    .map((entry) => entry.slice(3))
+    .filter((path) => !except.includes(path) && !/^\.(autoloop|loopy)\//.test(path));
+  const message = `Agents start from the last commit, and will not see your uncommitted ${listSome(paths)}.`;
+  if (paths.length > 0) listenerOf(options)({ type: "warning", message });
 }
 
 /** The repository that a run's checkpoints are in, which outlasts its worktree. */

@@ -30,7 +30,10 @@ export function liveView(stream: NodeJS.WriteStream, { verbose, plain }: { verbo
     onEvent(event: LoopEvent): void {
       now.see(event);
       const lines = narrate(event);
-      if (lines.length > 0) write(stream, `${erased()}${lines.join("\n")}\n`);
+      if (lines.length > 0) {
+        write(stream, `${erased()}${lines.join("\n")}\n`);
+        if (timer) draw();
+      }
       if (event.type !== "warning") return;
       write(stream, erased());
       write(process.stderr, `autoloop: ${asText(event.message)}\n`);

@@ -49,7 +49,11 @@ export function judge(state: RunState, claim: Claim): Judgement {
 
   if (!review && claim.spoiledReviews <= MOST_SPOILED_REVIEWS) return { next: "review" };
   if (weakened && !(review?.approved && quotesGoal(review, spec.goal))) return needsReview("tests_weakened", weakening);
-  if (!review) return needsReview("review_unknown", "Two reviews in a row gave no usable verdict.");
+  if (!review)
+    return needsReview(
+      "review_unknown",
+      "Two reviews in a row gave no usable verdict. An agent that cannot give one needs --review off.",
+    );
   if (review.approved) return accept(state, claim, audit);
   if (state.rejections < MOST_REJECTIONS) return refuse({ reason: "review_rejected", findings: review.findings });
   return needsReview("review_rejected", `The reviewer rejected the work four times. Still open: ${review.findings}`);

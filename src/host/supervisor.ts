@@ -31,8 +31,6 @@ export type JobResult = {
 /** How long output may trail an exit before whoever holds the pipe counts as left over. */
 const DRAIN_MS = 300;
 const YOUNG_MS = 1_000;
-/** A chunk this large has its memory to itself. */
-const LARGE_CHUNK_BYTES = Buffer.poolSize;
 
 /** Keeps the engine's last line, and acts on it when the pipe closes, as it does even after `kill -9`. */
 const WATCHDOG = 'while read -r line; do leaders=$line; done; [ -z "$leaders" ] || exec "$@" $leaders';
@@ -94,7 +92,7 @@ export class Supervisor {
         heardAtMs = clock.read();
         orFail(() => job.onOutput(stream, chunk));
         // Freed now: left to the garbage collector, a flood's chunks pile up by the tens of megabytes.
-        if (chunk.length >= LARGE_CHUNK_BYTES && chunk.buffer instanceof ArrayBuffer) chunk.buffer.transfer(0);
+        if (chunk.buffer instanceof ArrayBuffer && chunk.buffer.byteLength === chunk.length) chunk.buffer.transfer(0);
       });
     }
     child.once("exit", () => ended.resolve("exited"));

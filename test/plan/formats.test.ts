@@ -114,7 +114,7 @@ describe("content", () => {
       "A rider scans the café's code\n\nAcceptance criteria:\n- The lock opens\n- The clock starts",
     );
     expect(items[1]).toMatchObject({ model: "haiku", verify: ["npm test -- return"] });
-    expect([context, frontMatter]).toEqual(["Bike hire\n\nHire a bike by the hour", { git_branch: "feature/hire" }]);
+    expect([context, frontMatter]).toEqual(["Bike hire\n\nHire a bike by the hour", { branchName: "feature/hire" }]);
   });
 
   test.each([

@@ -278,7 +278,9 @@ describe("a goal in a worktree", () => {
     const project = create({ builder: [`${when('[ -e "$LAB/go" ]')}; say Waited.`, FIX] });
     const inPlace = project.launch("-i", "1");
     await until(() => project.calls());
+    project.write({ "draft.txt": "" });
     const run = await project.run("--worktree");
+    expect(run.stderr).toContain("will not see your uncommitted draft.txt");
     expect(run).toMatchObject({ ...VERIFIED, commit: { branch: `autoloop/${run.runId}` } });
     expect([project.read("add.js"), project.git("show", `${run.commit.branch}:add.js`)]).toEqual([
       BUGGY["add.js"],

@@ -154,6 +154,17 @@ describe("workers", () => {
     expect([(await missing.plan()).error.code, missing.called()]).toEqual(["agent_missing", []]);
   });
 
+  test("`stop` ends every worker, and a prd.json's branch is named and not taken", async ({ create }) => {
+    const userStories = ["a", "b"].map((title) => ({ id: title, title, passes: false, dependsOn: [] }));
+    const files = { "prd.json": JSON.stringify({ branchName: "feature/x", userStories }) };
+    const project = planned(create, null, { files, items: { a: ["sleep 300", DO], b: ["sleep 300", DO] } });
+    const { done } = project.launchPlan(...GREEN);
+    await until(() => project.called().length === 2);
+    await project.cli("stop");
+    expect(await flat(done)).toMatchObject({ code: 3, stderr: expect.stringContaining("--git-branch feature/x") });
+    expect([(await project.resume()).outcome, project.landed("main").length]).toEqual(["verified", 2]);
+  });
+
   test("the steps of a task section run as one", async ({ create }) => {
     const project = planned(create, "### Task 1: First\n- [ ] a\n- [ ] b\n### Task 2: Second\n- [x] c\n- [ ] d\n");
     expect(await project.plan(...GREEN)).toMatchObject({ ...VERIFIED, iterations: 2 });
@@ -259,6 +270,11 @@ describe("F58 only a person can finish", () => {
     expect([project.landed(), project.ticks()]).toEqual([["a", "c"], "x x"]);
     expect(await project.json("answer", "1", "1")).toMatchObject({ outcome: "verified", runId: run.runId });
     expect([project.read("prepared"), project.promptOf("manual", 2).includes("Answer: rotated")]).toEqual(["", true]);
+  });
+
+  test("an item that joins parallel work waits for the answer", async ({ create }) => {
+    const project = planned(create, checklist("[P] manual", "[P] b", "join"), { items: { manual: [ask, DO] } });
+    expect([(await project.plan(...GREEN)).code, project.landed()]).toEqual([4, ["b"]]);
   });
 
   test("an answer reaches its item while the others are still at work", async ({ create }) => {

@@ -42,7 +42,15 @@ export function graphOf(plan: Plan, phases: PlanSource["phases"]): { nodes: Grap
       !blocked && toDo(unit).length === 0 ? "done" : !isChosen(phase) ? "aside" : blocked ? "blocked" : "open";
     const title = blocked?.reason ? `${blocked.title}: ${blocked.reason}` : titleOf(unit);
     const isOptional = unit.every(({ optional, state }) => optional && state !== "done");
-    return { key, id, title, phase, state: isOptional ? "aside" : state, after, declared };
+    return {
+      key,
+      id,
+      title,
+      phase,
+      state: isOptional ? "aside" : state,
+      after,
+      declared: declared || after.some((other) => Object.hasOwn(plan.gates, other)),
+    };
   });
   return { nodes, gates };
 }

@@ -54,7 +54,7 @@ export function readTaskList({ syntax, value, span }: Data, text: string, name: 
     entries: arrange(tasks),
     context: boundedContext(["project", "name", "title", "description"].map((key) => textOf(top.get(key)))),
     phases: [],
-    frontMatter: branch ? { git_branch: branch } : {},
+    frontMatter: branch ? { branchName: branch } : {},
   };
 }
 
