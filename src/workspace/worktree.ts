@@ -1,4 +1,5 @@
 /** Worktrees that work as made: with the project's dependencies and ignored files, and set up once. */
+import { spawn } from "node:child_process";
 import { hash } from "node:crypto";
 import {
   existsSync,
@@ -6,11 +7,12 @@ import {
   readdirSync,
   readFileSync,
   realpathSync,
-  rmdirSync,
+  renameSync,
   rmSync,
   writeFileSync,
 } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
+import { within } from "../host/clock.js";
 import { Mutex } from "../host/mutex.js";
 import { splitZ } from "./git.js";
 import { pinIgnored, withPinned } from "./ignored.js";
@@ -30,6 +32,8 @@ const INSTALLS: Record<string, string | null> = {
   "pyproject.toml": null,
   "package.json": null,
 };
+
+const DELETE_PATIENCE_MS = 200;
 
 /** Git's list of worktrees is not safe to change from two processes at once. */
 const registry = new Mutex();
@@ -150,8 +154,17 @@ export async function detachAt({ git }: Repository, commit: string): Promise<voi
 /** Deletes the folder with all that is in it. */
 export async function removeWorktree(main: Repository, root: string): Promise<void> {
   if (!existsSync(root)) return;
+  const isInHome = /\/worktrees\/[^/]+\/(tree|worker-\d+)$/.test(dirname(root));
+  // Deleting dependencies takes seconds, which the user need not wait for once the folder is out of the way.
+  const deleted = isInHome ? deleteAside(dirname(root)) : null;
   await main.git.run(["worktree", "remove", "--force", "--force", root], { allow: [128, 255] });
-  rmSync(root, { recursive: true, force: true });
-  if (/^(tree|worker-\d+)$/.test(basename(dirname(root))) && readdirSync(dirname(root)).length === 0)
-    rmdirSync(dirname(root));
+  if (deleted) await within(DELETE_PATIENCE_MS, deleted);
+}
+
+function deleteAside(folder: string): Promise<unknown> {
+  const aside = join(folder, "../..", `.removed-${crypto.randomUUID()}`);
+  renameSync(folder, aside);
+  const remover = spawn("rm", ["-rf", aside], { cwd: "/", env: {}, detached: true, stdio: "ignore" });
+  remover.unref();
+  return new Promise((resolve) => remover.once("close", resolve).once("error", resolve));
 }
