@@ -1,4 +1,5 @@
 /** The operations that drive a run. */
+
 import { resolveAgent } from "../agents/resolve.js";
 import type { Ending } from "../core/events.js";
 import { DEFAULT_LIMITS } from "../core/limits.js";
@@ -21,9 +22,10 @@ import {
   type RunOptions,
   type WatchOptions,
 } from "./options.js";
-import { continueRun, landingOf, startRun, warnOfUncommitted } from "./start.js";
+import { checkoutOf, continueRun, landingOf, startRun, warnOfUncommitted } from "./start.js";
 import { isDriven } from "./steer.js";
 import { type RunSummary, summarize } from "./summary.js";
+import { removeWorkers, workerRoots } from "./tidy.js";
 
 const LONGEST_ANSWER_CHARS = 10_000;
 
@@ -161,7 +163,12 @@ async function goOn(journal: Journal, runId: string, place: Place, asked: Settin
   const { database } = journal;
   const known = await loadRun(database, runId);
   const { spec, ending } = known.state;
-  if (isSuccess(ending) && ending?.stopReason === "completed") return summarize(database, runId, known.state);
+  if (ending?.stopReason === "completed") {
+    // A crash may have fallen between its end and its tidying up.
+    const hasWorkers = workerRoots(journal.home, runId, spec.checkout).length > 0;
+    if (hasWorkers) await removeWorkers(await checkoutOf(spec, place), journal.home, runId);
+    return summarize(database, runId, known.state);
+  }
   return continueRun(journal, known, { ...spec, ...revised(known.state, asked, place) }, place, options);
 }
 

@@ -151,18 +151,19 @@ export async function detachAt({ git }: Repository, commit: string): Promise<voi
   await git.run(["read-tree", "--reset", commit]);
 }
 
-/** Deletes the folder with all that is in it. */
+/** Deletes the folder with all that is in it. The folder around it goes last, so a try that is cut short can be repeated. */
 export async function removeWorktree(main: Repository, root: string): Promise<void> {
-  if (!existsSync(root)) return;
-  const isInHome = /\/worktrees\/[^/]+\/(tree|worker-\d+)$/.test(dirname(root));
-  // Deleting dependencies takes seconds, which the user need not wait for once the folder is out of the way.
-  const deleted = isInHome ? deleteAside(dirname(root)) : null;
+  const holder = /\/worktrees\/[^/]+\/(tree|worker-\d+)$/.test(dirname(root)) ? dirname(root) : null;
+  if (!existsSync(holder ?? root)) return;
+  // Deleting dependencies takes seconds, which the user need not wait for once they are out of the way.
+  const deleted = holder && existsSync(root) ? deleteAside(root) : null;
   await main.git.run(["worktree", "remove", "--force", "--force", root], { allow: [128, 255] });
+  if (holder) rmSync(holder, { recursive: true, force: true });
   if (deleted) await within(DELETE_PATIENCE_MS, deleted);
 }
 
 function deleteAside(folder: string): Promise<unknown> {
-  const aside = join(folder, "../..", `.removed-${crypto.randomUUID()}`);
+  const aside = join(folder, "../../..", `.removed-${crypto.randomUUID()}`);
   renameSync(folder, aside);
   const remover = spawn("rm", ["-rf", aside], { cwd: "/", env: {}, detached: true, stdio: "ignore" });
   remover.unref();
