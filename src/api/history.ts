@@ -1,7 +1,8 @@
 /** What a run did, round by round. */
-import { existsSync, readFileSync } from "node:fs";
+
 import type { RunEvent } from "../core/events.js";
 import { badInput } from "../host/errors.js";
+import { readOrEmpty } from "../host/files.js";
 import { callFile } from "../host/home.js";
 import { withJournal } from "../journal/journal.js";
 import { loadRun, readEvents } from "../journal/log.js";
@@ -72,10 +73,7 @@ export async function transcript(options: RoundOptions & { role?: string } = {})
   return withJournal(home, async ({ database }) => {
     const runId = await findRun(database, options.runId, dir);
     const { call, iteration, role } = (await callsOf(database, runId, options.round, options.role)).last;
-    const read = (kind: Parameters<typeof callFile>[3]) => {
-      const file = callFile(home, runId, call, kind);
-      return existsSync(file) ? readFileSync(file, "utf8") : "";
-    };
+    const read = (kind: Parameters<typeof callFile>[3]) => readOrEmpty(callFile(home, runId, call, kind));
     return { runId, round: iteration, role, prompt: read("prompt"), stdout: read("stdout"), stderr: read("stderr") };
   });
 }

@@ -10,3 +10,6 @@ export function listenerOf({ onEvent }: WatchOptions): (event: LoopEvent) => voi
     }
   };
 }
+
+export const warnerOf = (options: WatchOptions) => (message: string) =>
+  listenerOf(options)({ type: "warning", message });

@@ -11,7 +11,7 @@ import { readPlanFile } from "../workflows/plan/file.js";
 import { findPlans, NEW_PLAN } from "../workflows/plan/find.js";
 import { readPlan } from "../workflows/plan/read.js";
 import { flagOf, readSettings, requireGoal, type Settings } from "../workflows/values.js";
-import { listenerOf } from "./listener.js";
+import { warnerOf } from "./listener.js";
 import type { Place, PlanOptions } from "./options.js";
 
 const LOOPY_COMMIT_MESSAGE = "loopy: {change_type} {task_summary}";
@@ -30,9 +30,6 @@ function planFile(given: string | undefined, dir: string, { prompt, asLoopy }: P
   const path = resolve(dir, (found.length === 1 && found[0]) || usual);
   return existsSync(path) ? realpathSync(path) : path;
 }
-
-export const warnerOf = (options: PlanOptions) => (message: string) =>
-  listenerOf(options)({ type: "warning", message });
 
 function raise(error: AutoloopError): never {
   throw error;

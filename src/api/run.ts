@@ -12,7 +12,7 @@ import { readConfig } from "../workflows/config.js";
 import { goalSpec, withLimits } from "../workflows/goal.js";
 import { flagOf, readSettings, requireGoal, type Settings } from "../workflows/values.js";
 import { openRepository, refuseIfHuge } from "../workspace/repository.js";
-import { listenerOf } from "./listener.js";
+import { warnerOf } from "./listener.js";
 import { findRun, topRunOf } from "./lookup.js";
 import {
   type MergeOptions,
@@ -33,9 +33,9 @@ const LONGEST_ANSWER_CHARS = 10_000;
 export async function run(goal: string, options: RunOptions = {}): Promise<RunSummary> {
   const place = personsPlace(options, "run");
   const { dir, env, home } = place;
-  const [text, asked, listener] = [requireGoal(goal), readSettings(options, flagOf), listenerOf(options)];
+  const [text, asked] = [requireGoal(goal), readSettings(options, flagOf)];
   const repository = await openRepository(dir, home, env);
-  const config = readConfig(dir, repository.root, (message) => listener({ type: "warning", message }), env);
+  const config = readConfig(dir, repository.root, warnerOf(options), env);
   const spec = goalSpec(text, asked, config, { dir, root: repository.root, env });
   await refuseIfHuge(repository);
   const complete = async (placed: RunSpec) => {

@@ -18,7 +18,7 @@ import { splitZ } from "../workspace/git.js";
 import { openRepository, type Repository } from "../workspace/repository.js";
 import { makeWorktree, openWorktree, removeWorktree, worktreeRoot } from "../workspace/worktree.js";
 import { holdRun } from "./hold.js";
-import { listenerOf } from "./listener.js";
+import { listenerOf, warnerOf } from "./listener.js";
 import { newRunId } from "./lookup.js";
 import type { Place, WatchOptions } from "./options.js";
 import { type RunSummary, summarize } from "./summary.js";
@@ -87,7 +87,7 @@ export async function warnOfUncommitted(
     .map((entry) => entry.slice(3))
     .filter((path) => !except.includes(path) && !/^\.(autoloop|loopy)\//.test(path));
   const message = `Agents start from the last commit, and will not see your uncommitted ${listSome(paths)}.`;
-  if (paths.length > 0) listenerOf(options)({ type: "warning", message });
+  if (paths.length > 0) warnerOf(options)(message);
 }
 
 /** The repository that a run's checkpoints are in, which outlasts its worktree. */
@@ -154,7 +154,7 @@ async function worktreeOf(
     const repository = await makeWorktree({
       ...{ main, root, branch, setupCommand, commit: existing ?? "HEAD" },
       setUp: (command) => setUp(shell, command, root, checkout, limits.checkTimeoutMs),
-      warn: (message) => listenerOf(options)({ type: "warning", message }),
+      warn: warnerOf(options),
     });
     mkdirSync(spec.dir, { recursive: true });
     return repository;

@@ -49,6 +49,7 @@ export async function summarize(database: Database, runId: string, state: RunSta
   const { ending, spec, claim, usage, refusal } = state;
   assert(ending);
   const questions = await openCards(database, runId);
+  const plan = planSummary(runId, state);
   const rejection =
     refusal?.reason === "review_rejected" && !claim ? { approved: false, findings: refusal.findings } : null;
   return {
@@ -74,16 +75,20 @@ export async function summarize(database: Database, runId: string, state: RunSta
         ? { path: spec.root, branch: spec.worktree.branch }
         : null,
     merged: state.landed && { into: spec.landing?.target ?? null, commit: state.landed.commit },
-    plan: planSummary(runId, state),
+    plan,
     questions,
     denials: state.last?.report.denials ?? [],
     notices: state.notices,
-    next: [...recoverySteps(runId, state), ...nextSteps(runId, state, ending, questions), ...mergeSteps(runId, state)],
+    next: [
+      ...recoverySteps(runId, state),
+      ...nextSteps(runId, state, ending, questions),
+      ...mergeSteps(runId, state, plan),
+    ],
   };
 }
 
-function mergeSteps(runId: string, state: RunState): NextStep[] {
-  const [kept] = planSummary(runId, state)?.items.filter(({ branch }) => branch) ?? [];
+function mergeSteps(runId: string, state: RunState, plan: PlanSummary | null): NextStep[] {
+  const [kept] = plan?.items.filter(({ branch }) => branch) ?? [];
   if (kept)
     return [
       {

@@ -1,4 +1,5 @@
 /** The effects of a graph: a plan's run, and the children that work for it in this process. */
+
 import assert from "node:assert";
 import { appendFileSync, existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
@@ -10,6 +11,7 @@ import { moneyLeft, timeLeft } from "../core/limits.js";
 import type { Item, RunSpec } from "../core/spec.js";
 import { isSuccess, type RunState, totalUsage } from "../core/state.js";
 import { AutoloopError } from "../host/errors.js";
+import { readEditedOrEmpty, readOrEmpty } from "../host/files.js";
 import { runDir } from "../host/home.js";
 import { firstLease, takeLease } from "../journal/lease.js";
 import { append, createRun, loadRunIfAny, type View } from "../journal/log.js";
@@ -176,8 +178,8 @@ class Family {
     const dir = join(root, relative(parent.spec.root, parent.spec.dir));
     mkdirSync(dir, { recursive: true });
     // A `resume` may have changed the plan's agent.
-    const own = spec.item && this.#specOf(spec.item.key, "");
-    return { ...spec, root, dir, limits, agent: (state && own?.agent) || spec.agent };
+    const own = state && spec.item && this.#specOf(spec.item.key, "");
+    return { ...spec, root, dir, limits, agent: own?.agent ?? spec.agent };
   }
 
   async #look(): Promise<void> {
@@ -203,7 +205,7 @@ class Family {
       beforeRound: () => {
         copy.lend(this.#file.text);
         const notes = workflow.plan.standingNotes.map(({ heading, file }) => {
-          const text = existsSync(file) ? new TextDecoder().decode(readFileSync(file)).trim() : "";
+          const text = readEditedOrEmpty(file).trim();
           return text && `## ${heading}\n${clip(text, NOTES_CHARS)}`;
         });
         return notes.filter(Boolean).join("\n\n");
@@ -243,7 +245,7 @@ class Family {
     if (!file || !(outcome === "needs_review" || stopReason === "stalled" || iterations >= spec.limits.maxIterations))
       return;
     mkdirSync(dirname(file), { recursive: true });
-    const heading = existsSync(file) && readFileSync(file, "utf8").includes("## Signs") ? "" : "\n## Signs\n";
+    const heading = readOrEmpty(file).includes("## Signs") ? "" : "\n## Signs\n";
     appendFileSync(
       file,
       `${heading}- ${new Date().toISOString()} ${oneLine(`"${spec.item?.title}" did not land. ${detail}`, 400)}\n`,

@@ -2,12 +2,14 @@
  * An item's copy of the plan. It is in the worktree only during a round, so no checkpoint holds it and no merge
  * can conflict on it. What the agent adds waits here until the item lands.
  */
-import { existsSync, mkdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
+
+import { existsSync, mkdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import type { RoundResult } from "../core/events.js";
 import { PLANNER } from "../core/graph-state.js";
 import type { PlanSource } from "../core/spec.js";
 import { AutoloopError } from "../host/errors.js";
+import { replaceFile } from "../host/files.js";
 import { isSoundMerge, judgeEdit, withMarksOf } from "../workflows/plan/edits.js";
 import { readPlan } from "../workflows/plan/read.js";
 import type { Git } from "../workspace/git.js";
@@ -20,10 +22,7 @@ type Heard = Pick<RoundResult, "signals" | "faults" | "replanned">;
 const readIf = (file: string) =>
   statSync(file, { throwIfNoEntry: false })?.isFile() ? readFileSync(file, "utf8") : null;
 
-function save(file: string, value: Edit): void {
-  writeFileSync(`${file}.part`, JSON.stringify(value));
-  renameSync(`${file}.part`, file);
-}
+const save = (file: string, value: Edit) => replaceFile(file, JSON.stringify(value));
 
 export class PlanCopy {
   readonly file: string;

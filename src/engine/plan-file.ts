@@ -1,11 +1,13 @@
 /** The user's plan file while its run is driven: the source of truth, with the last good text kept beside it. */
+
 import assert from "node:assert";
 import { existsSync, mkdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import type { PlanSource } from "../core/spec.js";
 import { AutoloopError } from "../host/errors.js";
+import { replaceFile } from "../host/files.js";
 import { Mutex } from "../host/mutex.js";
-import { readPlanFile, writePlanFile } from "../workflows/plan/file.js";
+import { readPlanFile } from "../workflows/plan/file.js";
 import { graphOf, toDo, type Unit, unitsOf } from "../workflows/plan/nodes.js";
 import { type Plan, readPlan, setMarks } from "../workflows/plan/read.js";
 import { isTakenBack } from "../workspace/merge.js";
@@ -72,7 +74,7 @@ export class PlanFile {
 
   replace(text: string): void {
     mkdirSync(dirname(this.#source.file), { recursive: true });
-    writePlanFile(this.#source.file, text);
+    replaceFile(this.#source.file, text);
   }
 
   withTicks(text: string, steps: string[]): string {

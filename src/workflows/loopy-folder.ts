@@ -1,6 +1,8 @@
 /** The files that Loopy keeps in a project. */
-import { existsSync, readFileSync } from "node:fs";
+
+import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { readEditedOrEmpty } from "../host/files.js";
 
 const upwards = (dir: string, top = "/"): string[] =>
   dir === top || dir === dirname(dir) ? [dir] : [dir, ...upwards(dirname(dir), top)];
@@ -26,7 +28,7 @@ export type Hint = { text: string; at: string | null; line: number };
 
 /** A hint is a line `- <ISO time> <text>`. One that was typed into the file may lack the time. */
 export function readHints(file: string): { lines: string[]; hints: Hint[] } {
-  const content = existsSync(file) ? new TextDecoder().decode(readFileSync(file)) : "";
+  const content = readEditedOrEmpty(file);
   const lines = content.match(/[^\n]*\n|[^\n]+/g) ?? [];
   const hints = lines.flatMap((source, line) => {
     const [, at = null, text] = /^[-*]\s+(?:(\d{4}-\d\d-\d\dT\S+)\s+)?(.+)/.exec(source.trimEnd()) ?? [];

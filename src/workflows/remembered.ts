@@ -1,15 +1,15 @@
 /** The agent that the wizard has remembered, in config.json in autoloop's home. */
-import { existsSync, readFileSync } from "node:fs";
+
 import { join } from "node:path";
+import { readEditedOrEmpty, replaceFile } from "../host/files.js";
 import { homeDir, privateDir } from "../host/home.js";
 import { findProgram } from "../host/path.js";
-import { writePlanFile as replaceFile } from "./plan/file.js";
 
 export const userConfigFile = (env: NodeJS.ProcessEnv) => join(homeDir(env), "config.json");
 
 /** Null when it holds anything but a JSON object. */
 function readUserConfig(file: string): Record<string, unknown> | null {
-  const text = existsSync(file) ? new TextDecoder().decode(readFileSync(file)) : "";
+  const text = readEditedOrEmpty(file);
   try {
     const value = JSON.parse(text.trim() || "{}");
     return typeof value === "object" && !Array.isArray(value) ? value : null;

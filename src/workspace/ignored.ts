@@ -1,6 +1,8 @@
 /** The files that git ignores, which no checkpoint covers. */
+
 import { constants, cpSync, existsSync, lstatSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join, relative } from "node:path";
+import { readOrEmpty } from "../host/files.js";
 import { splitZ } from "./git.js";
 import { CACHE_FOLDERS, type Repository } from "./repository.js";
 
@@ -53,10 +55,7 @@ export async function pinIgnored({ git }: Repository, entries: string[], file: s
   const pinned = shallowFirst(entries)
     .slice(0, MOST_PINNED)
     .map((path) => `/${path.replace(/[\\*?[ ]/g, "\\$&")}\n`);
-  writeFileSync(
-    file,
-    pinned.length > 0 ? `${existsSync(users) ? readFileSync(users, "utf8") : ""}\n${pinned.join("")}` : "",
-  );
+  writeFileSync(file, pinned.length > 0 ? `${readOrEmpty(users)}\n${pinned.join("")}` : "");
 }
 
 export const withPinned = (repository: Repository, file: string): Repository =>

@@ -1,4 +1,5 @@
 /** Worktrees that work as made: with the project's dependencies and ignored files, and set up once. */
+
 import { spawn } from "node:child_process";
 import { hash } from "node:crypto";
 import {
@@ -13,6 +14,7 @@ import {
 } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import { within } from "../host/clock.js";
+import { readOrEmpty } from "../host/files.js";
 import { Mutex } from "../host/mutex.js";
 import { splitZ } from "./git.js";
 import { pinIgnored, withPinned } from "./ignored.js";
@@ -44,8 +46,6 @@ export const worktreesDir = (home: string, runId: string) => join(realpathSync(h
 export const worktreeRoot = (home: string, runId: string, name: string, checkout: string) =>
   join(worktreesDir(home, runId), name, basename(checkout));
 
-const readIf = (file: string) => (existsSync(file) ? readFileSync(file, "utf8") : "");
-
 const locksIn = (root: string) =>
   Object.keys(INSTALLS).map((name) =>
     existsSync(join(root, name)) ? hash("sha1", readFileSync(join(root, name))) : "",
@@ -73,7 +73,7 @@ export function openWorktree(main: Repository, root: string): Repository | null 
 }
 
 function worktreeAt({ git }: Repository, root: string): Repository {
-  const gitDir = resolve(root, readIf(join(root, ".git")).replace(/^gitdir: |\n$/g, ""));
+  const gitDir = resolve(root, readOrEmpty(join(root, ".git")).replace(/^gitdir: |\n$/g, ""));
   return { root, gitDir, isGit: true, git: git.with({}, root) };
 }
 
@@ -120,7 +120,7 @@ function installFor(before: string[], now: string[]): string | null {
 /** Another item may have added a dependency since this worktree was set up. Returns the command that catches up. */
 export function overdueSetup(tree: Repository, setupCommand: string | null): string | null {
   if (!existsSync(stampFile(tree))) return null;
-  const [before, now] = [readIf(stampFile(tree)).split("\n"), locksIn(tree.root)];
+  const [before, now] = [readOrEmpty(stampFile(tree)).split("\n"), locksIn(tree.root)];
   if (String(before) === String(now)) return null;
   writeFileSync(stampFile(tree), now.join("\n"));
   return setupCommand ?? installFor(before, now);
@@ -128,7 +128,7 @@ export function overdueSetup(tree: Repository, setupCommand: string | null): str
 
 /** Their files alone: the check can use them, and git goes on seeing the commit that is recorded. */
 async function provideSubmodules(main: Repository, root: string): Promise<void> {
-  for (const [, path = ""] of readIf(join(root, ".gitmodules")).matchAll(/^\s*path\s*=\s*(.+?)\s*$/gm)) {
+  for (const [, path = ""] of readOrEmpty(join(root, ".gitmodules")).matchAll(/^\s*path\s*=\s*(.+?)\s*$/gm)) {
     const isEmpty = existsSync(join(root, path)) && readdirSync(join(root, path)).length === 0;
     if (!isEmpty || !existsSync(join(main.root, path, ".git"))) continue;
     await copyDependencies(main.root, root, path);

@@ -1,6 +1,5 @@
 import { isUtf8 } from "node:buffer";
-import { readFileSync, realpathSync, renameSync, statSync, writeFileSync } from "node:fs";
-import { basename, dirname, join } from "node:path";
+import { readFileSync, statSync } from "node:fs";
 import { badInput } from "../../host/errors.js";
 import { LARGEST_PLAN_BYTES } from "./limits.js";
 
@@ -19,13 +18,4 @@ export function readPlanFile(file: string): string {
   const bytes = readFileSync(file);
   if (!isUtf8(bytes)) throw badInput("plan_not_text", `${file} is not UTF-8 text.`, "Save it as UTF-8.");
   return bytes.toString();
-}
-
-/** In one step, so that neither a crash nor an editor ever finds half a plan. */
-export function writePlanFile(file: string, text: string): void {
-  const stats = statSync(file, { throwIfNoEntry: false });
-  const real = stats ? realpathSync(file) : file;
-  const part = join(dirname(real), `.${basename(real)}.autoloop`);
-  writeFileSync(part, text, { mode: stats?.mode });
-  renameSync(part, real);
 }

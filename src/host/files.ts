@@ -1,0 +1,18 @@
+import { existsSync, readFileSync, realpathSync, renameSync, statSync, writeFileSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
+
+/** Empty if there is no such file. */
+export const readOrEmpty = (file: string) => (existsSync(file) ? readFileSync(file, "utf8") : "");
+
+/** For a file that users edit: it is read without the BOM that an editor may have added. */
+export const readEditedOrEmpty = (file: string) =>
+  existsSync(file) ? new TextDecoder().decode(readFileSync(file)) : "";
+
+/** In one step, so that neither a crash nor an editor ever finds half a file. A link to it stays a link. */
+export function replaceFile(file: string, text: string): void {
+  const stats = statSync(file, { throwIfNoEntry: false });
+  const real = stats ? realpathSync(file) : file;
+  const part = join(dirname(real), `.${basename(real)}.autoloop`);
+  writeFileSync(part, text, { mode: stats?.mode });
+  renameSync(part, real);
+}
