@@ -1,5 +1,6 @@
 import { closeSync, openSync, readdirSync, readSync, statSync } from "node:fs";
 import { join } from "node:path";
+import { orElse } from "../host/files.js";
 import { type Fields, parseFields } from "./json.js";
 
 const DAY_MS = 86_400_000;
@@ -22,16 +23,16 @@ export class Rollout {
 
   /** Passes over what earlier rounds wrote. */
   skipToEnd(): void {
-    this.offset = orUndefined(() => statSync(this.locate()).size) ?? 0;
+    this.offset = orElse(0, () => statSync(this.locate()).size);
   }
 
   /** The whole records written since the last call; none when the file is missing, as under `--ephemeral`. */
   *newRecords(): Generator<Fields> {
-    const file = orUndefined(() => openSync(this.locate(), "r"));
+    const file = orElse(undefined, () => openSync(this.locate(), "r"));
     if (file === undefined) return;
     try {
       for (;;) {
-        const size = orUndefined(() => readSync(file, this.chunk, 0, CHUNK_BYTES, this.offset)) ?? 0;
+        const size = orElse(0, () => readSync(file, this.chunk, 0, CHUNK_BYTES, this.offset));
         const end = this.chunk.subarray(0, size).lastIndexOf(NEWLINE) + 1;
         if (end === 0 && size < CHUNK_BYTES) return;
         // An overlong line is stepped through, and its last piece does not parse.
@@ -48,7 +49,7 @@ export class Rollout {
   private locate(): string {
     const bornAt = Number.parseInt(this.threadId.replace("-", "").slice(0, 12), 16);
     for (const days of [0, -1, 1]) {
-      this.path ??= orUndefined(() => {
+      this.path ??= orElse(undefined, () => {
         const date = new Date(bornAt + days * DAY_MS).toISOString().slice(0, 10);
         const dir = join(this.home, "sessions", ...date.split("-"));
         const name = readdirSync(dir).find((file) => file.endsWith(`${this.threadId}.jsonl`));
@@ -56,13 +57,5 @@ export class Rollout {
       });
     }
     return this.path ?? "";
-  }
-}
-
-function orUndefined<Value>(attempt: () => Value): Value | undefined {
-  try {
-    return attempt();
-  } catch {
-    return undefined;
   }
 }

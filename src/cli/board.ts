@@ -1,6 +1,6 @@
 /** What is happening now: one line for a goal; a progress bar and a line for each worker for a plan. */
 import type { LoopEvent } from "../api/options.js";
-import { dollars, duration, oneLine } from "../core/format.js";
+import { dollars, oneLine, wholeSeconds } from "../core/format.js";
 import { addCost } from "../core/round.js";
 import { WAITS } from "./narrator.js";
 import { asText, type Paint } from "./output.js";
@@ -11,8 +11,6 @@ export const FRAME_MS = 120;
 const BAR_WIDTH = 24;
 
 type Lane = { name: string; role: string; iteration: number; since: number; doing(): string };
-
-const wholeSeconds = (ms: number) => duration(Math.max(0, Math.round(ms / 1000) * 1000));
 
 export function board(paint: Paint) {
   const startedAt = Date.now();

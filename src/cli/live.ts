@@ -1,7 +1,7 @@
 import type { LoopEvent } from "../api/options.js";
 import { board, FRAME_MS } from "./board.js";
 import { familyNarrator } from "./family-narrator.js";
-import { asText, painterFor, write } from "./output.js";
+import { painterFor, warn, write } from "./output.js";
 
 /** With wrapping off, a line of wide characters cannot spill into a row that would never be cleared. */
 const unwrapped = (text: string) => `\x1b[?7l${text}\x1b[?7h`;
@@ -36,7 +36,7 @@ export function liveView(stream: NodeJS.WriteStream, { verbose, plain }: { verbo
       }
       if (event.type !== "warning") return;
       write(stream, erased());
-      write(process.stderr, `autoloop: ${asText(event.message)}\n`);
+      warn(event.message);
     },
     close(): void {
       clearInterval(timer);

@@ -11,6 +11,8 @@ export function duration(ms: number): string {
     .join(" ");
 }
 
+export const wholeSeconds = (ms: number) => duration(Math.max(0, Math.round(ms / 1000) * 1000));
+
 /** Keeps the start and the end, and says how much went. */
 export function clip(text: string, most: number): string {
   if (text.length <= most) return text;

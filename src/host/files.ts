@@ -16,3 +16,12 @@ export function replaceFile(file: string, text: string): void {
   writeFileSync(part, text, { mode: stats?.mode });
   renameSync(part, real);
 }
+
+/** For reading what may be missing or out of reach. */
+export function orElse<T>(unreadable: T, attempt: () => T): T {
+  try {
+    return attempt();
+  } catch {
+    return unreadable;
+  }
+}

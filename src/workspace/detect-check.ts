@@ -1,5 +1,6 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { dirname, join, relative, resolve } from "node:path";
+import { orElse } from "../host/files.js";
 import { findProgram } from "../host/path.js";
 import { shellQuote } from "../host/shell.js";
 import { isRealScript, parseManifest } from "./check-commands.js";
@@ -104,12 +105,4 @@ function hasTestFile(dir: string, name: RegExp, alsoUnder: string[] = []): boole
 
 function read(dir: string, name: string): string {
   return orElse("", () => new TextDecoder().decode(readFileSync(join(dir, name))));
-}
-
-function orElse<T>(unreadable: T, attempt: () => T): T {
-  try {
-    return attempt();
-  } catch {
-    return unreadable;
-  }
 }

@@ -1,6 +1,6 @@
 import { statusIfPlan } from "../../api/latest-plan.js";
 import { loops, type RunListing, status } from "../../api/status.js";
-import { dollars, duration, oneLine } from "../../core/format.js";
+import { dollars, oneLine, wholeSeconds } from "../../core/format.js";
 import { wholeNumber } from "../arguments.js";
 import { type Paint, report } from "../output.js";
 import { planStatusLines } from "../plan-status.js";
@@ -44,7 +44,7 @@ function stateWords({ status, stopReason, role, wakeAt }: RunListing): string {
 
 function age(since: string): string {
   const ms = Math.max(1_000, Date.now() - Date.parse(since));
-  return `${ms < 172_800_000 ? duration(Math.round(ms / 1000) * 1000).split(" ")[0] : `${Math.floor(ms / 86_400_000)}d`} ago`;
+  return `${ms < 172_800_000 ? wholeSeconds(ms).split(" ")[0] : `${Math.floor(ms / 86_400_000)}d`} ago`;
 }
 
 function table(runs: RunListing[], paint: Paint): string[] {
