@@ -168,6 +168,12 @@ test("phases can be chosen, and a dry run shows the choice", async ({ create }) 
   expect((await project.go("--resume")).stderr).toMatch(/has finished, and its plan has 1 open item/);
 });
 
+test("a phase can be named by its heading, whatever its punctuation or script", async ({ create }) => {
+  const project = loopy(create, { [PLAN]: "# Plan\n\n## Setup (first)\n- [ ] one\n\n## तैयारी\n- [ ] two\n" });
+  expect(await project.go("--dry-run", "--skip-phase", "Setup (first)")).toMatchObject({ open: 1, lanes: [["2"]] });
+  expect(await project.go("--dry-run", "--phase", "तैयारी")).toMatchObject({ open: 1, lanes: [["2"]] });
+});
+
 test("a dry run with a prompt runs no agent and writes nothing", async ({ create }) => {
   const project = loopy(create, {});
   const { code, stdout } = await project.cli("plan", "--dry-run", "--prompt", "Make things", "-b", "agent");

@@ -3,6 +3,7 @@ import type { GraphNode } from "../../core/events.js";
 import type { PlanSource } from "../../core/spec.js";
 import { badInput } from "../../host/errors.js";
 import { didYouMean } from "../../host/suggest.js";
+import { slug } from "./draft.js";
 import type { Plan, PlanItem } from "./plan.js";
 
 /** The items that one child run does: one, or the steps of a task section. */
@@ -54,8 +55,6 @@ export function graphOf(plan: Plan, phases: PlanSource["phases"]): { nodes: Grap
   });
   return { nodes, gates };
 }
-
-const slug = (name: string) => name.toLowerCase().replace(/[^\p{L}\p{N}]+/gu, "-");
 
 function phaseFilter({ items }: Plan, { from, only, skip }: PlanSource["phases"]): (phase: string | null) => boolean {
   const order = [...new Set(items.map(({ phase }) => phase))];
