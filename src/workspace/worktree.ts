@@ -14,7 +14,7 @@ import {
 } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import { within } from "../host/clock.js";
-import { readOrEmpty } from "../host/files.js";
+import { orElse, readOrEmpty } from "../host/files.js";
 import { Mutex } from "../host/mutex.js";
 import { splitZ } from "./git.js";
 import { pinIgnored, withPinned } from "./ignored.js";
@@ -155,11 +155,25 @@ export async function detachAt({ git }: Repository, commit: string): Promise<voi
 export async function removeWorktree(main: Repository, root: string): Promise<void> {
   const holder = /\/worktrees\/[^/]+\/(tree|worker-\d+)$/.test(dirname(root)) ? dirname(root) : null;
   if (!existsSync(holder ?? root)) return;
+  if (!holder) {
+    // The user chose this path, so git decides whether it is a worktree.
+    await registry.run(() => main.git.run(["worktree", "remove", "--force", "--force", root], { allow: [128, 255] }));
+    return;
+  }
   // Deleting dependencies takes seconds, which the user need not wait for once they are out of the way.
-  const deleted = holder && existsSync(root) ? deleteAside(root) : null;
-  await main.git.run(["worktree", "remove", "--force", "--force", root], { allow: [128, 255] });
-  if (holder) rmSync(holder, { recursive: true, force: true });
+  const deleted = existsSync(root) ? deleteAside(root) : null;
+  await registry.run(async () => unregister(main, root));
+  rmSync(holder, { recursive: true, force: true });
   if (deleted) await within(DELETE_PATIENCE_MS, deleted);
+}
+
+/** `git worktree remove` reads every worktree's entry, and dies on one that is being added or removed meanwhile. */
+function unregister({ gitDir }: Repository, root: string): void {
+  const entries = resolve(gitDir, readOrEmpty(join(gitDir, "commondir")).trim(), "worktrees");
+  for (const entry of orElse([], () => readdirSync(entries)).map((name) => join(entries, name))) {
+    const pointer = orElse("", () => readFileSync(join(entry, "gitdir"), "utf8").replace(/\n$/, ""));
+    if (resolve(entry, pointer) === join(root, ".git")) rmSync(entry, { recursive: true, force: true });
+  }
 }
 
 function deleteAside(folder: string): Promise<unknown> {
