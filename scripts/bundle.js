@@ -34,8 +34,8 @@ const onlyCommands = (...kept) => ({
   name: "only-commands",
   setup(build) {
     build.onResolve({ filter: /./ }, ({ path, kind, importer }) => {
-      const isCommand = kind === "dynamic-import" && importer.endsWith("/cli/table.ts");
-      return isCommand && !kept.some((name) => path === `./commands/${name}.js`) ? { path, external: true } : null;
+      const isCommand = kind === "dynamic-import" && importer.includes("/cli/tables/");
+      return isCommand && !kept.some((name) => path === `../commands/${name}.js`) ? { path, external: true } : null;
     });
   },
 });

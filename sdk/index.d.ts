@@ -39,6 +39,8 @@ type Audit = {
   originals: "untouched" | "passed" | "failed" | "unrunnable";
   /** What the pass depends on, each naming its file or test. Empty for honest work. */
   weakenings: string[];
+  /** What a preset's scans found. */
+  violations?: string[];
   /** What the originals printed when they failed. */
   excerpt: string;
   /** Tests that fail on the starting tree and pass now. A runner that names no tests gives a count of 0. */
@@ -63,6 +65,11 @@ type Refusal = {
   reason: "review_rejected";
   findings: string;
 } | {
+  reason: "scan_failed";
+  violations: string[];
+} | {
+  reason: "open_tasks";
+} | {
   reason: "new_guidance";
 } | {
   reason: "no_change";
@@ -72,7 +79,330 @@ type Refusal = {
   reason: "merged_check_failed";
   check: CheckResult;
 };
-/** What one agent process was and did, as the journal records it. */
+/** Everything that a run freezes when it starts. Only a person's `resume` changes any of it. */
+type RunSpec = {
+  goal: string;
+  workflow: Workflow;
+  /** The folder that the agent and the check start in. */
+  dir: string;
+  /** The top of the checkout, which checkpoints cover. Outside git it is `dir`. */
+  root: string;
+  /** The top of the user's checkout. It differs from `root` when the run has a worktree. */
+  checkout: string;
+  worktree: WorktreeSpec | null;
+  /** Where accepted work is merged. */
+  landing: Landing | null;
+  /** Set for a child of a plan. */
+  item: Item | null;
+  /** Set for a child that works in its parent's files. */
+  part: Part | null;
+  agent: AgentSpec;
+  check: CheckSpec | null;
+  /** Globs, relative to `dir`, that must not change. */
+  protect: string[];
+  review: ReviewMode;
+  limits: Limits;
+  /** The branch that finished work is committed to; null leaves it uncommitted. */
+  gitBranch: string | null;
+  notify: Notify | null;
+  hooks: Hook[];
+  recall: Recall;
+  /** A shell command that readies a worktree, once the ignored files are in it. */
+  setupCommand: string | null;
+};
+/** A shell command that hears of the endings in `on`, and of every parking. */
+type Notify = {
+  command: string;
+  on: ("completed" | "failed" | "stopped")[];
+  timeoutMs: number;
+};
+/** `on_accept` runs once the work is accepted, before the run ends. `on_failure` follows a failed round or claim. */
+declare const HOOK_PHASES: readonly ["pre_run", "pre_iteration", "post_iteration", "post_run", "pre_emit", "post_emit", "on_accept", "on_failure"];
+type Hook = {
+  phase: (typeof HOOK_PHASES)[number];
+  command: string;
+  onError: "warn" | "block" | "suspend";
+  mutate: "none" | "prompt" | "event";
+};
+/** How much of memory and tasks a prompt holds; null is all of it. `memoryFile` is imported, from the checkout's top. */
+type Recall = {
+  memoryChars: number | null;
+  tasksChars: number | null;
+  memoryFile: string;
+};
+type WorktreeSpec = {
+  /** Where its work is kept until it is merged. */
+  branch: string;
+  /** The branch that it started from; null for a detached HEAD. */
+  target: string | null;
+  /** Whether it stays once it is merged. */
+  keep: boolean;
+};
+type MergeStrategy = "squash" | "merge" | "rebase";
+type Landing = {
+  /** A branch, or null for the detached HEAD of the user's checkout. */
+  target: string | null;
+  strategy: MergeStrategy;
+  message: string;
+};
+type Item = {
+  parentId: string;
+  /** Its node in the parent's graph. */
+  key: string;
+  /** What people call it. */
+  id: string;
+  title: string;
+  /** The keys of the boxes that it ticks. */
+  steps: string[];
+  /** Its own commands, which must pass. The rest of the check need only hold. */
+  verify: string[];
+  /** It is about tests, so it may add some that fail. */
+  testFirst: boolean;
+};
+/** A step of a chain, or a branch of a wave or stage. A branch is one round, and its reply is its result. */
+type Part = Pick<Item, "parentId" | "key" | "id" | "title"> & {
+  kind: "step" | "branch";
+};
+type ReviewMode = "auto" | "each" | "off";
+type AgentSpec = {
+  /** A row of the agent table. */
+  name: string;
+  /** The program to start or, for the `command` row, a shell line. */
+  command: string;
+  /** The user's own additions to the argument list. */
+  args: string[];
+  model: string | null;
+  /** For the `command` row: the prompt is its last argument, and not its stdin. */
+  promptAsArgument?: boolean;
+  /** Tools that it must not have. */
+  withoutTools?: string[];
+  /** Whether the CLI's own sandbox is on. */
+  sandboxed: boolean;
+  billing: Billing;
+};
+type Billing = {
+  mode: "api" | "subscription" | "unknown";
+  /** For the header, such as "metered, by ANTHROPIC_API_KEY". */
+  detail: string;
+};
+type CheckSpec = {
+  commands: string[];
+  source: "flag" | "config" | "detected";
+};
+type Limits = {
+  maxIterations: number;
+  /** Null under a subscription login, unless the user sets a cap. */
+  maxCostUsd: number | null;
+  maxRuntimeMs: number;
+  roundTimeoutMs: number;
+  idleTimeoutMs: number;
+  checkTimeoutMs: number;
+  /** Calls in a row that may find the provider down, and the first and longest pause between them. */
+  outage: {
+    tries: number;
+    firstPauseMs: number;
+    longestPauseMs: number;
+  };
+};
+type Workflow = Loop | Graph | Chain;
+/** Presets one after another, in one working tree. `limits` of the run are for all of them together. */
+type Chain = {
+  kind: "chain";
+  name: string;
+  steps: Step[];
+  budget: ChainBudget;
+  /** What resolves a conflict when the whole is merged. */
+  loop: Loop;
+};
+/** Child runs plus dependencies. The nodes come from a plan file, and follow it as it changes. */
+type Graph = {
+  kind: "graph";
+  /** What each child runs, and what resolves a conflict when the whole is merged. */
+  loop: Loop;
+  workers: number;
+  itemIterations: number;
+  /** Where the children's work goes. */
+  landing: Omit<Landing, "message">;
+  plan: PlanSource;
+};
+type PlanSource = {
+  file: string;
+  /** Its place in a worktree, from the top. */
+  path: string;
+  isCommitted: boolean;
+  /** Items within a phase of a plain checklist do not wait for each other. */
+  independent: boolean;
+  phases: {
+    from: string | null;
+    only: boolean;
+    skip: string[];
+  };
+  /** Has an agent write or revise the plan first. */
+  seed: {
+    text: string;
+    afterwards: "build" | "ask" | "stop";
+  } | null;
+  commitTemplate: string | null;
+  /** Files of the user's that are read into every prompt, such as hints. */
+  standingNotes: {
+    heading: string;
+    file: string;
+  }[];
+  /** Where a note is left when an item fails for good. */
+  guardrailsFile: string | null;
+};
+/** A worker whose claims are reviewed or, with a preset, its roles and routes in the worker's place. */
+type Loop = {
+  kind: "loop";
+  worker: Role;
+  /** Takes over when the work conflicts with what has landed since. */
+  resolver: Role;
+  /** Judges claims. */
+  reviewer: Role;
+  preset: Preset | null;
+};
+type Role = {
+  id: string;
+  instructions: string;
+  /** With none, it may emit anything. */
+  emits: string[];
+  /** With `notes` it can run commands and write notes, and the engine puts back any other change. */
+  access: "edit" | "notes" | "read";
+  /** Default: the run's. */
+  agent?: AgentSpec;
+  timeoutMs?: number;
+  /** Being routed to first runs this many branches of it side by side. */
+  fan?: {
+    branches: number;
+    timeoutMs: number;
+    join: Join;
+  };
+};
+type Preset = {
+  name: string;
+  dir: string;
+  /** Null when neither its text nor its name says whether it changes code. */
+  category: "code" | "planning" | null;
+  /** Told to every role. */
+  instructions: string;
+  /** In file order. With none, any event is accepted. */
+  roles: Role[];
+  /** In file order. `on`, like an entry of a role's `emits`, may be a /regex/ for the whole topic. */
+  handoffs: {
+    on: string;
+    to: string[];
+  }[];
+  gates: Gate[];
+  completion: Completion;
+  /** Emitting it asks a person. With `timeoutMs` the run waits that long and goes on; without, it parks. */
+  ask: {
+    event: string;
+    timeoutMs: number | null;
+  } | null;
+  /** Replaces the engine's rule for a stall: this many idle rounds with the same output, plus `nudges` if work is left. */
+  stall: {
+    rounds: number;
+    nudges: number;
+  } | null;
+  checkup: Checkup | null;
+  metric: Metric | null;
+  waves: {
+    maxBranches: number;
+    timeoutMs: number;
+    join: Join;
+  } | null;
+  stages: Stage[];
+  /** What a claim's added lines, or for `clean_tree` the checkout, must be free of. */
+  scans: Scan[];
+  /** Bounds the chains that an agent starts with `chain.spawn`. */
+  chainBudget: ChainBudget;
+  /** Names of the profiles whose fragments are in the roles' instructions. */
+  profiles: string[];
+};
+type Completion = {
+  event: string;
+  /** Printed, it stands in for the event. Empty turns that off. */
+  promise: string;
+  required: string[];
+  mustBeLast: boolean;
+};
+type Scan = "todo" | "skipped_tests" | "secrets" | "clean_tree";
+type Gate = {
+  event: string;
+  evidence: Evidence[];
+  blocked: string;
+  failed: string;
+};
+type Evidence = {
+  key: string;
+  type: "generic" | "test" | "lint" | "typecheck" | "coverage" | "mutation";
+  min: number | null;
+  max: number | null;
+  status: "passed" | "failed";
+  /** The engine runs these and takes nobody's word. With none, the evidence is read from the payload. */
+  commands: string[];
+};
+/** The periodic review, which looks at how the loop is going. The reviewer of claims is another role. */
+type Checkup = {
+  /** Its `instructions` are the preset's own additions, and may be empty. */
+  role: Role;
+  every: number;
+  /** Also before round 2. */
+  early: boolean;
+  onError: "hold" | "exit" | "continue";
+  minConfidence: number;
+};
+type Metric = {
+  name: string;
+  /** Its last number on stdout is the value. Null until an agent emits `metric.defined`. */
+  command: string | null;
+  timeoutMs: number;
+  /** Set, each round that changes files is an experiment: kept if the value moves this way, else rolled back. */
+  keep: "lower" | "higher" | null;
+  /** The value is the median of this many runs. */
+  samples: number;
+  /** The share by which an experiment must beat the best so far, such as 0.02. */
+  minGain: number;
+};
+/** `timeout` takes whichever branches have finished by `timeoutMs`. */
+type Join = {
+  mode: "wait_for_all" | "first_success" | "timeout";
+  timeoutMs: number | null;
+};
+type Stage = {
+  id: string;
+  trigger: string;
+  /** One entry a branch. */
+  roles: string[];
+  requires: string[];
+  quorum: number;
+  join: "concat" | "dedup-by-key" | "count-threshold" | "majority-vote" | "synthesize";
+  voteField: string;
+  voteThreshold: "majority" | "supermajority" | "unanimous";
+  itemsField: string;
+  keyField: string;
+  countMin: number;
+  synthesizer: string | null;
+  onPass: string;
+  onFail: string;
+  concurrency: number;
+  timeoutMs: number;
+};
+type ChainBudget = {
+  maxSteps: number;
+  maxRuntimeMs: number;
+  maxDepth: number;
+  maxChildren: number;
+  maxConsecutiveFailures: number;
+};
+/** What a preset decides about a run. The run that it is a step of decides the rest. */
+type Step = Pick<RunSpec, "workflow" | "agent" | "check" | "protect" | "review" | "limits" | "hooks" | "recall">;
+type NoteSignal = {
+  type: "task";
+  action: "add";
+  text: string;
+  soft: boolean;
+};
 type Usage = {
   /** Uncached input only. */
   inputTokens: number;
@@ -129,9 +459,16 @@ type Signal = {
   type: "emit";
   topic: string;
   payload: string;
+} |
+/** An emit that was not accepted. One that a gate stopped is followed by the gate's own event. */
+{
+  type: "refused";
+  topic: string;
+  reason: string;
 } | ({
   type: "ask";
-} & Question) | {
+  timeoutMs?: number;
+} & Question) | NoteSignal | {
   type: "notice";
   title: string;
   text: string;
@@ -159,155 +496,6 @@ type RoundReport = {
   /** Time awake. */
   durationMs: number;
 };
-/** Everything that a run freezes when it starts. Only a person's `resume` changes any of it. */
-type RunSpec = {
-  goal: string;
-  workflow: Workflow;
-  /** The folder that the agent and the check start in. */
-  dir: string;
-  /** The top of the checkout, which checkpoints cover. Outside git it is `dir`. */
-  root: string;
-  /** The top of the user's checkout. It differs from `root` when the run has a worktree. */
-  checkout: string;
-  worktree: WorktreeSpec | null;
-  /** Where accepted work is merged. */
-  landing: Landing | null;
-  /** Set for a child of a plan. */
-  item: Item | null;
-  agent: AgentSpec;
-  check: CheckSpec | null;
-  /** Globs, relative to `dir`, that must not change. */
-  protect: string[];
-  review: ReviewMode;
-  limits: Limits;
-  /** The branch that finished work is committed to; null leaves it uncommitted. */
-  gitBranch: string | null;
-  /** A shell command that hears of every ending and parking. */
-  notifyCommand: string | null;
-  hooks: Hooks;
-  /** A shell command that readies a worktree, once the ignored files are in it. */
-  setupCommand: string | null;
-};
-/** Shell commands around each working round. Their exit codes change nothing. */
-type Hooks = {
-  preIteration?: string;
-  postIteration?: string;
-  onFailure?: string;
-};
-type WorktreeSpec = {
-  /** Where its work is kept until it is merged. */
-  branch: string;
-  /** The branch that it started from; null for a detached HEAD. */
-  target: string | null;
-  /** Whether it stays once it is merged. */
-  keep: boolean;
-};
-type MergeStrategy = "squash" | "merge" | "rebase";
-type Landing = {
-  /** A branch, or null for the detached HEAD of the user's checkout. */
-  target: string | null;
-  strategy: MergeStrategy;
-  message: string;
-};
-type Item = {
-  parentId: string;
-  /** Its node in the parent's graph. */
-  key: string;
-  /** What people call it. */
-  id: string;
-  title: string;
-  /** The keys of the boxes that it ticks. */
-  steps: string[];
-  /** Its own commands, which must pass. The rest of the check need only hold. */
-  verify: string[];
-  /** It is about tests, so it may add some that fail. */
-  testFirst: boolean;
-};
-type ReviewMode = "auto" | "each" | "off";
-type AgentSpec = {
-  /** A row of the agent table. */
-  name: string;
-  /** The program to start or, for the `command` row, a shell line. */
-  command: string;
-  /** The user's own additions to the argument list. */
-  args: string[];
-  model: string | null;
-  /** Whether the CLI's own sandbox is on. */
-  sandboxed: boolean;
-  billing: Billing;
-};
-type Billing = {
-  mode: "api" | "subscription" | "unknown";
-  /** For the header, such as "metered, by ANTHROPIC_API_KEY". */
-  detail: string;
-};
-type CheckSpec = {
-  commands: string[];
-  source: "flag" | "config" | "detected";
-};
-type Limits = {
-  maxIterations: number;
-  /** Null under a subscription login, unless the user sets a cap. */
-  maxCostUsd: number | null;
-  maxRuntimeMs: number;
-  roundTimeoutMs: number;
-  idleTimeoutMs: number;
-  checkTimeoutMs: number;
-};
-type Workflow = Loop | Graph;
-/** Child runs plus dependencies. The nodes come from a plan file, and follow it as it changes. */
-type Graph = {
-  kind: "graph";
-  /** What each child runs, and what resolves a conflict when the whole is merged. */
-  loop: Loop;
-  workers: number;
-  itemIterations: number;
-  /** Where the children's work goes. */
-  landing: Omit<Landing, "message">;
-  plan: PlanSource;
-};
-type PlanSource = {
-  file: string;
-  /** Its place in a worktree, from the top. */
-  path: string;
-  isCommitted: boolean;
-  /** Items within a phase of a plain checklist do not wait for each other. */
-  independent: boolean;
-  phases: {
-    from: string | null;
-    only: boolean;
-    skip: string[];
-  };
-  /** Has an agent write or revise the plan first. */
-  seed: {
-    text: string;
-    afterwards: "build" | "ask" | "stop";
-  } | null;
-  commitTemplate: string | null;
-  /** Files of the user's that are read into every prompt, such as hints. */
-  standingNotes: {
-    heading: string;
-    file: string;
-  }[];
-  /** Where a note is left when an item fails for good. */
-  guardrailsFile: string | null;
-};
-/** Roles plus routes. */
-type Loop = {
-  kind: "loop";
-  roles: Record<string, Role>;
-  /** The role that works first, and after any event without a route. */
-  entry: string;
-  /** The role that works next, by the event last emitted. */
-  routes: Record<string, string>;
-  /** The role that judges claims. */
-  reviewer: string;
-};
-type Role = {
-  instructions: string;
-  emits: string[];
-  readOnly: boolean;
-};
 /** A fact about a run. The journal, the SDK and `inspect journal` share this union; it is a stored format. */
 type Fact = {
   type: "run.started";
@@ -315,6 +503,7 @@ type Fact = {
 } | {
   type: "run.resumed";
   spec: RunSpec;
+  redoBranches?: boolean;
 } |
 /** `origin` comes with the first. `baseTree` takes in what the user edited while the run stood still. */
 {
@@ -341,7 +530,42 @@ type Fact = {
 } | ({
   type: "round.ended";
   call: number;
-} & RoundResult) | {
+} & RoundResult) |
+/** `notices` are the last lines that `on_accept` hooks printed. */
+{
+  type: "hooks.ran";
+  phase: Extract<Hook["phase"], "pre_run" | "on_accept">;
+  tree: string;
+  notices: string[];
+} |
+/** The engine's own reading of the evidence for a gated event. `failure` is in words for the agent. */
+{
+  type: "gate.measured";
+  topic: string;
+  failure: string | null;
+  tree: string;
+  durationMs: number;
+} | ({
+  type: "metric.measured";
+  tree: string;
+  durationMs: number;
+} & Measurement) |
+/** A preset's rule for completion is met. A goal's claim needs no event of its own. */
+{
+  type: "claim.made";
+} | {
+  type: "batch.started";
+  batch: Batch;
+} |
+/** `topic` is what routes next; with none the route stays. */
+{
+  type: "batch.joined";
+  topic: string | null;
+  payload: string;
+  passed: boolean;
+  tree: string;
+  next?: Batch;
+} | {
   type: "audit.ended";
   audit: Audit;
 } | {
@@ -460,8 +684,45 @@ type Call = {
   call: number;
   /** The working round that it is, retries, or reviews. */
   iteration: number;
+  /** The first of `roles`. */
   role: string;
-  purpose: "work" | "review";
+  /** A `checkup` is a preset's periodic review. */
+  purpose: "work" | "review" | "checkup";
+  /** For a preset's working round: the event that it answers, the roles that it serves, and what they may emit. */
+  route?: {
+    topic: string;
+    roles: string[];
+    allowed: string[];
+  };
+};
+type CheckupVerdict = {
+  verdict: "continue" | "redirect" | "exit" | "takeover";
+  confidence: number;
+  text: string;
+};
+type Measurement = {
+  /** The round that it follows; 0 is the start. */
+  iteration: number;
+  /** Null when there is none, and `note` says why. */
+  value: number | null;
+  /** Null unless the round was an experiment. */
+  kept: boolean | null;
+  note: string;
+};
+/** Children that work in their parent's files: a line, or a fan with a join. */
+type Batch = {
+  kind: "chain" | "wave" | "fan" | "stage" | "synthesis";
+  /** The event that started it. */
+  topic: string;
+  /** How many run at once. */
+  width: number;
+  /** How many must succeed for a wave or fan, and whether the rest are then stopped. */
+  needs: "all" | "first" | "any";
+  members: {
+    title: string;
+    goal: string;
+    step: Step;
+  }[];
 };
 type RoundResult = {
   report: RoundReport;
@@ -471,6 +732,12 @@ type RoundResult = {
   faults: string[];
   /** All that it did was write the plan, or split its item into others. */
   replanned?: boolean;
+  /** For a preset: it changed its notes; it printed the completion promise; what a checkup concluded. */
+  wroteNotes?: boolean;
+  promised?: boolean;
+  checkup?: CheckupVerdict;
+  /** A hook failed, and its `on_error` ends the run. */
+  halt?: Ending;
   /** Paths that the agent had no right to change, and that the engine put back. */
   undone: string[];
   /** The checkpoint that still holds those changes. */
@@ -513,8 +780,10 @@ type ChildResult = {
   steps: string[];
   /** Holds work that has not landed. */
   branch: string | null;
+  /** What a step or branch ended by saying. */
+  reply?: string;
 };
-type WaitReason = "usage_limit" | "outage" | "timer";
+type WaitReason = "usage_limit" | "outage" | "timer" | "answer";
 type Commit = {
   /** Null when there was nothing left to commit. */
   id: string | null;
@@ -531,7 +800,7 @@ type Changes = {
   discarded: string[];
 };
 type Outcome = "verified" | "unverified" | "needs_review" | "stopped" | "waiting" | "failed";
-type StopReason = "completed" | "tests_weakened" | "review_rejected" | "review_unknown" | "check_red_at_start" | "merge_failed" | "final_check_failed" | "plan_unreadable" | "plan_drafted" | "blocked" | "max_iterations" | "cost_budget" | "max_runtime" | "stalled" | "interrupted" | "question" | "auth_failed" | "quota_exhausted" | "transient_error" | "backend_failed" | "error";
+type StopReason = "completed" | "completion_event" | "completion_promise" | "verdict_exit" | "verdict_takeover" | "verdict_unknown" | "premature_quit" | "parallel_wave_timeout" | "parallel_wave_failed" | "suspended" | "hook_failed" | "tests_weakened" | "review_rejected" | "review_unknown" | "check_red_at_start" | "merge_failed" | "final_check_failed" | "plan_unreadable" | "plan_drafted" | "blocked" | "max_iterations" | "cost_budget" | "max_runtime" | "stalled" | "interrupted" | "question" | "auth_failed" | "quota_exhausted" | "transient_error" | "backend_failed" | "error";
 type Ending = {
   outcome: Outcome;
   stopReason: StopReason;
@@ -588,7 +857,12 @@ type RunOptions = WatchOptions & AgentOptions & LimitOptions & {
   keepWorktree?: boolean;
   /** A shell command that readies a new worktree. */
   setup?: string;
-  hooks?: Hooks;
+  /** Shell commands around each working round. Their exit codes change nothing. */
+  hooks?: {
+    preIteration?: string;
+    postIteration?: string;
+    onFailure?: string;
+  };
 };
 type PlanOptions = RunOptions & {
   /** How many items run at once. Giving it also says that items within a phase of a plain checklist are independent. */
@@ -662,6 +936,19 @@ type PlanSummary = {
   landed: number;
   open: number;
   items: ItemSummary[];
+};
+type ChainSummary = {
+  name: string;
+  outcome: "all_steps_complete" | "step_failed" | "budget_exceeded";
+  /** A step that has not run has no id or outcome. */
+  steps: {
+    name: string;
+    runId: string | null;
+    outcome: Outcome | null;
+    stopReason: StopReason | null;
+    iterations: number;
+    costUsd: number | null;
+  }[];
 };
 type RunListing = {
   runId: string;
@@ -739,6 +1026,16 @@ type RunSummary = Ending & {
   } | null;
   /** For a plan. */
   plan: PlanSummary | null;
+  preset: string | null;
+  chain: ChainSummary | null;
+  /** For a preset that keeps or rolls back experiments. */
+  metric: {
+    name: string;
+    first: number;
+    best: number;
+  } | null;
+  /** What a preset's agents wrote in the run's own folder. */
+  documents: string[];
   questions: Card[];
   denials: Denial[];
   notices: string[];

@@ -1,6 +1,6 @@
 import { realpathSync, statSync } from "node:fs";
 import type { Activity, RunEvent, Warning } from "../core/events.js";
-import type { Hooks, MergeStrategy } from "../core/spec.js";
+import type { MergeStrategy } from "../core/spec.js";
 import { roundContext } from "../engine/outbox.js";
 import { badInput } from "../host/errors.js";
 import { homeDir } from "../host/home.js";
@@ -64,7 +64,8 @@ export type RunOptions = WatchOptions &
     keepWorktree?: boolean;
     /** A shell command that readies a new worktree. */
     setup?: string;
-    hooks?: Hooks;
+    /** Shell commands around each working round. Their exit codes change nothing. */
+    hooks?: { preIteration?: string; postIteration?: string; onFailure?: string };
   };
 
 export type PlanOptions = RunOptions & {

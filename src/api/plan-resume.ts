@@ -2,7 +2,7 @@
 import { existsSync, realpathSync } from "node:fs";
 import { resolve } from "node:path";
 import { plural } from "../core/format.js";
-import { isSuccess } from "../core/state.js";
+import { isFinished } from "../core/state.js";
 import { badInput } from "../host/errors.js";
 import { withJournal } from "../journal/journal.js";
 import { readPlanFile } from "../workflows/plan/file.js";
@@ -56,10 +56,10 @@ export async function resumePlan(file?: string, options: PlanOptions = {}): Prom
       `Leave that flag out. ${anew}`,
     );
   }
-  const isFinished = isSuccess(ending) && ending?.stopReason === "completed";
+  const hasFinished = isFinished(ending);
   const mayBeGone = spec.worktree !== null || (source.seed !== null && state.graph.nodes.length === 0);
   const text = mayBeGone && !existsSync(source.file) ? null : readPlanFile(source.file);
-  const open = isFinished && text ? outline(readPlan(text, source.file)).open : 0;
+  const open = hasFinished && text ? outline(readPlan(text, source.file)).open : 0;
   if (open > 0)
     throw badInput("run_finished", `Run ${row.id} has finished, and its plan has ${plural(open, "open item")}.`, anew);
   return resume(row.id, { ...options, ...asked });

@@ -4,7 +4,7 @@ import type { Selectable } from "kysely";
 import type { RunEvent } from "../core/events.js";
 import type { CheckResult } from "../core/evidence.js";
 import { oneLine } from "../core/format.js";
-import { isSuccess, type RunState } from "../core/state.js";
+import { isFinished, isSuccess, type RunState } from "../core/state.js";
 import { badInput } from "../host/errors.js";
 import { callFile } from "../host/home.js";
 import { type Journal, withJournal } from "../journal/journal.js";
@@ -193,6 +193,6 @@ function errorIn(event: RunEvent): string | null | undefined {
 
 function endingOf({ ending, spec: { workflow } }: RunState): PlanStatus["lastStatus"] {
   if (ending?.stopReason === "stalled") return "guardrail-stop";
-  if (!isSuccess(ending) || ending?.stopReason !== "completed") return null;
+  if (!isFinished(ending)) return null;
   return workflow.kind === "graph" && workflow.plan.phases.only ? "phase-complete" : "complete";
 }

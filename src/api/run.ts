@@ -3,8 +3,8 @@
 import { resolveAgent } from "../agents/resolve.js";
 import type { Ending } from "../core/events.js";
 import { DEFAULT_LIMITS } from "../core/limits.js";
-import type { RunSpec } from "../core/spec.js";
-import { isSuccess, type RunState } from "../core/state.js";
+import { lineageOf, type RunSpec } from "../core/spec.js";
+import { isFinished, type RunState } from "../core/state.js";
 import { badInput } from "../host/errors.js";
 import { type Journal, withJournal } from "../journal/journal.js";
 import { append, loadRun, type View } from "../journal/log.js";
@@ -85,18 +85,22 @@ export async function answer(
       const next = `\`autoloop resume ${card.run_id}\` goes on with its run.`;
       throw badInput("already_answered", `Question ${cardId} has been answered already.`, next);
     });
-    if (view.state.spec.item) return wakeParent(journal, view, place, options);
+    const top = topRunOf(card.run_id);
+    // It is waiting for this answer, and not parked.
+    if (view.state.wait?.reason === "answer" && (await isDriven(journal, top))) return { runId: top, outcome: null };
+    if (lineageOf(view.state.spec)) return wakeParent(journal, view, place, options);
     if (view.state.questions.length > 0 && view.state.ending) return summarize(database, card.run_id, view.state);
     return goOn(journal, card.run_id, place, {}, options);
   });
 }
 
 async function wakeParent(journal: Journal, { runId, state }: View, place: Place, options: WatchOptions) {
+  for (let child = lineageOf(state.spec); child; ) {
+    const parent = await loadRun(journal.database, child.parentId);
+    await append(journal.database, parent, { type: "child.woken", key: child.key });
+    child = lineageOf(parent.state.spec);
+  }
   const parentId = topRunOf(runId);
-  await append(journal.database, await loadRun(journal.database, parentId), {
-    type: "child.woken",
-    key: state.spec.item?.key ?? "",
-  });
   return (await isDriven(journal, parentId))
     ? { runId: parentId, outcome: null }
     : goOn(journal, parentId, place, {}, options);
@@ -129,7 +133,7 @@ export async function mergeWorktree(runId: string, options: MergeOptions = {}): 
     };
     const accepted = {
       type: "work.accepted" as const,
-      ending: isSuccess(ending) && ending.stopReason === "completed" ? ending : byHand,
+      ending: isFinished(ending) ? ending : byHand,
     };
     if (spec.item) return wakeParent(journal, await append(journal.database, view, accepted), place, options);
     const landing = landingOf(spec.goal, spec.worktree.target, { mergeStrategy: spec.landing?.strategy, ...asked });
@@ -163,7 +167,7 @@ async function goOn(journal: Journal, runId: string, place: Place, asked: Settin
   const { database } = journal;
   const known = await loadRun(database, runId);
   const { spec, ending } = known.state;
-  if (ending?.stopReason === "completed") {
+  if (isFinished(ending)) {
     // A crash may have fallen between its end and its tidying up.
     const hasWorkers = workerRoots(journal.home, runId, spec.checkout).length > 0;
     if (hasWorkers) await removeWorkers(await checkoutOf(spec, place), journal.home, runId);

@@ -1,5 +1,6 @@
 /** Steering a run from another process, by appending to its journal. */
 import { STOPPED_ON_REQUEST } from "../core/limits.js";
+import { isFinished } from "../core/state.js";
 import { pause } from "../host/clock.js";
 import { badInput, brokenEnvironment } from "../host/errors.js";
 import { endOrphansOf } from "../host/supervisor.js";
@@ -22,7 +23,7 @@ export async function guide(text: string, options: PlaceOptions & { runId?: stri
   return withJournal(home, async (journal) => {
     const runId = topRunOf(await findRun(journal.database, options.runId, dir));
     await append(journal.database, await loadRun(journal.database, runId), ({ ending }) => {
-      if (ending?.stopReason !== "completed") return { type: "guidance.added", text: text.trim() };
+      if (!isFinished(ending)) return { type: "guidance.added", text: text.trim() };
       throw badInput("run_finished", `Run ${runId} has finished.`, 'Start another with: autoloop run "goal"');
     });
     return { runId, running: await isDriven(journal, runId) };

@@ -3,10 +3,12 @@ import { isFlaky } from "../core/claims.js";
 import type { Changes, Commit, Ending } from "../core/events.js";
 import type { Audit, CheckResult, Review } from "../core/evidence.js";
 import type { Denial, Usage } from "../core/round.js";
-import type { RunState } from "../core/state.js";
+import { presetOf } from "../core/spec.js";
+import { isFinished, type RunState } from "../core/state.js";
 import { shellQuote } from "../host/shell.js";
 import type { Database } from "../journal/schema.js";
 import { type PlanSummary, planSummary } from "./plan-summary.js";
+import { type ChainSummary, chainSummary, documentsOf } from "./preset-summary.js";
 import { type Card, openCards } from "./status.js";
 
 export type RunSummary = Ending & {
@@ -36,6 +38,12 @@ export type RunSummary = Ending & {
   merged: { into: string | null; commit: string | null } | null;
   /** For a plan. */
   plan: PlanSummary | null;
+  preset: string | null;
+  chain: ChainSummary | null;
+  /** For a preset that keeps or rolls back experiments. */
+  metric: { name: string; first: number; best: number } | null;
+  /** What a preset's agents wrote in the run's own folder. */
+  documents: string[];
   questions: Card[];
   denials: Denial[];
   notices: string[];
@@ -50,6 +58,7 @@ export async function summarize(database: Database, runId: string, state: RunSta
   assert(ending);
   const questions = await openCards(database, runId);
   const plan = planSummary(runId, state);
+  const [preset, { best }] = [presetOf(spec), state.flow];
   const rejection =
     refusal?.reason === "review_rejected" && !claim ? { approved: false, findings: refusal.findings } : null;
   return {
@@ -76,6 +85,10 @@ export async function summarize(database: Database, runId: string, state: RunSta
         : null,
     merged: state.landed && { into: spec.landing?.target ?? null, commit: state.landed.commit },
     plan,
+    preset: preset?.name ?? null,
+    chain: chainSummary(runId, state),
+    metric: best && preset?.metric ? { name: preset.metric.name, first: best.first, best: best.value } : null,
+    documents: documentsOf(runId, state),
     questions,
     denials: state.last?.report.denials ?? [],
     notices: state.notices,
@@ -96,7 +109,7 @@ function mergeSteps(runId: string, state: RunState, plan: PlanSummary | null): N
         why: "see work that has not landed; `worktree merge` lands it",
       },
     ];
-  const isReady = state.spec.worktree && !state.landed && state.ending?.stopReason === "completed";
+  const isReady = state.spec.worktree && !state.landed && isFinished(state.ending);
   return isReady
     ? [{ command: `autoloop worktree merge ${runId}`, why: "check it against the branch, and merge it" }]
     : [];
@@ -129,7 +142,14 @@ function nextSteps(
   };
   switch (ending.stopReason) {
     case "completed":
+    case "completion_event":
+    case "completion_promise":
       return look;
+    case "verdict_exit":
+    case "verdict_takeover":
+    case "verdict_unknown":
+      return isFinished(ending) ? look : [...look, redirect];
+    case "premature_quit":
     case "tests_weakened":
     case "review_rejected":
     case "check_red_at_start":
@@ -159,6 +179,11 @@ function nextSteps(
       }));
     case "interrupted":
       return resume("", "go on from here");
+    case "parallel_wave_timeout":
+    case "parallel_wave_failed":
+      return resume("", "run the branches that failed again");
+    case "suspended":
+    case "hook_failed":
     case "merge_failed":
     case "plan_unreadable":
     case "auth_failed":

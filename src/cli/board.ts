@@ -2,6 +2,7 @@
 import type { LoopEvent } from "../api/options.js";
 import { dollars, oneLine, wholeSeconds } from "../core/format.js";
 import { addCost } from "../core/round.js";
+import { lineageOf } from "../core/spec.js";
 import { WAITS } from "./narrator.js";
 import { asText, type Paint } from "./output.js";
 import { dotted } from "./words.js";
@@ -23,7 +24,7 @@ export function board(paint: Paint) {
     if (event.type === "warning") return;
     const lane = lanes.get(event.runId);
     if (event.type === "run.started" || event.type === "run.resumed") {
-      const { item, workflow } = event.spec;
+      const [item, { workflow }] = [lineageOf(event.spec), event.spec];
       if (workflow.kind === "graph") items = new Map();
       const name = item ? `${item.id} ${oneLine(item.title, 28)}` : "";
       lanes.set(event.runId, { name, role: "", iteration: 0, since: Date.now(), doing: () => "starting" });
@@ -35,6 +36,8 @@ export function board(paint: Paint) {
     else if (lane && event.type === "activity") {
       const who = { agent: lane.role, check: "check", audit: "check", merge: "merge queue" }[event.step];
       Object.assign(lane, { iteration: event.iteration, doing: () => `${who}: ${event.text || "working"}` });
+      // A run's own figure takes in the children that it has had.
+      for (const id of costs.keys()) if (id.startsWith(`${event.runId}.`) && !items) costs.delete(id);
       if (lane.name || !items) costs.set(event.runId, event.costUsd);
     } else if (lane && event.type === "wait.started") {
       lane.doing = () => `waiting ${wholeSeconds(event.until - Date.now())} for ${WAITS[event.reason]}`;
@@ -50,18 +53,23 @@ export function board(paint: Paint) {
     const round = ({ iteration }: Lane) => iteration > 0 && `round ${iteration}`;
     const [top, ...workers] = lanes.values();
     if (!top) return [];
-    if (!items) return [line(`${spinner} ${dotted([round(top), ...totals])}`, top.doing())];
+    const workerLines = workers
+      .slice(0, Math.max(1, rows - 3))
+      .map((lane) =>
+        line(`${spinner} ${dotted([lane.name, round(lane), wholeSeconds(Date.now() - lane.since)])}`, lane.doing()),
+      );
+    if (!items)
+      return [
+        line(`${spinner} ${dotted([round(top), ...totals])}`, workers.length > 0 ? "" : top.doing()),
+        ...workerLines,
+      ];
 
     const done = [...items.values()].filter(Boolean).length;
     const filled = Math.round((BAR_WIDTH * done) / Math.max(1, items.size));
     const bar = `${"█".repeat(filled)}${"░".repeat(BAR_WIDTH - filled)}`;
     return [
       line(`${bar} ${dotted([`${done}/${items.size}`, ...totals])}`, workers.length > 0 ? "" : top.doing()),
-      ...workers
-        .slice(0, Math.max(1, rows - 3))
-        .map((lane) =>
-          line(`${spinner} ${dotted([lane.name, round(lane), wholeSeconds(Date.now() - lane.since)])}`, lane.doing()),
-        ),
+      ...workerLines,
     ];
   }
 

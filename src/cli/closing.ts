@@ -1,5 +1,7 @@
+import { relative } from "node:path";
 import type { RunSummary } from "../api/summary.js";
 import { duration, listSome, oneLine, plural } from "../core/format.js";
+import { isFinished } from "../core/state.js";
 import type { Paint } from "./output.js";
 import { cardLines, checkWords, costWords, dotted, proofWords, STATUS_STYLES } from "./words.js";
 
@@ -27,6 +29,11 @@ export function closingLines(summary: RunSummary, paint: Paint): string[] {
         id,
         dotted([oneLine(title, 70), ending?.stopReason ?? "blocked", branch && `kept on ${branch}`]),
       ]),
+    ...(summary.chain?.steps ?? []).map(({ name, outcome, iterations }, at): [string, string] => [
+      `step ${at + 1}`,
+      dotted([name, outcome ?? "not run", outcome && plural(iterations, "round")]),
+    ]),
+    ["metric", summary.metric && `${summary.metric.name} went from ${summary.metric.first} to ${summary.metric.best}`],
     ["proof", tests?.proof && proofWords(tests.proof)],
     ["check", check && `${oneLine(check.command, 80)} ${checkWords(check)}`],
     ["flaky", evidence.flaky && "the check both failed and passed on the same files"],
@@ -56,12 +63,19 @@ export function closingLines(summary: RunSummary, paint: Paint): string[] {
           ? `${merged.commit.slice(0, 10)} on ${merged.into ?? "HEAD"}`
           : "there was nothing left to merge"),
     ],
+    [
+      "documents",
+      listSome(
+        summary.documents.map((file) => (file.startsWith(`${process.cwd()}/`) ? relative(".", file) : file)),
+        6,
+      ),
+    ],
     ["worktree", worktree?.path],
     ...summary.denials.map(({ tool, detail }): [string, string] => ["denied", `${tool}: ${detail}`]),
     ...summary.notices.map((notice): [string, string] => ["notice", oneLine(notice, 400)]),
     ["spent", dotted([plural(summary.iterations, "round"), duration(summary.workedMs), cost])],
   ];
-  const reason = stopReason === "completed" ? "" : ` (${stopReason})`;
+  const reason = isFinished(summary) ? "" : ` (${stopReason})`;
   const told = stopReason === "question" ? "The agent needs an answer." : detail;
   return [
     "",

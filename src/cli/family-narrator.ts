@@ -2,21 +2,28 @@
 import type { LoopEvent } from "../api/options.js";
 import type { Ending } from "../core/events.js";
 import { oneLine } from "../core/format.js";
-import type { Item } from "../core/spec.js";
+import { type Item, lineageOf } from "../core/spec.js";
+import { isFinished } from "../core/state.js";
 import { narrator, rowsWith } from "./narrator.js";
 import type { Paint } from "./output.js";
 import { dotted, proofWords } from "./words.js";
 
-type Child = { item: Item; narrate: ReturnType<typeof narrator>; evidence: string[]; commit: string | null };
+type Child = {
+  item: Pick<Item, "id" | "title">;
+  narrate: ReturnType<typeof narrator>;
+  evidence: string[];
+  commit: string | null;
+};
 
 export function familyNarrator(paint: Paint, verbose: boolean): (event: LoopEvent) => string[] {
   const top = narrator(paint);
-  const { marked } = rowsWith(paint);
+  const { marked, row } = rowsWith(paint);
   const children = new Map<string, Child>();
 
-  function endLine({ item, evidence, commit }: Child, { stopReason, detail }: Ending): string {
+  function endLine({ item, evidence, commit }: Child, ending: Ending): string {
+    const { stopReason, detail } = ending;
     const title = oneLine(item.title, 70);
-    if (stopReason === "completed")
+    if (isFinished(ending))
       return marked("good", title, item.id) + paint("dim", `  ${dotted([commit?.slice(0, 8), ...evidence])}`);
     const hint = stopReason === "question" ? " (`autoloop status` shows how to answer)" : "";
     return marked(stopReason === "question" ? "note" : "bad", `${title}: ${detail}${hint}`, item.id);
@@ -24,15 +31,15 @@ export function familyNarrator(paint: Paint, verbose: boolean): (event: LoopEven
 
   return (event) => {
     if (event.type === "warning") return [];
-    if ((event.type === "run.started" || event.type === "run.resumed") && event.spec.item) {
-      const { item } = event.spec;
-      children.set(event.runId, {
-        item,
-        narrate: narrator(paint, { label: item.id, verbose }),
-        evidence: [],
-        commit: null,
-      });
-      return [];
+    const spec = event.type === "run.started" || event.type === "run.resumed" ? event.spec : null;
+    const lineage = spec && lineageOf(spec);
+    if (lineage) {
+      // A step has the screen to itself, so it is told as a run of its own would be.
+      const isStep = spec.part?.kind === "step";
+      const item = { title: lineage.title, id: spec.part ? `${spec.part.kind} ${lineage.id}` : lineage.id };
+      const narrate = isStep ? narrator(paint) : narrator(paint, { label: item.id, verbose });
+      children.set(event.runId, { item, narrate, evidence: [], commit: null });
+      return isStep ? [row(item.id, paint("bold", item.title))] : [];
     }
     const child = children.get(event.runId);
     if (!child) return top(event);

@@ -1,18 +1,36 @@
-import { dollars, duration, oneLine, plural } from "../core/format.js";
-import type { RunSpec } from "../core/spec.js";
+import { bypassesPermissions } from "../agents/bypass.js";
+import { dollars, duration, listSome, oneLine, plural } from "../core/format.js";
+import { type AgentSpec, loopOf, presetOf, type RunSpec } from "../core/spec.js";
 import { dotted } from "./words.js";
+
+const agentWords = ({ command, args, model }: AgentSpec) => dotted([oneLine([command, ...args].join(" "), 200), model]);
+
+/** The steps and roles that have an agent of their own. */
+function ownAgents({ workflow }: Pick<RunSpec, "workflow">): [string, AgentSpec][] {
+  if (workflow.kind === "chain")
+    return workflow.steps.flatMap((step) => [[presetOf(step)?.name ?? "", step.agent], ...ownAgents(step)]);
+  const { preset, reviewer } = loopOf(workflow);
+  const roles = [...(preset?.roles ?? []), ...(preset?.checkup ? [preset.checkup.role] : []), reviewer];
+  return roles.flatMap(({ id, agent }) => (agent ? [[id, agent]] : []));
+}
 
 /** What is about to be spent, and on whose account: labels and their texts. */
 export function headerRows(spec: RunSpec): [string, string][] {
   const { goal, dir, agent, check, limits, review, protect, gitBranch, workflow, landing } = spec;
   const { billing } = agent;
+  const preset = presetOf(spec);
+  const others = ownAgents(spec).filter(([, other]) => agentWords(other) !== agentWords(agent));
   const graph = workflow.kind === "graph" ? workflow : null;
   const cap = limits.maxCostUsd === null ? "no spend cap (set one with --max-cost)" : dollars(limits.maxCostUsd);
   const unpriced = agent.name === "command" && "; until it reports a cost, only rounds and time bind";
   const estimated = billing.mode === "subscription" && "; dollars are estimates";
   const commands =
     check && `${oneLine(check.commands.join(" && "), 200)}${check.source === "flag" ? "" : ` (${check.source})`}`;
-  const noCheck = graph ? "none found, apart from each item's Verify:" : "none found, so the work cannot be verified";
+  const noCheck = graph
+    ? "none found, apart from each item's Verify:"
+    : preset?.category === "planning"
+      ? "none, as this preset changes no code"
+      : "none found, so the work cannot be verified";
   const lands = graph
     ? `lands on ${graph.landing.target ?? "the detached HEAD"}`
     : gitBranch && `commits to ${gitBranch}`;
@@ -20,14 +38,33 @@ export function headerRows(spec: RunSpec): [string, string][] {
     graph
       ? ["plan", dotted([graph.plan.file, `up to ${plural(graph.workers, "worker")}`])]
       : ["goal", oneLine(goal, 100)],
-    ["in", dotted([dir, lands, landing && `then merges into ${landing.target ?? "HEAD"}`])],
     [
-      "agent",
-      dotted([
-        oneLine([agent.command, ...agent.args].join(" "), 200),
-        agent.model,
-        agent.sandboxed ? "its own sandbox" : "no sandbox",
-      ]),
+      "preset",
+      preset &&
+        dotted([
+          preset.name,
+          listSome(
+            preset.roles.map(({ id }) => id),
+            8,
+          ),
+          preset.profiles.length > 0 && `profiles ${preset.profiles.join(", ")}`,
+        ]),
+    ],
+    [
+      "chain",
+      workflow.kind === "chain" &&
+        listSome(
+          workflow.steps.map((step) => presetOf(step)?.name ?? ""),
+          12,
+        ),
+    ],
+    ["in", dotted([dir, lands, landing && `then merges into ${landing.target ?? "HEAD"}`])],
+    ["agent", dotted([agentWords(agent), agent.sandboxed ? "its own sandbox" : "no sandbox"])],
+    ["also", listSome([...new Set(others.map(([id, other]) => `${id}: ${agentWords(other)}`))], 12)],
+    [
+      "bypass",
+      [agent, ...others.map(([, other]) => other)].some(bypassesPermissions) &&
+        "permission checks are off: the agent may do anything that you can",
     ],
     ["billing", `${billing.detail}${unpriced || estimated || ""}`],
     ["check", dotted([commands ?? `${noCheck}; give one with --check`, review === "off" && "no review"])],

@@ -4,6 +4,7 @@ import type { Call, RoundResult } from "../core/events.js";
 import type { Audit } from "../core/evidence.js";
 import { dollars, duration, listSome, oneLine } from "../core/format.js";
 import { emits, verdictOf } from "../core/rounds.js";
+import { START } from "../core/topics.js";
 import { headerRows } from "./header.js";
 import type { Paint } from "./output.js";
 import { checkWords, clockTime, dotted, proofWords } from "./words.js";
@@ -15,6 +16,7 @@ export const WAITS = {
   usage_limit: "the usage limit to reset",
   outage: "the provider to recover",
   timer: "the agent's timer",
+  answer: "your answer (`autoloop status` shows how to give it)",
 };
 
 const ENDS: Record<Exclude<RoundResult["report"]["end"]["kind"], "completed">, string> = {
@@ -53,7 +55,7 @@ export function narrator(paint: Paint, child?: { label: string; verbose: boolean
   function roundLines(result: RoundResult, { purpose, iteration, role }: Call): string[] {
     const { report, signals, faults, undone } = result;
     const { end, usage, durationMs, denials, leftovers, message } = report;
-    const label = purpose === "review" ? "review" : `round ${iteration}`;
+    const label = purpose === "work" ? `round ${iteration}` : purpose;
     const changed = purpose === "work" && (result.tree === tree ? "no change" : "changed files");
     const facts = paint(
       "dim",
@@ -71,24 +73,29 @@ export function narrator(paint: Paint, child?: { label: string; verbose: boolean
           )
         : purpose === "work"
           ? row(label, paint("plain", `${role}: ${oneLine(said, 120) || "(printed nothing)"}`))
-          : verdict
-            ? marked(
-                verdict.approved ? "good" : "bad",
-                `${verdict.approved ? "approved" : "rejected"} ${verdict.findings && `– ${oneLine(verdict.findings, 160)}`}`,
-                label,
-              )
-            : marked("note", "no usable verdict", label);
+          : result.checkup
+            ? row(label, paint("plain", oneLine(`${result.checkup.verdict} – ${result.checkup.text}`, 160)))
+            : verdict && purpose === "review"
+              ? marked(
+                  verdict.approved ? "good" : "bad",
+                  `${verdict.approved ? "approved" : "rejected"} ${verdict.findings && `– ${oneLine(verdict.findings, 160)}`}`,
+                  label,
+                )
+              : marked("note", "no usable verdict", label);
     const notes = [
       ...denials.map(({ tool, detail }) => `denied ${tool}: ${detail}`),
       ...(leftovers.length > 0 ? [`ended what it left running: ${listSome(leftovers, 2)}`] : []),
       ...(undone.length > 0 ? [`put back what it must not change: ${listSome(undone)}`] : []),
       ...faults,
+      ...signals.flatMap((signal) => (signal.type === "refused" ? [`refused ${signal.topic}: ${signal.reason}`] : [])),
+      ...signals.flatMap((signal) => (signal.type === "ask" && signal.timeoutMs ? [`it asks: ${signal.title}`] : [])),
     ];
     const isRoutine = isTerse && end.kind === "completed" && (purpose === "work" || verdict?.approved);
     return [isRoutine ? "" : headline + facts, ...notes.map((note) => marked("note", note))];
   }
 
-  const auditLines = ({ weakenings, originals, proof }: Audit) => [
+  const auditLines = ({ weakenings, originals, proof, violations = [] }: Audit) => [
+    ...violations.map((violation) => marked("bad", violation)),
     ...weakenings.slice(0, 5).map((weakening) => marked("bad", `only with weaker tests: ${weakening}`)),
     ...(originals === "passed" ? [marked("good", "the original tests pass too")] : []),
     ...(originals === "failed" && weakenings.length === 0
@@ -127,6 +134,7 @@ export function narrator(paint: Paint, child?: { label: string; verbose: boolean
         return child ? [] : [row("stopping", "the work so far is kept")];
       case "claim.refused": {
         const { refusal } = event;
+        if (refusal.reason === "open_tasks") return [marked("bad", "sent back: tasks are still open")];
         if (refusal.reason === "no_change") return [marked("bad", "sent back: it changed nothing")];
         return isTerse && refusal.reason === "check_failed"
           ? [marked("bad", `sent back: ${refusal.check.command} ${checkWords(refusal.check)}`)]
@@ -163,6 +171,28 @@ export function narrator(paint: Paint, child?: { label: string; verbose: boolean
               ),
             ]
           : [];
+      case "gate.measured":
+        return [
+          marked(
+            event.failure ? "bad" : "good",
+            event.failure?.split("\n")[0] ?? `the evidence for ${event.topic} holds`,
+            "gate",
+          ),
+        ];
+      case "metric.measured": {
+        const words = event.note.split("\n")[0] ?? "";
+        if (event.kept === null && event.value !== null) return [row("metric", paint("plain", words))];
+        return [marked(event.kept ? "good" : "bad", words, "metric")];
+      }
+      case "batch.started": {
+        const { kind, members } = event.batch;
+        if (event.batch.topic === START && kind === "chain") return [];
+        return [row(kind, paint("plain", oneLine(listSome(members.map(({ title }) => oneLine(title, 40))), 200)))];
+      }
+      case "batch.joined":
+        return event.passed ? [] : [marked("bad", `${event.topic ?? ""} ${oneLine(event.payload, 160)}`, "joined")];
+      case "hooks.ran":
+      case "claim.made":
       case "work.accepted":
       case "landing.started":
       case "work.landed":

@@ -1,6 +1,8 @@
 /** The rule for "done". */
 import type { Ending, Fact } from "./events.js";
 import { type Audit, type CheckResult, type Claim, type Refusal, type Review, sameFailure } from "./evidence.js";
+import { blockingTasks } from "./notebook.js";
+import { activePreset } from "./routing.js";
 import type { RunState } from "./state.js";
 
 export type Judgement =
@@ -23,6 +25,7 @@ export function judge(state: RunState, claim: Claim): Judgement {
   const { spec } = state;
   const { check, audit, review } = claim;
   if (state.hasUnseenGuidance) return refuse({ reason: "new_guidance" });
+  if (blockingTasks(state.notebook).length > 0) return refuse({ reason: "open_tasks" });
   const unchanged = claim.tree === state.baseTree;
   if (spec.item && state.last?.replanned && (unchanged || !spec.landing)) {
     return {
@@ -34,6 +37,8 @@ export function judge(state: RunState, claim: Claim): Judgement {
   if (check && !suffices(state, check)) return judgeFailing(state, claim, check);
   if (spec.item && spec.review === "off" && unchanged && state.merges === 0) return refuse({ reason: "no_change" });
   if (!audit) return { next: "audit" };
+  if (audit.violations?.length) return refuse({ reason: "scan_failed", violations: audit.violations });
+  if (changedNoCode(state, claim)) return accept(state, claim, audit);
 
   const weakened = audit.weakenings.length > 0;
   if (weakened && !state.warnedOfWeakening) return refuse({ reason: "tests_weakened", audit });
@@ -44,8 +49,8 @@ export function judge(state: RunState, claim: Claim): Judgement {
     return needsReview("tests_weakened", "The original tests fail on the new code, and no reviewer saw their edits.");
   }
 
-  const intact = !weakened && (audit.originals === "untouched" || audit.originals === "passed");
-  if (spec.item && spec.review === "auto" && intact && wentGreen(state, claim)) return accept(state, claim, audit);
+  if (spec.item && spec.review === "auto" && isIntact(audit) && wentGreen(state, claim))
+    return accept(state, claim, audit);
 
   if (!review && claim.spoiledReviews <= MOST_SPOILED_REVIEWS) return { next: "review" };
   if (weakened && !(review?.approved && quotesGoal(review, spec.goal))) return needsReview("tests_weakened", weakening);
@@ -57,6 +62,20 @@ export function judge(state: RunState, claim: Claim): Judgement {
   if (review.approved) return accept(state, claim, audit);
   if (state.rejections < MOST_REJECTIONS) return refuse({ reason: "review_rejected", findings: review.findings });
   return needsReview("review_rejected", `The reviewer rejected the work four times. Still open: ${review.findings}`);
+}
+
+const isIntact = ({ weakenings, originals }: Audit) =>
+  weakenings.length === 0 && (originals === "untouched" || originals === "passed");
+
+/** A preset that does not say what it is for, and has changed no file, leaves a reviewer nothing to judge. */
+const changedNoCode = (state: RunState, { tree }: Claim) =>
+  activePreset(state)?.category === null && tree === state.baseTree && state.spec.review !== "each" && !state.spec.item;
+
+/** A role's approval stands in for the review, unless there are edits to tests that only a reviewer is shown. */
+export function afterAudit({ claim, flow: { vouched }, spec }: RunState, audit: Audit): Claim | null {
+  if (!claim) return null;
+  const stands = vouched?.tree === claim.tree && isIntact(audit) && spec.review !== "each";
+  return { ...claim, audit, review: stands ? { approved: true, findings: vouched.findings } : claim.review };
 }
 
 /** A goal needs a green check. A plan item needs its own commands green, and the rest no worse. */
@@ -86,6 +105,13 @@ function judgeFailing(state: RunState, claim: Claim, check: CheckResult): Judgem
     failing !== null &&
     sameFailure(check, failing.check) &&
     (!state.last?.changed || failing.times === REPEATS_BEFORE_WARNING);
+  if (inherited && insists && changedNoCode(state, claim)) {
+    const advice = "If this preset is not meant to change code, put <!-- category: planning --> in its harness.md.";
+    return needsReview(
+      "check_red_at_start",
+      `No file changed, and the check fails as it did before the run. ${advice}`,
+    );
+  }
   const worthAsking = claim.tree !== state.baseTree && claim.tree !== state.unexcusedTree && spec.review !== "off";
   if (inherited && insists && worthAsking) {
     if (!claim.review && claim.spoiledReviews <= MOST_SPOILED_REVIEWS) return { next: "review" };
@@ -101,7 +127,8 @@ function accept(state: RunState, claim: Claim, audit: Audit): Judgement {
   const missing = missingEvidence(state, claim, audit);
   const grounds = [wentGreen(state, claim) && "it went from red to green", claim.review && "a reviewer approved"];
   const detail = missing ?? `The check passes on the final tree: ${grounds.filter(Boolean).join(" and ")}.`;
-  return { next: "end", ending: { outcome: missing ? "unverified" : "verified", stopReason: "completed", detail } };
+  const stopReason = state.flow.completed ?? "completed";
+  return { next: "end", ending: { outcome: missing ? "unverified" : "verified", stopReason, detail } };
 }
 
 function missingEvidence(state: RunState, claim: Claim, audit: Audit): string | null {
@@ -177,6 +204,8 @@ export function afterRefusal(state: RunState, refusal: Refusal): Partial<RunStat
     case "plan_moved":
       return { ...refused, accepted: null, midLanding: false };
     case "no_change":
+    case "scan_failed":
+    case "open_tasks":
     case "merged_check_failed":
       return refused;
     case "new_guidance":

@@ -1,10 +1,28 @@
+import { batchDue, branchEnding, chainBatch, chainEnding, nextInBatch } from "./batch.js";
 import { judge } from "./claims.js";
 import type { Call, Ending, Fact, WaitReason } from "./events.js";
+import { missingEvents } from "./flow.js";
 import { nextInGraph } from "./graph.js";
-import { MOST_MERGES, moneyLeft, recovery, STOPPED_ON_REQUEST, spentBudget, spentRounds, timeLeft } from "./limits.js";
+import {
+  MOST_MERGES,
+  moneyLeft,
+  recovery,
+  STOPPED_ON_REQUEST,
+  spentBudget,
+  spentRounds,
+  stopped,
+  timeLeft,
+} from "./limits.js";
+import { isMeasureDue } from "./metric.js";
+import type { Preset } from "./preset.js";
 import type { Session } from "./round.js";
-import { loopOf } from "./spec.js";
-import { isSuccess, type RunState } from "./state.js";
+import { activePreset, callOf, castOf } from "./routing.js";
+import type { Chain } from "./spec.js";
+import { isFinished, type RunState } from "./state.js";
+import { START } from "./topics.js";
+
+/** Stages may trigger each other, and no limit on rounds would end a circle of them. */
+const MOST_BATCHES_IN_A_ROW = 20;
 
 /** Something for the engine to do. Each one ends by recording a fact, and may be cut off and done again. */
 export type Effect =
@@ -13,7 +31,17 @@ export type Effect =
   | { type: "audit" }
   | { type: "round"; call: Call; resume: Session | null; timeoutMs: number; budgetUsd: number | null }
   | { type: "sleep"; until: number; reason: WaitReason }
+  | { type: "awaitAnswer"; key: string; until: number }
   | { type: "record"; fact: Fact }
+  | { type: "hooks"; phase: "pre_run" | "on_accept" }
+  /** Measure the evidence for the first gated event. */
+  | { type: "gate" }
+  /** Read the metric, and keep or roll back an experiment. */
+  | { type: "measure" }
+  /** Load the presets that a `chain.spawn` names. */
+  | { type: "startChain" }
+  /** Put together what a batch's children replied. */
+  | { type: "join" }
   | { type: "commit" }
   | { type: "land" }
   /** Read the plan file. */
@@ -32,33 +60,52 @@ export function decide(state: RunState): Effect[] {
     // A plan that ran in a worktree is ticked only now.
     return [spec.workflow.kind === "graph" && !state.graph.isCurrent ? { type: "survey" } : end(accepted)];
   }
-  // Once a graph's work is accepted, merging it is a loop like any other.
-  if (spec.workflow.kind === "loop" || accepted || state.baseCommit !== state.start?.head) return [nextInLoop(state)];
-  const next = nextInGraph(state, spec.workflow);
+  // Once the work of a graph or chain is accepted, merging it is a loop like any other.
+  const { workflow } = spec;
+  if (workflow.kind === "loop" || accepted || state.baseCommit !== state.start?.head) return [nextInLoop(state)].flat();
+  const next = workflow.kind === "chain" ? nextInChain(state, workflow) : nextInGraph(state, workflow);
   return Array.isArray(next) ? next : [conclude(state, next)];
 }
 
 const end = (ending: Ending): Effect => ({ type: "end", ending });
 
-function conclude({ spec, commit, merges }: RunState, ending: Ending): Effect {
-  if (!isSuccess(ending) || ending.stopReason !== "completed") return end(ending);
-  if (spec.gitBranch && spec.workflow.kind === "loop" && !commit && merges === 0) return { type: "commit" };
-  return spec.landing ? { type: "record", fact: { type: "work.accepted", ending } } : end(ending);
+const record = (fact: Fact): Effect => ({ type: "record", fact });
+
+function hooksDue({ spec, hooksRun }: RunState, phase: "pre_run" | "on_accept"): Effect | null {
+  return !hooksRun.includes(phase) && spec.hooks.some((hook) => hook.phase === phase) ? { type: "hooks", phase } : null;
 }
 
-function nextInLoop(state: RunState): Effect {
+function conclude(state: RunState, ending: Ending): Effect {
+  const { spec, commit, merges } = state;
+  if (!isFinished(ending)) return end(ending);
+  if (spec.gitBranch && spec.workflow.kind !== "graph" && !commit && merges === 0) return { type: "commit" };
+  return hooksDue(state, "on_accept") ?? (spec.landing ? record({ type: "work.accepted", ending }) : end(ending));
+}
+
+function nextInChain(state: RunState, chain: Chain): Effect[] | Ending {
+  if (state.stopRequested) return STOPPED_ON_REQUEST;
+  if (!state.batch) return [record({ type: "batch.started", batch: chainBatch(state.spec.goal, START, chain.steps) })];
+  return nextInBatch(state, state.batch, chain.budget.maxRuntimeMs) ?? chainEnding(state, chain);
+}
+
+function nextInLoop(state: RunState): Effect | Effect[] {
   const { spec, claim } = state;
-  if (state.stopRequested) return end(STOPPED_ON_REQUEST);
+  const ending = state.stopRequested ? STOPPED_ON_REQUEST : (state.halt ?? branchEnding(state));
+  if (ending) return end(ending);
   if (state.accepted) return { type: "land" };
   if (state.merges > MOST_MERGES) {
     const detail = `The work came back from the merge queue ${state.merges} times.`;
     return end({ outcome: "needs_review", stopReason: "merge_failed", detail });
   }
+  const preparation = hooksDue(state, "pre_run");
+  if (preparation) return preparation;
   if (spec.check && !state.baseline) return { type: "check", purpose: "baseline" };
 
   const [question] = state.questions;
+  if (question?.expiresAt) return { type: "awaitAnswer", key: question.key, until: question.expiresAt };
   if (question) return end({ outcome: "waiting", stopReason: "question", detail: `The agent asks: ${question.title}` });
-  if (!claim) return work(state);
+  const preset = activePreset(state);
+  if (!claim) return (preset && nextInPreset(state, preset)) ?? work(state);
 
   const judgement = judge(state, claim);
   switch (judgement.next) {
@@ -67,38 +114,57 @@ function nextInLoop(state: RunState): Effect {
     case "audit":
       return { type: "audit" };
     case "review":
-      return callAgent(
-        state,
-        { iteration: state.iterations, role: loopOf(spec.workflow).reviewer, purpose: "review" },
-        null,
-      );
+      return callAgent(state, "review", null);
     case "refuse":
-      return { type: "record", fact: { type: "claim.refused", refusal: judgement.refusal } };
+      return record({ type: "claim.refused", refusal: judgement.refusal });
     case "end":
       return conclude(state, judgement.ending);
   }
 }
 
+/** What comes between two working rounds of a preset. */
+function nextInPreset(state: RunState, preset: Preset): Effect | Effect[] | null {
+  const { flow, batch, iterations } = state;
+  if (batch) {
+    const next = nextInBatch(state, batch, preset.chainBudget.maxRuntimeMs);
+    return Array.isArray(next) ? next : next ? end(next) : { type: "join" };
+  }
+  if (isMeasureDue(state, preset)) return { type: "measure" };
+  if (flow.gated.length > 0) return { type: "gate" };
+  if (flow.chainRequest !== null) return { type: "startChain" };
+  if (flow.completed && missingEvents(preset, flow).length === 0) return record({ type: "claim.made" });
+  // What follows is for the sake of another round.
+  if (spentBudget(state) ?? spentRounds(state)) return null;
+
+  const due = batchDue(state, preset);
+  if (due && flow.batchesSinceRound < MOST_BATCHES_IN_A_ROW) return record({ type: "batch.started", batch: due });
+  if (due) return end(stopped("stalled", `${MOST_BATCHES_IN_A_ROW} stages ran in a row with no round between them.`));
+  const { checkup } = preset;
+  const isTime = checkup && (iterations % checkup.every === 0 || (checkup.early && iterations === 1));
+  return isTime && flow.checkedUpAt < iterations && !hasReply(state) ? callAgent(state, "checkup", null) : null;
+}
+
+const hasReply = ({ replies }: RunState) => replies.some(({ fresh }) => fresh);
+
 function work(state: RunState): Effect {
   const limit = spentBudget(state) ?? spentRounds(state);
   if (limit) return end(limit);
-  const hasReply = state.replies.some(({ fresh }) => fresh);
   const [timer] = state.timers;
-  if (timer && !hasReply) return { type: "sleep", until: timer.at, reason: "timer" };
-  const { routes, entry } = loopOf(state.spec.workflow);
-  const topic = state.conflicts ? "merge.conflict" : state.topic;
-  const role = (topic !== null && Object.hasOwn(routes, topic) && routes[topic]) || entry;
-  return callAgent(state, { iteration: state.iterations + 1, role, purpose: "work" }, hasReply ? state.session : null);
+  if (timer && !hasReply(state)) return { type: "sleep", until: timer.at, reason: "timer" };
+  // A round that asked and also handed over has left the answer to another role.
+  const isSameRole = !state.last?.answered || state.last.answered === state.flow.topic;
+  return callAgent(state, "work", hasReply(state) && isSameRole ? state.session : null);
 }
 
-function callAgent(state: RunState, call: Omit<Call, "call">, resume: Session | null): Effect {
+function callAgent(state: RunState, purpose: Call["purpose"], resume: Session | null): Effect {
   const obstacle = spentBudget(state) ?? (state.setback && recovery(state, state.setback));
   if (obstacle) return "until" in obstacle ? { type: "sleep", ...obstacle } : end(obstacle);
+  const [{ timeoutMs = state.spec.limits.roundTimeoutMs }] = castOf(state, purpose);
   return {
     type: "round",
-    call: { call: state.calls + 1, ...call },
+    call: callOf(state, purpose),
     resume,
-    timeoutMs: Math.min(state.spec.limits.roundTimeoutMs, timeLeft(state)),
+    timeoutMs: Math.min(timeoutMs, timeLeft(state)),
     budgetUsd: moneyLeft(state),
   };
 }

@@ -1,11 +1,12 @@
 import type { Audit, CheckResult, Refusal } from "./evidence.js";
+import type { Step } from "./preset.js";
 import type { RoundReport, Signal, Usage } from "./round.js";
-import type { RunSpec } from "./spec.js";
+import type { Hook, RunSpec } from "./spec.js";
 
 /** A fact about a run. The journal, the SDK and `inspect journal` share this union; it is a stored format. */
 export type Fact =
   | { type: "run.started"; spec: RunSpec }
-  | { type: "run.resumed"; spec: RunSpec }
+  | { type: "run.resumed"; spec: RunSpec; redoBranches?: boolean }
   /** `origin` comes with the first. `baseTree` takes in what the user edited while the run stood still. */
   | { type: "checkpoint.taken"; tree: string; origin?: Origin; baseTree?: string; testsRevised?: boolean }
   /** `rewrote` means that the check changed files of the project, beyond leaving its own. */
@@ -14,6 +15,16 @@ export type Fact =
   /** The open round's usage so far, so that a crash forgets no spend. */
   | { type: "round.spent"; usage: Usage }
   | ({ type: "round.ended"; call: number } & RoundResult)
+  /** `notices` are the last lines that `on_accept` hooks printed. */
+  | { type: "hooks.ran"; phase: Extract<Hook["phase"], "pre_run" | "on_accept">; tree: string; notices: string[] }
+  /** The engine's own reading of the evidence for a gated event. `failure` is in words for the agent. */
+  | { type: "gate.measured"; topic: string; failure: string | null; tree: string; durationMs: number }
+  | ({ type: "metric.measured"; tree: string; durationMs: number } & Measurement)
+  /** A preset's rule for completion is met. A goal's claim needs no event of its own. */
+  | { type: "claim.made" }
+  | { type: "batch.started"; batch: Batch }
+  /** `topic` is what routes next; with none the route stays. */
+  | { type: "batch.joined"; topic: string | null; payload: string; passed: boolean; tree: string; next?: Batch }
   | { type: "audit.ended"; audit: Audit }
   | { type: "claim.refused"; refusal: Refusal }
   | { type: "wait.started"; until: number; reason: WaitReason }
@@ -72,8 +83,40 @@ export type Call = {
   call: number;
   /** The working round that it is, retries, or reviews. */
   iteration: number;
+  /** The first of `roles`. */
   role: string;
-  purpose: "work" | "review";
+  /** A `checkup` is a preset's periodic review. */
+  purpose: "work" | "review" | "checkup";
+  /** For a preset's working round: the event that it answers, the roles that it serves, and what they may emit. */
+  route?: { topic: string; roles: string[]; allowed: string[] };
+};
+
+export type CheckupVerdict = {
+  verdict: "continue" | "redirect" | "exit" | "takeover";
+  confidence: number;
+  text: string;
+};
+
+export type Measurement = {
+  /** The round that it follows; 0 is the start. */
+  iteration: number;
+  /** Null when there is none, and `note` says why. */
+  value: number | null;
+  /** Null unless the round was an experiment. */
+  kept: boolean | null;
+  note: string;
+};
+
+/** Children that work in their parent's files: a line, or a fan with a join. */
+export type Batch = {
+  kind: "chain" | "wave" | "fan" | "stage" | "synthesis";
+  /** The event that started it. */
+  topic: string;
+  /** How many run at once. */
+  width: number;
+  /** How many must succeed for a wave or fan, and whether the rest are then stopped. */
+  needs: "all" | "first" | "any";
+  members: { title: string; goal: string; step: Step }[];
 };
 
 export type RoundResult = {
@@ -84,6 +127,12 @@ export type RoundResult = {
   faults: string[];
   /** All that it did was write the plan, or split its item into others. */
   replanned?: boolean;
+  /** For a preset: it changed its notes; it printed the completion promise; what a checkup concluded. */
+  wroteNotes?: boolean;
+  promised?: boolean;
+  checkup?: CheckupVerdict;
+  /** A hook failed, and its `on_error` ends the run. */
+  halt?: Ending;
   /** Paths that the agent had no right to change, and that the engine put back. */
   undone: string[];
   /** The checkpoint that still holds those changes. */
@@ -119,9 +168,11 @@ export type ChildResult = {
   steps: string[];
   /** Holds work that has not landed. */
   branch: string | null;
+  /** What a step or branch ended by saying. */
+  reply?: string;
 };
 
-export type WaitReason = "usage_limit" | "outage" | "timer";
+export type WaitReason = "usage_limit" | "outage" | "timer" | "answer";
 
 export type Commit = {
   /** Null when there was nothing left to commit. */
@@ -144,6 +195,16 @@ export type Outcome = "verified" | "unverified" | "needs_review" | "stopped" | "
 
 export type StopReason =
   | "completed"
+  | "completion_event"
+  | "completion_promise"
+  | "verdict_exit"
+  | "verdict_takeover"
+  | "verdict_unknown"
+  | "premature_quit"
+  | "parallel_wave_timeout"
+  | "parallel_wave_failed"
+  | "suspended"
+  | "hook_failed"
   | "tests_weakened"
   | "review_rejected"
   | "review_unknown"

@@ -33,6 +33,8 @@ export type Audit = {
   originals: "untouched" | "passed" | "failed" | "unrunnable";
   /** What the pass depends on, each naming its file or test. Empty for honest work. */
   weakenings: string[];
+  /** What a preset's scans found. */
+  violations?: string[];
   /** What the originals printed when they failed. */
   excerpt: string;
   /** Tests that fail on the starting tree and pass now. A runner that names no tests gives a count of 0. */
@@ -61,6 +63,8 @@ export type Refusal =
   | { reason: "check_failed"; check: CheckResult }
   | { reason: "tests_weakened"; audit: Audit }
   | { reason: "review_rejected"; findings: string }
+  | { reason: "scan_failed"; violations: string[] }
+  | { reason: "open_tasks" }
   | { reason: "new_guidance" }
   | { reason: "no_change" }
   | { reason: "plan_moved" }

@@ -1,9 +1,13 @@
-import { afterCheck, afterRefusal } from "./claims.js";
+import { afterBatchStart, afterJoin } from "./batch.js";
+import { afterAudit, afterCheck, afterRefusal } from "./claims.js";
 import type { RunEvent } from "./events.js";
 import { newClaim } from "./evidence.js";
+import { flowAfterGate, flowAfterRefusal } from "./flow.js";
 import { foldGraph, graphAfterResume } from "./graph-state.js";
+import { afterMeasurement } from "./metric.js";
 import { NO_USAGE } from "./round.js";
 import { afterRound, remember } from "./rounds.js";
+import { activePreset } from "./routing.js";
 import type { RunSpec } from "./spec.js";
 import { initialState, isSuccess, type RunState, totalUsage } from "./state.js";
 
@@ -18,9 +22,12 @@ export function fold(state: RunState | null, event: RunEvent): RunState {
 }
 
 function changesOf(state: RunState, event: Exclude<RunEvent, { type: "run.started" }>): Partial<RunState> {
+  const preset = activePreset(state);
   switch (event.type) {
-    case "run.resumed":
-      return afterResume(state, event.spec);
+    case "run.resumed": {
+      const redo = event.redoBranches && state.batch && state.batch.kind !== "chain";
+      return { ...afterResume(state, event.spec), ...(redo && { batch: null }) };
+    }
     case "checkpoint.taken": {
       const { tree, origin = { head: null, stagedTree: null } } = event;
       return {
@@ -31,7 +38,7 @@ function changesOf(state: RunState, event: Exclude<RunEvent, { type: "run.starte
         baseCommit: state.baseCommit ?? origin.head,
         baseTree: event.baseTree ?? state.baseTree ?? tree,
         baseRevised: state.baseRevised || event.testsRevised === true,
-        claim: state.claim && tree !== state.tree ? newClaim(tree, state.claim.message) : state.claim,
+        claim: claimOn(state, tree),
       };
     }
     case "check.ended":
@@ -41,27 +48,60 @@ function changesOf(state: RunState, event: Exclude<RunEvent, { type: "run.starte
         ...(event.purpose === "baseline" ? { baseline: event.result, baseTree: event.tree } : afterCheck(state, event)),
       };
     case "round.started": {
-      const { call, iteration, role, purpose } = event;
+      const { call, iteration, role, purpose, route } = event;
       return {
         calls: call,
-        open: { call, iteration, role, purpose, usage: NO_USAGE },
-        hasUnseenGuidance: purpose === "review" && state.hasUnseenGuidance,
+        open: { call, iteration, role, purpose, ...(route && { route }), usage: NO_USAGE },
+        hasUnseenGuidance: purpose !== "work" && state.hasUnseenGuidance,
       };
     }
     case "round.spent":
       return { open: state.open && { ...state.open, usage: event.usage } };
     case "round.ended":
       return afterRound(state, event);
-    case "audit.ended":
+    case "hooks.ran": {
+      const { phase, tree, notices } = event;
       return {
-        claim: state.claim && { ...state.claim, audit: event.audit },
-        workedMs: state.workedMs + event.audit.durationMs,
+        ...remember(state, tree),
+        hooksRun: [...state.hooksRun, phase],
+        notices: [...new Set([...state.notices, ...notices])],
+        claim: claimOn(state, tree),
+        // What a hook sets up before any work is no agent's doing.
+        baseTree: state.calls === 0 && !state.baseline ? tree : state.baseTree,
       };
+    }
+    case "gate.measured":
+    case "metric.measured": {
+      const spent = { ...remember(state, event.tree), workedMs: state.workedMs + event.durationMs };
+      if (!preset) return spent;
+      const moved =
+        event.type === "gate.measured"
+          ? { flow: flowAfterGate(state, preset, event) }
+          : afterMeasurement(state, preset, event);
+      return { ...spent, ...moved };
+    }
+    case "claim.made": {
+      const message = state.flow.payload || (state.last?.report.message ?? "");
+      return { claim: state.tree === null ? null : newClaim(state.tree, message) };
+    }
+    case "batch.started":
+      return afterBatchStart(state, event.batch);
+    case "batch.joined": {
+      const joined = { ...remember(state, event.tree), ...afterJoin(state, event) };
+      return event.next ? { ...joined, ...afterBatchStart({ ...state, ...joined }, event.next) } : joined;
+    }
+    case "audit.ended":
+      return { claim: afterAudit(state, event.audit), workedMs: state.workedMs + event.audit.durationMs };
     case "claim.refused":
-      return afterRefusal(state, event.refusal);
+      return {
+        ...afterRefusal(state, event.refusal),
+        hooksRun: state.hooksRun.filter((phase) => phase !== "on_accept"),
+        flow: preset ? flowAfterRefusal(state, preset) : state.flow,
+      };
     case "wait.started":
       return { wait: { until: event.until, reason: event.reason } };
     case "wait.ended": {
+      if (event.reason === "answer") return { wait: null };
       if (event.reason !== "timer") return { wait: null, setback: state.setback && { ...state.setback, waited: true } };
       const [due, ...timers] = state.timers;
       return { wait: null, timers, ...(due && withReply(state, `Your timer "${due.key}" is due`, due.about)) };
@@ -128,6 +168,10 @@ function changesOf(state: RunState, event: Exclude<RunEvent, { type: "run.starte
   }
 }
 
+/** Evidence belongs to a tree. */
+const claimOn = ({ claim, tree: before }: RunState, tree: string) =>
+  claim && tree !== before ? newClaim(tree, claim.message) : claim;
+
 const withReply = (state: RunState, question: string, answer: string) => ({
   replies: [...state.replies, { question, answer, fresh: true }].slice(-KEPT_REPLIES),
 });
@@ -135,7 +179,7 @@ const withReply = (state: RunState, question: string, answer: string) => ({
 const closeOpenRound = (state: RunState) => ({ open: null, usage: totalUsage(state) });
 
 function afterResume(state: RunState, spec: RunSpec): Partial<RunState> {
-  const { ending, setback, claim } = state;
+  const { ending, setback, claim, batch } = state;
   const sameAgent = spec.agent.command === state.spec.agent.command;
   const resumed: Partial<RunState> = {
     ...closeOpenRound(state),
@@ -144,6 +188,16 @@ function afterResume(state: RunState, spec: RunSpec): Partial<RunState> {
     ending: null,
     changes: null,
     stopRequested: false,
+    halt: null,
+    hooksRun: [],
+    batch: batch && {
+      ...batch,
+      sinceMs: state.workedMs,
+      members:
+        sameAgent && spec.agent.model === state.spec.agent.model
+          ? batch.members
+          : batch.members.map((member) => ({ ...member, step: { ...member.step, agent: spec.agent } })),
+    },
     treeIsCurrent: false,
     wait: null,
     session: sameAgent ? state.session : null,
@@ -155,10 +209,17 @@ function afterResume(state: RunState, spec: RunSpec): Partial<RunState> {
   if (ending === null || ending.stopReason === "interrupted") return resumed;
 
   // A person has looked at why it ended and wants it to go on.
-  const afresh = { ...resumed, roundsWithoutProgress: 0, rejections: 0 };
+  const afresh = { ...resumed, roundsWithoutProgress: 0, rejections: 0, flow: { ...state.flow, batchesSinceRound: 0 } };
+  if (spec.part?.kind === "branch") return { ...afresh, last: null, claim: null };
   if (ending.stopReason === "merge_failed") return { ...afresh, merges: 0 };
   if (!claim || ending.outcome !== "needs_review" || state.accepted) return afresh;
   if (ending.stopReason === "review_unknown") return { ...afresh, claim: newClaim(claim.tree, claim.message) };
   const refusal = claim.review?.approved === false && { reason: "review_rejected" as const, ...claim.review };
-  return { ...afresh, claim: null, refusal: refusal || state.refusal };
+  const preset = activePreset(state);
+  return {
+    ...afresh,
+    claim: null,
+    refusal: refusal || state.refusal,
+    ...(preset && { flow: flowAfterRefusal(state, preset) }),
+  };
 }

@@ -44,10 +44,10 @@ export function foldGraph(state: RunState, event: GraphEvent): Partial<RunState>
     graph: { ...graph, ...more, children: { ...graph.children, [event.key]: child } },
   });
   if (event.type === "child.started") {
-    const { number, spent } = known ?? { number: Object.keys(graph.children).length + 1, spent: NOTHING_SPENT };
+    const { number, spent } = known ?? { number: graph.spawned + 1, spent: NOTHING_SPENT };
     return withChild(
       { number, spent, slot: event.slot, status: "active", result: null, woken: false },
-      { finalCheck: null },
+      { finalCheck: null, spawned: Math.max(graph.spawned, number) },
     );
   }
   if (!known) return {};
@@ -60,14 +60,17 @@ export function foldGraph(state: RunState, event: GraphEvent): Partial<RunState>
   });
   const totals = {
     usage: addUsage(state.usage, gained(known.spent.usage, spent.usage)),
-    iterations: state.iterations + spent.iterations - known.spent.iterations,
-    workedMs: Math.max(...slotMs),
+    // A loop's limit on rounds is for its own.
+    iterations:
+      state.iterations + (state.spec.workflow.kind === "loop" ? 0 : spent.iterations - known.spent.iterations),
+    workedMs: state.workedMs + Math.max(...slotMs) - Math.max(0, ...graph.slotMs),
   };
   if (event.type === "child.spent") return { ...totals, ...withChild({ ...known, spent }, { slotMs }) };
   const status = known.woken && event.result.ending.stopReason === "question" ? "ready" : "ended";
   const isCurrent = graph.isCurrent && event.key !== PLANNER;
   return {
     ...totals,
+    treeIsCurrent: state.treeIsCurrent && !state.batch,
     ...withChild(goingOn(state, graph.nodes, event.key, { ...known, spent, status, result: event.result }), {
       slotMs,
       isCurrent,

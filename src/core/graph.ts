@@ -8,10 +8,13 @@ import type { Graph } from "./spec.js";
 import type { Child, GraphState, RunState } from "./state.js";
 
 /** What one child ran into, every other would. */
-const SHARED_TROUBLE: StopReason[] = ["auth_failed", "quota_exhausted", "transient_error"];
+export const SHARED_TROUBLE: StopReason[] = ["auth_failed", "quota_exhausted", "transient_error"];
 /** This many agents failing, with none ever succeeding, is no fault of the items. */
 const MOST_FAILED_AT_FIRST = 8;
-const WORST_FIRST: Outcome[] = ["failed", "stopped", "needs_review", "waiting"];
+const WORST_FIRST: Outcome[] = ["failed", "stopped", "needs_review", "waiting", "unverified", "verified"];
+
+export const worstOf = (endings: Ending[]) =>
+  endings.toSorted((a, b) => WORST_FIRST.indexOf(a.outcome) - WORST_FIRST.indexOf(b.outcome)).at(0);
 
 export function nextInGraph(state: RunState, { workers, plan }: Graph): Effect[] | Ending {
   const { graph } = state;
@@ -113,8 +116,7 @@ function shortfall({ children }: GraphState, left: GraphNode[], limit: Ending | 
     const ending = node.state === "blocked" ? blocked : children[node.key]?.result?.ending;
     return ending ? [{ ...ending, detail: `Item ${named(node)}: ${ending.detail}` }] : [];
   });
-  const [worst] = endings.toSorted((a, b) => WORST_FIRST.indexOf(a.outcome) - WORST_FIRST.indexOf(b.outcome));
-  const ending = limit ?? worst ?? STOPPED_ON_REQUEST;
+  const ending = limit ?? worstOf(endings) ?? STOPPED_ON_REQUEST;
   const count = `${plural(left.length, "item")} ${left.length === 1 ? "has" : "have"} not landed`;
   return { ...ending, detail: `${count}: ${listSome(left.map(({ id }) => id))}. ${ending.detail}` };
 }

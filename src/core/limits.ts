@@ -1,6 +1,9 @@
 /** When a run must not call its agent again, or not yet. */
 import type { Ending, WaitReason } from "./events.js";
+import { missingEvents } from "./flow.js";
 import { dollars, duration, oneLine, plural } from "./format.js";
+import { blockingTasks } from "./notebook.js";
+import { activePreset } from "./routing.js";
 import type { Limits } from "./spec.js";
 import type { RunState, Setback } from "./state.js";
 
@@ -13,6 +16,8 @@ export const DEFAULT_LIMITS: Limits = {
   roundTimeoutMs: 60 * MINUTE,
   idleTimeoutMs: 10 * MINUTE,
   checkTimeoutMs: 30 * MINUTE,
+  // About an hour in all.
+  outage: { tries: 20, firstPauseMs: 1000, longestPauseMs: 5 * MINUTE },
 };
 
 export const PLAN_DEFAULTS = { workers: 4, itemIterations: 6, itemUsd: 5 };
@@ -24,10 +29,7 @@ export const planLimits = (openItems: number): Limits => ({
 });
 
 export const MOST_MERGES = 3;
-export const STALL_WARNING = 2;
 const STALL_LIMIT = 3;
-/** With the delays below, about an hour. */
-const MOST_OUTAGE_TRIES = 20;
 
 export const stopped = (stopReason: Ending["stopReason"], detail: string): Ending => ({
   outcome: "stopped",
@@ -55,12 +57,22 @@ export function spentBudget(state: RunState): Ending | null {
 /** Limits on working rounds. */
 export function spentRounds(state: RunState): Ending | null {
   const { maxIterations } = state.spec.limits;
-  if (state.roundsWithoutProgress >= STALL_LIMIT) {
-    return stopped("stalled", `${STALL_LIMIT} rounds in a row made no progress.${stallCause(state)}`);
-  }
-  if (state.iterations < maxIterations) return null;
-  return stopped("max_iterations", `It used its limit of ${plural(maxIterations, "round")}.`);
+  const { iterations, roundsWithoutProgress: idle } = state;
+  const preset = activePreset(state);
+  const usedUp =
+    iterations >= maxIterations && stopped("max_iterations", `It used its limit of ${plural(maxIterations, "round")}.`);
+  const hasWorkLeft =
+    preset?.stall && missingEvents(preset, state.flow).length + blockingTasks(state.notebook).length > 0;
+  if (idle < stallLimit(state) + (hasWorkLeft ? (preset.stall?.nudges ?? 0) : 0)) return usedUp || null;
+  // A preset's limit on rounds is its author's own, and may be as low as the engine's patience.
+  if (usedUp && preset && !preset.stall) return usedUp;
+  return stopped(
+    hasWorkLeft ? "premature_quit" : "stalled",
+    `${idle} rounds in a row made no progress.${stallCause(state)}`,
+  );
 }
+
+export const stallLimit = (state: RunState) => activePreset(state)?.stall?.rounds ?? STALL_LIMIT;
 
 function stallCause({ last }: RunState): string {
   if (!last) return "";
@@ -89,9 +101,11 @@ export function recovery(state: RunState, setback: Setback): Ending | { until: n
       const until = end.resetsAt ? Math.max(end.resetsAt, backoff(1000, 5 * MINUTE)) : backoff(MINUTE, 30 * MINUTE);
       return waited ? null : { until, reason: "usage_limit" };
     }
-    case "outage":
-      if (times >= MOST_OUTAGE_TRIES) return parked("transient_error", `The provider failed ${times} times: ${said}`);
-      return waited ? null : { until: backoff(1000, 5 * MINUTE), reason: "outage" };
+    case "outage": {
+      const { tries, firstPauseMs, longestPauseMs } = state.spec.limits.outage;
+      if (times >= tries) return parked("transient_error", `The provider failed ${times} times: ${said}`);
+      return waited ? null : { until: backoff(firstPauseMs, longestPauseMs), reason: "outage" };
+    }
     case "login":
       return times < 2 ? null : parked("auth_failed", `The agent's login was rejected: ${said}`);
     case "credit":

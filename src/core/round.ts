@@ -1,4 +1,5 @@
 /** What one agent process was and did, as the journal records it. */
+import type { NoteSignal } from "./notebook.js";
 
 export type Usage = {
   /** Uncached input only. */
@@ -50,7 +51,10 @@ export type Question = { title: string; text: string; options: string[] };
 /** What an agent says to the engine, through its outbox or a receipt. */
 export type Signal =
   | { type: "emit"; topic: string; payload: string }
-  | ({ type: "ask" } & Question)
+  /** An emit that was not accepted. One that a gate stopped is followed by the gate's own event. */
+  | { type: "refused"; topic: string; reason: string }
+  | ({ type: "ask"; timeoutMs?: number } & Question)
+  | NoteSignal
   | { type: "notice"; title: string; text: string }
   /** A null `at` cancels the timer. */
   | { type: "later"; key: string; at: number | null; about: string };

@@ -1,8 +1,11 @@
 /** What the end of a round means: whether it counts, whether it made progress, whether it is a claim. */
 import type { RoundResult, RunEvent } from "./events.js";
 import { newClaim, type Review } from "./evidence.js";
+import { afterCheckup, flowAfterRound, stepsForward } from "./flow.js";
 import { listSome, shortId } from "./format.js";
+import { finishedATask, isNote, withNotes } from "./notebook.js";
 import { addUsage, type RoundEnd, type Signal } from "./round.js";
+import { activePreset } from "./routing.js";
 import type { RunState, Setback } from "./state.js";
 
 type RoundEnded = RunEvent & { type: "round.ended" };
@@ -27,8 +30,18 @@ export function afterRound(state: RunState, event: RoundEnded): Partial<RunState
     open: null,
     usage: addUsage(state.usage, event.report.usage),
     workedMs: state.workedMs + event.report.durationMs,
-    ...(state.open?.purpose === "review" ? afterReview(state, event) : afterWork(noted, event)),
+    halt: event.halt ?? state.halt,
+    ...AFTER[state.open?.purpose ?? "work"](noted, event),
   };
+}
+
+const AFTER = { work: afterWork, review: afterReview, checkup: afterLookingBack };
+
+function afterLookingBack(state: RunState, event: RoundEnded): Partial<RunState> {
+  const { end } = event.report;
+  const preset = activePreset(state);
+  if (!preset || isOutsideTrouble(end) || end.kind === "over_budget") return { setback: setbackOf(state, event) };
+  return { setback: null, ...afterCheckup(state, preset, event) };
 }
 
 /** Trouble with the provider or the machine, which is never the agent's doing. */
@@ -62,34 +75,58 @@ function afterWork(state: RunState, event: RoundEnded): Partial<RunState> {
   const { report, tree, signals, faults, undone } = event;
   const { kind } = report.end;
   const changed = tree !== state.tree;
-  const progressed = !state.recentTrees.includes(tree);
-  const last = { report, tree, signals, faults, undone, changed, replanned: event.replanned };
+  const last = {
+    report,
+    tree,
+    signals,
+    faults,
+    undone,
+    changed,
+    replanned: event.replanned,
+    answered: state.open?.route?.topic,
+  };
   const heard = withSignals(state, event);
+  const progressed = !state.recentTrees.includes(tree) || finishedATask(state.notebook, heard.notebook);
   const asked = heard.questions.length > 0;
   const diedWithNothing = !changed && !asked && (kind === "crashed" || kind === "overflow" || kind === "idle");
 
   if (isOutsideTrouble(report.end) || diedWithNothing) {
     return {
       ...heard,
-      last: changed ? last : state.last,
+      last: changed && state.spec.part?.kind !== "branch" ? last : state.last,
+      // Its edits are still its own, and it must not go on to vouch for them.
+      flow: changed
+        ? { ...state.flow, editors: [...new Set([...state.flow.editors, ...(state.open?.route?.roles ?? [])])] }
+        : state.flow,
       setback: setbackOf(state, event),
       session: kind === "session_lost" || kind === "overflow" ? null : asked ? report.session : state.session,
       roundsWithoutProgress: progressed ? 0 : state.roundsWithoutProgress,
     };
   }
   const pauses = asked || heard.timers.length > 0;
-  return {
+  const counted = {
     ...heard,
     last,
     iterations: state.iterations + 1,
     setback: kind === "over_budget" ? setbackOf(state, event) : null,
-    topic: emits(signals).at(-1)?.topic ?? state.topic,
-    // Waiting on a timer for something outside is no stall; the round limit bounds it.
-    roundsWithoutProgress: progressed ? 0 : state.roundsWithoutProgress + (pauses ? 0 : 1),
     replies: state.replies.map((reply) => ({ ...reply, fresh: false })),
     session: pauses ? report.session : null,
-    ...(!pauses && isClaim(last, state) ? { claim: newClaim(tree, report.message), conflicts: null } : { claim: null }),
   };
+  // Waiting on a timer for something outside is no stall; the round limit bounds it.
+  const idle = state.roundsWithoutProgress + (pauses ? 0 : 1);
+  const preset = activePreset(state);
+  if (!preset) {
+    const claims = !pauses && isClaim(last, state);
+    return {
+      ...counted,
+      roundsWithoutProgress: progressed ? 0 : idle,
+      ...(claims ? { claim: newClaim(tree, report.message), conflicts: null } : { claim: null }),
+    };
+  }
+  const flow = flowAfterRound(state, preset, event, heard.notebook, pauses);
+  const { isForward, idleTopics } = stepsForward(state, preset, event, flow, progressed);
+  const isFresh = preset.stall && report.message !== state.last?.report.message;
+  return { ...counted, flow: { ...flow, idleTopics }, roundsWithoutProgress: isForward ? 0 : isFresh ? 1 : idle };
 }
 
 /** An agent needs no protocol: ending cleanly is a claim, unless something shows that it cannot be one. */
@@ -106,12 +143,15 @@ function isClaim(
 
 export const emits = (signals: Signal[]) => signals.filter((signal) => signal.type === "emit");
 
-function withSignals(state: RunState, { signals, call }: RoundEnded) {
+function withSignals(state: RunState, { signals, call, at: now }: RoundEnded) {
   let { questions, timers, notices } = state;
   for (const [index, signal] of signals.entries()) {
     if (signal.type === "ask") {
-      const { title, text, options } = signal;
-      questions = [...questions, { key: `${call}.${index}`, title, text, options }];
+      const { title, text, options, timeoutMs } = signal;
+      questions = [
+        ...questions,
+        { key: `${call}.${index}`, title, text, options, ...(timeoutMs && { expiresAt: now + timeoutMs }) },
+      ];
     } else if (signal.type === "notice") {
       notices = [...notices, [signal.title, signal.text].filter(Boolean).join(": ")].slice(-KEPT_NOTICES);
     } else if (signal.type === "later") {
@@ -120,7 +160,7 @@ function withSignals(state: RunState, { signals, call }: RoundEnded) {
       timers = at === null ? others : [...others, { key, at, about }].sort((a, b) => a.at - b.at);
     }
   }
-  return { questions, timers, notices };
+  return { questions, timers, notices, notebook: withNotes(state.notebook, signals.filter(isNote), now) };
 }
 
 function afterReview(state: RunState, event: RoundEnded): Partial<RunState> {

@@ -1,3 +1,5 @@
+import type { ChainBudget, Join, Preset, Step } from "./preset.js";
+
 /** Everything that a run freezes when it starts. Only a person's `resume` changes any of it. */
 export type RunSpec = {
   goal: string;
@@ -13,6 +15,8 @@ export type RunSpec = {
   landing: Landing | null;
   /** Set for a child of a plan. */
   item: Item | null;
+  /** Set for a child that works in its parent's files. */
+  part: Part | null;
   agent: AgentSpec;
   check: CheckSpec | null;
   /** Globs, relative to `dir`, that must not change. */
@@ -21,15 +25,39 @@ export type RunSpec = {
   limits: Limits;
   /** The branch that finished work is committed to; null leaves it uncommitted. */
   gitBranch: string | null;
-  /** A shell command that hears of every ending and parking. */
-  notifyCommand: string | null;
-  hooks: Hooks;
+  notify: Notify | null;
+  hooks: Hook[];
+  recall: Recall;
   /** A shell command that readies a worktree, once the ignored files are in it. */
   setupCommand: string | null;
 };
 
-/** Shell commands around each working round. Their exit codes change nothing. */
-export type Hooks = { preIteration?: string; postIteration?: string; onFailure?: string };
+/** A shell command that hears of the endings in `on`, and of every parking. */
+export type Notify = { command: string; on: ("completed" | "failed" | "stopped")[]; timeoutMs: number };
+
+/** `on_accept` runs once the work is accepted, before the run ends. `on_failure` follows a failed round or claim. */
+export const HOOK_PHASES = [
+  "pre_run",
+  "pre_iteration",
+  "post_iteration",
+  "post_run",
+  "pre_emit",
+  "post_emit",
+  "on_accept",
+  "on_failure",
+] as const;
+
+export type Hook = {
+  phase: (typeof HOOK_PHASES)[number];
+  command: string;
+  onError: "warn" | "block" | "suspend";
+  mutate: "none" | "prompt" | "event";
+};
+
+/** How much of memory and tasks a prompt holds; null is all of it. `memoryFile` is imported, from the checkout's top. */
+export type Recall = { memoryChars: number | null; tasksChars: number | null; memoryFile: string };
+
+export const DEFAULT_RECALL: Recall = { memoryChars: 8_000, tasksChars: 4_000, memoryFile: ".autoloop/memory.jsonl" };
 
 export type WorktreeSpec = {
   /** Where its work is kept until it is merged. */
@@ -64,6 +92,11 @@ export type Item = {
   testFirst: boolean;
 };
 
+/** A step of a chain, or a branch of a wave or stage. A branch is one round, and its reply is its result. */
+export type Part = Pick<Item, "parentId" | "key" | "id" | "title"> & { kind: "step" | "branch" };
+
+export const lineageOf = ({ item, part }: RunSpec) => item ?? part;
+
 export type ReviewMode = "auto" | "each" | "off";
 
 export type AgentSpec = {
@@ -74,6 +107,10 @@ export type AgentSpec = {
   /** The user's own additions to the argument list. */
   args: string[];
   model: string | null;
+  /** For the `command` row: the prompt is its last argument, and not its stdin. */
+  promptAsArgument?: boolean;
+  /** Tools that it must not have. */
+  withoutTools?: string[];
   /** Whether the CLI's own sandbox is on. */
   sandboxed: boolean;
   billing: Billing;
@@ -98,9 +135,21 @@ export type Limits = {
   roundTimeoutMs: number;
   idleTimeoutMs: number;
   checkTimeoutMs: number;
+  /** Calls in a row that may find the provider down, and the first and longest pause between them. */
+  outage: { tries: number; firstPauseMs: number; longestPauseMs: number };
 };
 
-export type Workflow = Loop | Graph;
+export type Workflow = Loop | Graph | Chain;
+
+/** Presets one after another, in one working tree. `limits` of the run are for all of them together. */
+export type Chain = {
+  kind: "chain";
+  name: string;
+  steps: Step[];
+  budget: ChainBudget;
+  /** What resolves a conflict when the whole is merged. */
+  loop: Loop;
+};
 
 /** Child runs plus dependencies. The nodes come from a plan file, and follow it as it changes. */
 export type Graph = {
@@ -131,22 +180,31 @@ export type PlanSource = {
   guardrailsFile: string | null;
 };
 
-/** Roles plus routes. */
+/** A worker whose claims are reviewed or, with a preset, its roles and routes in the worker's place. */
 export type Loop = {
   kind: "loop";
-  roles: Record<string, Role>;
-  /** The role that works first, and after any event without a route. */
-  entry: string;
-  /** The role that works next, by the event last emitted. */
-  routes: Record<string, string>;
-  /** The role that judges claims. */
-  reviewer: string;
+  worker: Role;
+  /** Takes over when the work conflicts with what has landed since. */
+  resolver: Role;
+  /** Judges claims. */
+  reviewer: Role;
+  preset: Preset | null;
 };
 
 export type Role = {
+  id: string;
   instructions: string;
+  /** With none, it may emit anything. */
   emits: string[];
-  readOnly: boolean;
+  /** With `notes` it can run commands and write notes, and the engine puts back any other change. */
+  access: "edit" | "notes" | "read";
+  /** Default: the run's. */
+  agent?: AgentSpec;
+  timeoutMs?: number;
+  /** Being routed to first runs this many branches of it side by side. */
+  fan?: { branches: number; timeoutMs: number; join: Join };
 };
 
 export const loopOf = (workflow: Workflow) => (workflow.kind === "loop" ? workflow : workflow.loop);
+
+export const presetOf = ({ workflow }: Pick<RunSpec, "workflow">) => loopOf(workflow).preset;

@@ -1,18 +1,23 @@
 import type {
+  Batch,
   Call,
   Changes,
   ChildResult,
   Commit,
   Ending,
   GraphNode,
+  Measurement,
   Origin,
   RoundResult,
   Spent,
+  StopReason,
   WaitReason,
 } from "./events.js";
 import type { CheckResult, Claim, Refusal } from "./evidence.js";
+import { EMPTY_NOTEBOOK, type Notebook } from "./notebook.js";
 import { addUsage, NO_USAGE, type Question, type RoundEnd, type Session, type Usage } from "./round.js";
 import type { RunSpec } from "./spec.js";
+import { START } from "./topics.js";
 
 /** Raise it with any change to `RunState` or `fold`: older snapshots are then dropped and the events replayed. */
 export const STATE_VERSION = 1;
@@ -48,10 +53,16 @@ export type RunState = {
   /** The tree before the last rewind. */
   rewoundFrom: string | null;
 
-  /** The event that picks the next role. */
-  topic: string | null;
+  flow: Flow;
+  /** `sinceMs` is the working time, and `tree` the files, when it began. */
+  batch: (Batch & { number: number; sinceMs: number; tree: string | null }) | null;
+  notebook: Notebook;
+  /** The phases whose hooks have run since the last start or resume. */
+  hooksRun: string[];
+  /** A hook has failed, and this is how the run is to end. */
+  halt: Ending | null;
   /** The last round that the next one should hear about. */
-  last: (RoundResult & { changed: boolean }) | null;
+  last: (RoundResult & { changed: boolean /** The event that routed to it. */; answered?: string }) | null;
   setback: Setback | null;
   roundsWithoutProgress: number;
 
@@ -79,7 +90,7 @@ export type RunState = {
 
   guidance: string[];
   hasUnseenGuidance: boolean;
-  questions: (Question & { key: string })[];
+  questions: (Question & { key: string; expiresAt?: number })[];
   timers: { key: string; at: number; about: string }[];
   /** Answers and timers that have come in, oldest first. Those not yet delivered are `fresh`. */
   replies: { question: string; answer: string; fresh: boolean }[];
@@ -88,7 +99,74 @@ export type RunState = {
   notices: string[];
 };
 
-/** Empty for a loop. */
+/** Where a preset's loop stands. */
+export type Flow = {
+  /** The event that picks the next roles, and what it said. */
+  topic: string;
+  payload: string;
+  /** What the last batch came to, until a round has been told. */
+  joined: string;
+  /** The required events that have occurred. */
+  seen: string[];
+  /** Why the loop is complete, once the required events are in. */
+  completed: StopReason | null;
+  /** A gated event that waits for the engine to measure its evidence. */
+  gated: { topic: string; payload: string; vouches?: boolean }[];
+  /** Roles that have changed files, and the event that the last such round answered. */
+  editors: string[];
+  editTopic: string | null;
+  /** A required event from roles that have changed nothing, which stands in for a review of `tree`. */
+  vouched: { tree: string; findings: string } | null;
+  /** Events since the last progress. The first of each is a step forward, and a repeat is not. */
+  idleTopics: string[];
+  /** The latest rounds, in a line each. */
+  trail: string[];
+  /** The last round after which a checkup was made, and its standing redirection. */
+  checkedUpAt: number;
+  redirect: string;
+  /** As an agent defined it. */
+  metric: { command: string; keep: "lower" | "higher" } | null;
+  /** The last round that the metric has been read after, or null before the first reading. */
+  measuredAt: number | null;
+  best: { first: number; value: number; tree: string } | null;
+  measurements: Measurement[];
+  /** The role that `topic` routes to has had its branches. */
+  fanned: boolean;
+  /** A `chain.spawn` that has not been acted on. */
+  chainRequest: string | null;
+  batches: number;
+  batchesSinceRound: number;
+  chains: number;
+  failedChains: number;
+};
+
+export const FIRST_FLOW: Flow = {
+  topic: START,
+  payload: "",
+  joined: "",
+  seen: [],
+  completed: null,
+  gated: [],
+  editors: [],
+  editTopic: null,
+  vouched: null,
+  idleTopics: [],
+  trail: [],
+  checkedUpAt: 0,
+  redirect: "",
+  metric: null,
+  measuredAt: null,
+  best: null,
+  measurements: [],
+  fanned: false,
+  chainRequest: null,
+  batches: 0,
+  batchesSinceRound: 0,
+  chains: 0,
+  failedChains: 0,
+};
+
+/** The children of a plan, or of the batch at work. */
 export type GraphState = {
   nodes: GraphNode[];
   gates: Record<string, string[]>;
@@ -96,6 +174,8 @@ export type GraphState = {
   isCurrent: boolean;
   problem: string | null;
   children: Record<string, Child>;
+  /** How many children it has ever had. */
+  spawned: number;
   /** Working time by worker. The longest is the run's. */
   slotMs: number[];
   /** `covered` means that every item that landed is under some command of it. */
@@ -139,7 +219,11 @@ export const initialState = (spec: RunSpec): RunState => ({
   baseRevised: false,
   recentTrees: [],
   rewoundFrom: null,
-  topic: null,
+  flow: FIRST_FLOW,
+  batch: null,
+  notebook: EMPTY_NOTEBOOK,
+  hooksRun: [],
+  halt: null,
   last: null,
   setback: null,
   roundsWithoutProgress: 0,
@@ -162,6 +246,7 @@ export const initialState = (spec: RunSpec): RunState => ({
     isCurrent: false,
     problem: null,
     children: {},
+    spawned: 0,
     slotMs: [],
     finalCheck: null,
     paused: false,
@@ -178,4 +263,9 @@ export const initialState = (spec: RunSpec): RunState => ({
 /** Includes the round in progress. */
 export const totalUsage = (state: RunState) => addUsage(state.usage, state.open?.usage ?? NO_USAGE);
 
-export const isSuccess = (ending: Ending | null) => ending?.outcome === "verified" || ending?.outcome === "unverified";
+export const isSuccess = (ending: Pick<Ending, "outcome"> | null) =>
+  ending?.outcome === "verified" || ending?.outcome === "unverified";
+
+/** It succeeded, and has nothing left to resume. */
+export const isFinished = (ending: Pick<Ending, "outcome" | "stopReason"> | null) =>
+  isSuccess(ending) && ending?.stopReason !== "plan_drafted";

@@ -2,7 +2,7 @@ import { decide } from "../core/decide.js";
 import type { Ending } from "../core/events.js";
 import { explain } from "../host/errors.js";
 import { perform } from "./effects.js";
-import { notify } from "./hooks.js";
+import { announce } from "./hooks.js";
 import { type Run, STOP_REQUESTED } from "./run.js";
 
 /** How soon a `stop` from another process is noticed. */
@@ -30,7 +30,7 @@ export async function drive(run: Run, signal?: AbortSignal): Promise<void> {
     run.parts.queue.leave(run.id);
     signal?.removeEventListener("abort", stop);
   }
-  await notify(run);
+  await announce(run);
 }
 
 /** Children run side by side, and any event may call for another. Every other effect runs alone. */

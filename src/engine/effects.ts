@@ -4,12 +4,13 @@ import type { Effect } from "../core/decide.js";
 import type { Ending, Fact } from "../core/events.js";
 import { subjectOf } from "../core/format.js";
 import type { RunState } from "../core/state.js";
-import { sleepUntil } from "../host/clock.js";
+import { sleepUntil, within } from "../host/clock.js";
 import { commitWork } from "../workspace/commit.js";
 import { trailerOf } from "../workspace/merge.js";
 import { auditClaim, check } from "./evidence.js";
-import { runHook } from "./hooks.js";
+import { runHooks, runPhase } from "./hooks.js";
 import { keepOnBranch, land } from "./landing.js";
+import { measureGate, measureMetric } from "./measure.js";
 import { playRound } from "./round.js";
 import type { Run } from "./run.js";
 
@@ -32,11 +33,22 @@ export function perform(run: Run, effect: Effect): Promise<void> {
       return record(run, effect.fact);
     case "land":
       return land(run).then((blocked) => (blocked ? end(run, blocked) : undefined));
-    case "survey":
+    case "awaitAnswer":
+      return awaitAnswer(run, effect);
+    case "hooks":
+      return runPhase(run, effect.phase).then((halt) => halt && end(run, halt));
+    case "gate":
+      return measureGate(run);
+    case "measure":
+      return measureMetric(run);
     case "spawn":
+      return run.state.batch ? inBatch(run, effect) : inPlan(run, effect);
+    case "join":
+    case "startChain":
+      return inBatch(run, effect);
+    case "survey":
     case "finalCheck":
-      // The plan readers are large, and a goal has no use for them.
-      return import("./family.js").then(({ familyOf }) => familyOf(run).perform(effect));
+      return inPlan(run, effect);
     case "commit":
       return commit(run);
     case "end":
@@ -44,8 +56,15 @@ export function perform(run: Run, effect: Effect): Promise<void> {
   }
 }
 
+// Loaded when needed: the plan readers are large, and a goal has no use for either.
+const inPlan = async (run: Run, effect: Effect & { type: "survey" | "spawn" | "finalCheck" }) =>
+  (await import("./family.js")).familyOf(run).perform(effect);
+
+const inBatch = async (run: Run, effect: Effect & { type: "spawn" | "join" | "startChain" }) =>
+  (await import("./batch.js")).performInBatch(run, effect);
+
 async function record(run: Run, fact: Fact): Promise<void> {
-  if (fact.type === "claim.refused" && fact.refusal.reason !== "new_guidance") await runHook(run, "onFailure");
+  if (fact.type === "claim.refused" && fact.refusal.reason !== "new_guidance") await runHooks(run, "on_failure");
   await run.record(fact);
 }
 
@@ -65,10 +84,22 @@ async function sleep(run: Run, { until, reason }: Effect & { type: "sleep" }): P
   if (!run.signal.aborted) await run.record({ type: "wait.ended", reason });
 }
 
+const NO_ANSWER = "Nobody answered in time. That is no approval: go on with what needs none, by your best judgement.";
+
+async function awaitAnswer(run: Run, { key, until }: Effect & { type: "awaitAnswer" }): Promise<void> {
+  await run.record({ type: "wait.started", until, reason: "answer" });
+  const isOpen = () => run.state.questions.some((question) => question.key === key);
+  while (isOpen() && Date.now() < until && !run.signal.aborted)
+    await within(Math.min(500, until - Date.now()), run.changed);
+  if (run.signal.aborted) return;
+  if (isOpen()) await run.record({ type: "question.answered", key, answer: NO_ANSWER });
+  await run.record({ type: "wait.ended", reason: "answer" });
+}
+
 async function commit(run: Run): Promise<void> {
-  const { spec, start, baseTree, claim } = run.state;
-  assert(spec.gitBranch && start && baseTree && claim);
-  const work = { branch: spec.gitBranch, startCommit: start.head, from: baseTree, to: claim.tree };
+  const { spec, start, baseTree, claim, tree } = run.state;
+  assert(spec.gitBranch && start && baseTree && tree);
+  const work = { branch: spec.gitBranch, startCommit: start.head, from: baseTree, to: claim?.tree ?? tree };
   const message = `${subjectOf(spec.goal)}\n\n${trailerOf(run.id)}\n`;
   await run.record({ type: "work.committed", commit: await commitWork(run.workspace.repository.git, work, message) });
 }

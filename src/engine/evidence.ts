@@ -4,6 +4,7 @@ import { statSync } from "node:fs";
 import { join, relative } from "node:path";
 import type { CheckResult } from "../core/evidence.js";
 import { listSome } from "../core/format.js";
+import { activePreset } from "../core/routing.js";
 import { stopwatch } from "../host/clock.js";
 import { brokenEnvironment } from "../host/errors.js";
 import { findProgram } from "../host/path.js";
@@ -13,10 +14,12 @@ import { envIn } from "../workspace/environment.js";
 import { ignoredSince } from "../workspace/ignored.js";
 import { withCopyOf } from "../workspace/provide.js";
 import type { Repository } from "../workspace/repository.js";
+import { scan } from "../workspace/scans.js";
 import { mayAffectChecks } from "../workspace/test-edits.js";
 import { changesBetween } from "../workspace/trees.js";
-import { catchUpDependencies } from "./hooks.js";
+import { fillCommand } from "./placeholders.js";
 import { type Run, STOP_REQUESTED } from "./run.js";
+import { catchUpDependencies } from "./set-up.js";
 
 const pathPattern = (path: string) => new RegExp(`(?<![\\w./-])${RegExp.escape(path)}(?![\\w.-])`, "g");
 
@@ -26,7 +29,10 @@ async function runAt(run: Run, command: string, root: string): Promise<CommandRu
   const ran = await runCommand(run.supervisor, {
     command,
     // A command that names the checkout must not lead back to it from a copy.
-    line: command.replace(pathPattern(spec.checkout), () => root),
+    line: fillCommand(
+      run,
+      command.replace(pathPattern(spec.checkout), () => root),
+    ),
     root,
     dir: join(root, relative(spec.root, spec.dir)),
     env: envIn(root, spec.checkout, run.env),
@@ -187,7 +193,11 @@ export async function auditClaim(run: Run): Promise<void> {
         return { result: summarize(runs, baseline), tests: testsOf(runs) };
       },
     });
-    await run.record({ type: "audit.ended", audit: { ...found, durationMs: clock.read() } });
+    const violations = await scan(run.workspace.repository, activePreset(run.state)?.scans ?? [], baseTree, claim.tree);
+    await run.record({
+      type: "audit.ended",
+      audit: { ...found, ...(violations.length > 0 && { violations }), durationMs: clock.read() },
+    });
   } catch (error) {
     if (error !== run.signal.reason) throw error;
   } finally {

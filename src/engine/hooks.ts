@@ -1,91 +1,114 @@
-/** The user's own shell commands: notification, hooks around a round, and a worktree's set-up. */
+/** The user's hooks, and their command for notification. */
+import assert from "node:assert";
+import type { Ending } from "../core/events.js";
 import { oneLine } from "../core/format.js";
-import type { Hooks } from "../core/spec.js";
-import { brokenEnvironment } from "../host/errors.js";
-import type { Supervisor } from "../host/supervisor.js";
+import { jsonObject } from "../core/payload.js";
+import { type Hook, lineageOf } from "../core/spec.js";
+import { isSuccess } from "../core/state.js";
 import { envIn } from "../workspace/environment.js";
-import type { Repository } from "../workspace/repository.js";
-import { overdueSetup } from "../workspace/worktree.js";
+import { fillCommand } from "./placeholders.js";
 import type { Run } from "./run.js";
+import { shell, withVariables } from "./shell.js";
 
-const NOTIFY_TIMEOUT_MS = 10_000;
+type Facts = Record<string, string | number>;
 
-type Shell = { supervisor: Supervisor; env: NodeJS.ProcessEnv; signal: AbortSignal };
+/** What a hook may rewrite. A hook that may gets it on stdin. */
+type Subject = { prompt?: string; topic?: string; payload?: string };
 
-/** Null if it succeeded; otherwise the end of its output. */
-async function shell({ supervisor, env, signal }: Shell, command: string, dir: string, timeoutMs: number, stdin = "") {
-  let tail = "";
-  const { code, cutoff } = await supervisor.run({
-    ...{ argv: ["/bin/sh", "-c", command], dir, env, stdin, timeoutMs, signal },
-    onOutput(_, chunk) {
-      tail = (tail + chunk.subarray(-400)).slice(-400);
-    },
-  });
-  return code === 0 && !cutoff ? null : `${cutoff ?? `exit code ${code}`}${tail && `: ${oneLine(tail, 400)}`}`;
-}
+export const hasHooks = ({ state }: Run, ...phases: Hook["phase"][]) =>
+  state.spec.hooks.some(({ phase }) => phases.includes(phase));
 
-const withVariables = (env: NodeJS.ProcessEnv, facts: Record<string, string | number>) => ({
-  ...env,
-  ...Object.fromEntries(
-    Object.entries(facts).map(([key, value]) => [`AUTOLOOP_${key.toUpperCase()}`, String(value).replaceAll("\0", "")]),
-  ),
-});
-
-/** Tells `notify.command` how the run ended or why it is parked. A child speaks up only with a question. */
-export async function notify({ id, state, env, supervisor }: Run): Promise<void> {
-  const { spec, ending, iterations } = state;
-  if (!spec.notifyCommand || !ending || ending.stopReason === "interrupted") return;
-  if (spec.item && ending.stopReason !== "question") return;
-  const { outcome, stopReason, detail } = ending;
-  const facts = { run_id: id, outcome, stop_reason: stopReason, detail, iterations, project_dir: spec.checkout };
-  const context = { supervisor, env: withVariables(env, facts), signal: new AbortController().signal };
-  await shell(context, spec.notifyCommand, spec.checkout, NOTIFY_TIMEOUT_MS, JSON.stringify(facts));
-}
-
-export async function runHook(run: Run, name: keyof Hooks): Promise<void> {
+/** Runs a phase's hooks in order, up to the first failure that `on_error` does not pass over. */
+export async function runHooks<T extends Subject>(run: Run, phase: Hook["phase"], given = {} as T, more: Facts = {}) {
   const { spec, open, iterations } = run.state;
-  const command = spec.hooks[name];
-  if (!command) return;
+  const lastLines: string[] = [];
+  let subject = given;
+  for (const hook of spec.hooks.filter((other) => other.phase === phase)) {
+    const facts = {
+      ...{ run_id: run.id, iteration: open?.iteration ?? iterations, item: spec.item?.title ?? "" },
+      ...{ project_dir: run.preset ? spec.dir : spec.checkout, preset: run.preset?.name ?? "", state_dir: run.notes() },
+      ...(subject.topic && { emit_topic: subject.topic, emit_payload: subject.payload ?? "" }),
+      ...more,
+    };
+    const env = withVariables(envIn(spec.root, spec.checkout, run.env), facts);
+    const signal = phase === "post_run" ? new AbortController().signal : run.signal;
+    const dir = (phase.endsWith("_emit") && run.preset?.dir) || spec.dir;
+    const stdin = hook.mutate === "prompt" ? subject.prompt : "";
+    const context = { supervisor: run.supervisor, env, signal };
+    const { failure, stdout } = await shell(
+      context,
+      fillCommand(run, hook.command),
+      dir,
+      spec.limits.checkTimeoutMs,
+      stdin,
+    );
+    if (signal.aborted) break;
+    if (!failure) {
+      subject = { ...subject, ...mutation(hook, stdout) };
+      lastLines.push(oneLine(stdout.trim().split("\n").at(-1) ?? "", 400));
+      continue;
+    }
+    const detail = `The ${phase} hook \`${oneLine(hook.command, 100)}\` failed (${failure}).`;
+    if (hook.onError === "warn" || phase === "post_run" || phase === "on_failure") {
+      run.parts.listener({ type: "warning", message: detail });
+      continue;
+    }
+    const halt: Ending =
+      hook.onError === "suspend"
+        ? { outcome: "stopped", stopReason: "suspended", detail }
+        : { outcome: "failed", stopReason: "hook_failed", detail };
+    return { subject, lastLines, halt };
+  }
+  return { subject, lastLines, halt: undefined };
+}
+
+function mutation({ mutate }: Hook, stdout: string): Subject {
+  const printed = (/<<<AUTOLOOP_MUTATE>>>(.*?)<<<END>>>/s.exec(stdout)?.[1] ?? stdout).trim();
+  if (mutate === "none" || printed === "") return {};
+  const object = jsonObject(printed) ?? (mutate === "prompt" ? { prompt: printed } : {});
+  const keys = mutate === "prompt" ? ["prompt"] : ["topic", "payload"];
+  return Object.fromEntries(keys.flatMap((key) => (typeof object[key] === "string" ? [[key, object[key]]] : [])));
+}
+
+/** The effect for hooks that the run waits on. Returns how the run ends if one of them says so. */
+export async function runPhase(run: Run, phase: "pre_run" | "on_accept"): Promise<Ending | undefined> {
+  run.show("check", `the ${phase} hook`);
+  const { halt, lastLines } = await runHooks(run, phase);
+  const { tree } = await run.workspace.settle();
+  const notices = phase === "on_accept" ? lastLines.filter(Boolean) : [];
+  await run.record(
+    halt || run.signal.aborted ? { type: "checkpoint.taken", tree } : { type: "hooks.ran", phase, tree, notices },
+  );
+  return halt;
+}
+
+/** Tells the `post_run` hooks and `notify.command` how the run ended or why it is parked. */
+export async function announce(run: Run): Promise<void> {
+  const { spec, ending, iterations } = run.state;
+  assert(ending);
+  const { outcome, stopReason, detail } = ending;
+  if (outcome !== "waiting") await runHooks(run, "post_run", {}, { stop_reason: stopReason, outcome });
+
+  const { notify } = spec;
+  // A plan goes on around an item that asks, so the item speaks up. Any other child's end is its parent's news.
+  if (!notify || stopReason === "interrupted" || (lineageOf(spec) && !(spec.item && stopReason === "question"))) return;
+  const kind = isSuccess(ending) ? "completed" : outcome === "stopped" ? "stopped" : "failed";
+  if (outcome !== "waiting" && !notify.on.includes(kind)) return;
   const facts = {
-    run_id: run.id,
-    iteration: open?.iteration ?? iterations,
-    item: spec.item?.title ?? "",
-    project_dir: spec.checkout,
+    ...{ run_id: run.id, outcome, stop_reason: stopReason, detail, iterations },
+    ...{ preset: run.preset?.name ?? "", project_dir: run.preset?.dir ?? spec.checkout, work_dir: spec.checkout },
   };
   const context = {
     supervisor: run.supervisor,
-    signal: run.signal,
-    env: withVariables(envIn(spec.root, spec.checkout, run.env), facts),
+    env: withVariables(run.env, facts),
+    signal: new AbortController().signal,
   };
-  const failure = await shell(context, command, spec.dir, spec.limits.checkTimeoutMs);
-  if (failure) run.parts.listener({ type: "warning", message: `The ${name} hook failed (${failure}).` });
-}
-
-/** Throws if it fails, which is before anything has been spent there. */
-export async function setUp(
-  context: Shell,
-  command: string,
-  root: string,
-  checkout: string,
-  timeoutMs: number,
-): Promise<void> {
-  const failure = await shell(
-    { ...context, env: withVariables(envIn(root, checkout, context.env), { project_dir: checkout }) },
-    command,
-    root,
-    timeoutMs,
+  const { failure } = await shell(
+    context,
+    fillCommand(run, notify.command),
+    spec.checkout,
+    notify.timeoutMs,
+    JSON.stringify(facts),
   );
-  if (context.signal.aborted) throw context.signal.reason;
-  if (!failure) return;
-  const next = "Put that right, or name the command that readies a fresh checkout with --setup.";
-  throw brokenEnvironment("setup_failed", `Setting up a worktree with \`${command}\` failed (${failure}).`, next);
-}
-
-/** If this fails, the check that follows says what is missing. */
-export async function catchUpDependencies(run: Run, tree: Repository): Promise<void> {
-  const { setupCommand, checkout, limits } = run.state.spec;
-  const command = tree.root !== checkout && overdueSetup(tree, setupCommand);
-  if (!command) return;
-  run.show("check", command);
-  await setUp(run, command, tree.root, checkout, limits.checkTimeoutMs).catch(() => {});
+  if (failure) run.parts.listener({ type: "warning", message: `The notify command failed (${failure}).` });
 }

@@ -46,7 +46,7 @@ const blocked = (why: string): Ending => ({
 
 /** Records that the work landed or came back. Returns an ending if only a person can clear the way. */
 export async function land(run: Run): Promise<Ending | null> {
-  const { queue, parent } = run.parts;
+  const { queue, plan: parent } = run.parts;
   const { spec, baseCommit: base, tree: work, midLanding: isSecondTry } = run.state;
   const { landing } = spec;
   assert(landing && base && work);
@@ -126,7 +126,7 @@ async function tryLanding(job: Job): Promise<{ commit: string | null } | { refus
     if (!state.spec.item) await workspace.bringBack(merged.tree);
   }
 
-  const { parent } = run.parts;
+  const { plan: parent } = run.parts;
   const plan = state.spec.workflow.kind === "graph" ? state.spec.workflow.plan : parent?.plan;
   const tree = plan && (await parent?.tickForCommit()) ? await workspace.checkpoints.takeFile(plan.path) : merged.tree;
   if (tree === target.tree) return { commit: null };
@@ -188,8 +188,7 @@ async function whileHolding(
   { checkedOutIn }: Target,
   move: () => Promise<string | null>,
 ): Promise<string | null> {
-  const checkout =
-    checkedOutIn && checkedOutIn !== run.parts.parent?.root && (await findCheckout(checkedOutIn, run.env));
+  const checkout = checkedOutIn && checkedOutIn !== run.parts.plan?.root && (await findCheckout(checkedOutIn, run.env));
   if (!checkout) return move();
   for (const deadline = Date.now() + CHECKOUT_PATIENCE_MS; Date.now() < deadline; await pause(50)) {
     const lock = lockCheckout(checkout);

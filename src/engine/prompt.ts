@@ -2,29 +2,19 @@
 import { REPEATS_BEFORE_WARNING } from "../core/claims.js";
 import type { CheckResult, Claim, Refusal } from "../core/evidence.js";
 import { clip, duration, listSome, plural } from "../core/format.js";
-import { STALL_WARNING } from "../core/limits.js";
+import { stallLimit } from "../core/limits.js";
+import { blockingTasks } from "../core/notebook.js";
 import { emits } from "../core/rounds.js";
+import { activePreset } from "../core/routing.js";
 import type { Role } from "../core/spec.js";
 import type { RunState } from "../core/state.js";
+import { listNotes } from "../workspace/notes.js";
+import { bullets, lines, paragraphs, quoted, section } from "./prompt-parts.js";
 
 const GUIDANCE_CHARS = 12_000;
 const REPLY_CHARS = 12_000;
 const HANDOFF_CHARS = 2_000;
 export const DIFF_CHARS = 40_000;
-
-type Part = string | false | null | undefined;
-
-const lines = (parts: Part[]) => parts.filter(Boolean).join("\n");
-const paragraphs = (parts: Part[]) => parts.filter(Boolean).join("\n\n");
-const section = (heading: string, body: Part) => body && `## ${heading}\n${body}`;
-const bullets = (items: Part[]) => lines(items.map((item) => item && `- ${item}`));
-
-/** Text from a program or an agent, in a fence that it cannot close. */
-function quoted(text: string): string {
-  const longest = (text.match(/`{3,}/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
-  const fence = "`".repeat(longest + 1);
-  return `${fence}text\n${text}\n${fence}`;
-}
 
 function newest(items: string[], mostChars: number): string {
   let chars = 0;
@@ -41,7 +31,7 @@ function newest(items: string[], mostChars: number): string {
   ]);
 }
 
-const fromTheUser = ({ guidance }: RunState, replies: RunState["replies"]) => [
+export const fromTheUser = ({ guidance }: RunState, replies: RunState["replies"]) => [
   section("Guidance from the user", newest(guidance, GUIDANCE_CHARS)),
   section(
     "Answers",
@@ -52,25 +42,41 @@ const fromTheUser = ({ guidance }: RunState, replies: RunState["replies"]) => [
   ),
 ];
 
-export function workPrompt(state: RunState, role: Role, notesFile: string, standingNotes: string): string {
-  const { spec, baseline, iterations } = state;
+export function aboutTheGoal({ spec, baseline }: RunState) {
   const check =
     spec.check &&
     lines([
       ...spec.check.commands.map((command) => `\`${command}\``),
       baseline && baseline.status !== "passed" && `Before any work it ${clip(howItFailed(baseline, 3), 400)}.`,
     ]);
-  return paragraphs([
-    role.instructions,
+  return [
     section("Goal", spec.goal),
     section("Check", check),
     section("Protected paths, which must not change", spec.protect.join(", ")),
+  ];
+}
+
+export const sinceLastRound = (state: RunState) => [
+  section("The last round", lastRound(state)),
+  state.refusal && section("Why the last claim was refused", whyRefused(state, state.refusal)),
+];
+
+const BRANCH =
+  "You are one of several agents at work in these files at once. Keep to your part, and do not commit. You have this one turn, and your closing message is your result.";
+
+export function workPrompt(state: RunState, role: Role, notesFile: string, standingNotes: string): string {
+  const { spec, iterations } = state;
+  const isBranch = spec.part?.kind === "branch";
+  return paragraphs([
+    role.instructions,
+    ...aboutTheGoal(state),
     ...fromTheUser(state, state.replies),
     standingNotes,
     state.conflicts && section("Files with conflicts", bullets(state.conflicts.paths.slice(0, 100))),
-    section("The last round", lastRound(state)),
-    state.refusal && section("Why the last claim was refused", whyRefused(state, state.refusal)),
-    `This is round ${iterations + 1} of at most ${spec.limits.maxIterations}. Notes for later rounds go in ${notesFile}.`,
+    ...(isBranch ? [] : sinceLastRound(state)),
+    isBranch
+      ? BRANCH
+      : `This is round ${iterations + 1} of at most ${spec.limits.maxIterations}. Notes for later rounds go in ${notesFile}.`,
   ]);
 }
 
@@ -90,13 +96,15 @@ function howItFailed({ status, exitCode, failed, failedCount, durationMs }: Chec
   return failedCount > 0 ? `failed: ${listSome(failed, named, failedCount)}` : `failed with exit code ${exitCode}`;
 }
 
-function lastRound({ last, spec, calls, iterations, roundsWithoutProgress, tree, baseTree }: RunState): string {
+function lastRound(state: RunState): string {
+  const { last, spec, calls, iterations, roundsWithoutProgress, tree, baseTree } = state;
   const kept =
     tree !== baseTree &&
     "Earlier rounds' edits are in the working tree: look (git status, git log) before you redo anything.";
   if (!last) return lines([calls > iterations && kept]);
   const { report, signals, faults, undone } = last;
   const handoff = emits(signals).at(-1)?.payload || report.message;
+  const refusals = signals.flatMap((signal) => (signal.type === "refused" ? [signal.reason] : []));
   return lines([
     bullets([
       kept,
@@ -110,10 +118,12 @@ function lastRound({ last, spec, calls, iterations, roundsWithoutProgress, tree,
       ...report.denials.map(({ tool, detail }) => `It was denied ${tool}: ${detail}`),
       undone.length > 0 && `It changed protected files, which were put back: ${listSome(undone)}.`,
       ...faults,
-      roundsWithoutProgress >= STALL_WARNING &&
+      ...refusals.slice(-3).map((reason) => `An event was refused: ${reason}`),
+      activePreset(state) && signals.length === 0 && "It emitted no event, so the loop did not move on.",
+      roundsWithoutProgress >= Math.max(1, stallLimit(state) - 1) &&
         `${roundsWithoutProgress} rounds in a row made no progress, and one more ends the run. Try another way, or ask.`,
     ]),
-    handoff && `It ended with:\n${quoted(clip(handoff, HANDOFF_CHARS))}`,
+    handoff && `It ended with:\n${quoted(clip(handoff, activePreset(state) ? 3 * HANDOFF_CHARS : HANDOFF_CHARS))}`,
   ]);
 }
 
@@ -143,6 +153,17 @@ function whyRefused(state: RunState, refusal: Refusal): string {
       ]);
     case "review_rejected":
       return `The reviewer found:\n${quoted(refusal.findings)}`;
+    case "scan_failed":
+      return bullets(refusal.violations);
+    case "open_tasks":
+      return lines([
+        "These tasks were still open. Finish each and run `autoloop task complete ID`, or `autoloop task remove ID reason`:",
+        bullets(
+          blockingTasks(state.notebook)
+            .slice(0, 20)
+            .map(({ id, text }) => `${id}: ${clip(text, 200)}`),
+        ),
+      ]);
     case "plan_moved":
       return "The plan changed meanwhile, and your edit to it no longer fitted, so it was dropped. Make it again on the plan as it is now. Your other work is kept.";
     case "no_change":
@@ -158,13 +179,26 @@ function whyRefused(state: RunState, refusal: Refusal): string {
   }
 }
 
-export function reviewPrompt(state: RunState, claim: Claim, role: Role, diff: { text: string; file: string }): string {
+export function reviewPrompt(
+  state: RunState,
+  claim: Claim,
+  role: Role,
+  diff: { text: string; file: string },
+  notesDir: string,
+): string {
+  const documents = activePreset(state) ? listNotes(notesDir) : [];
+  const { best } = state.flow;
   const shown = quoted(diff.text.slice(0, DIFF_CHARS).trimEnd());
   return paragraphs([
     role.instructions,
     section("Goal", state.spec.goal),
     ...fromTheUser(state, state.replies),
     section("What the engine found", findings(claim)),
+    best && `The engine measured the metric: ${best.first} at the start, and ${best.value} now.`,
+    section(
+      "Documents that are part of the work",
+      documents.length > 0 && `In ${notesDir}: ${listSome(documents, 30)}`,
+    ),
     state.refusal?.reason === "review_rejected" &&
       section("The last review's findings", quoted(state.refusal.findings)),
     claim.message &&

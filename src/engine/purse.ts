@@ -30,7 +30,8 @@ export class Purse {
     assert(member);
     member.admitted = 0;
     const state = this.#liveState();
-    const refusal = spentBudget(state) ?? (purpose === "work" ? spentRounds(state) : null);
+    const refusal =
+      spentBudget(state) ?? (purpose === "work" && state.spec.workflow.kind !== "loop" ? spentRounds(state) : null);
     if (!refusal) member.admitted = iteration;
     return refusal;
   }
@@ -44,7 +45,7 @@ export class Purse {
     if (spent.iterations === reported?.iterations && spent.usage.costUsd === reported.usage.costUsd) return;
     parent.inBackground(parent.record({ type: "child.spent", key, spent }));
     if ((moneyLeft(this.#liveState()) ?? 0) >= 0) return;
-    for (const { run, stop } of this.#members.values()) if (run.state.open) stop.abort();
+    for (const { run, stop } of this.#members.values()) if (run.state.open || run.state.batch) stop.abort();
   }
 
   /** The parent's state with what its children have spent and not yet reported. */

@@ -1,21 +1,30 @@
 /** The effect that calls an agent. */
 import assert from "node:assert";
 import { rmSync, writeFileSync } from "node:fs";
-import { delimiter, join, relative } from "node:path";
+import { join, relative } from "node:path";
 import type { Progress } from "../agents/adapter.js";
 import { runAgent } from "../agents/round.js";
 import { adapterOf } from "../agents/table.js";
 import type { Effect } from "../core/decide.js";
 import { listSome } from "../core/format.js";
-import { loopOf, type Role } from "../core/spec.js";
-import { callFile, privateDir } from "../host/home.js";
-import { packageFile } from "../host/package.js";
-import { envIn } from "../workspace/environment.js";
+import { isNote } from "../core/notebook.js";
+import { makesPromise } from "../core/payload.js";
+import { NO_USAGE, type RoundReport } from "../core/round.js";
+import { activePreset, castOf } from "../core/routing.js";
+import type { Role } from "../core/spec.js";
+import { callFile, replyFile } from "../host/home.js";
 import { leftMarkers } from "../workspace/merge.js";
+import { fingerprint } from "../workspace/notes.js";
 import { patch } from "../workspace/trees.js";
-import { runHook } from "./hooks.js";
+import { hasHooks, runHooks } from "./hooks.js";
+import * as notebook from "./notebook.js";
 import type { RoundContext } from "./outbox.js";
+import { fillText } from "./placeholders.js";
+import { checkupPrompt, presetPrompt } from "./preset-prompt.js";
 import { DIFF_CHARS, replyPrompt, reviewPrompt, workPrompt } from "./prompt.js";
+import { paragraphs } from "./prompt-parts.js";
+import { readCheckup } from "./receipt.js";
+import { agentEnv, contextOf } from "./round-context.js";
 import type { Run } from "./run.js";
 import { collectSignals } from "./signals.js";
 
@@ -24,45 +33,86 @@ type RoundEffect = Effect & { type: "round" };
 const RECORD_SPEND_EVERY_MS = 200;
 const LARGEST_DIFF_BYTES = 8 * 2 ** 20;
 
+const NOT_STARTED: RoundReport = {
+  ...{ end: { kind: "interrupted" }, message: "", stderr: "", usage: NO_USAGE, session: null },
+  ...{ denials: [], leftovers: [], lostBackgroundWork: false, durationMs: 0 },
+};
+
 export async function playRound(run: Run, effect: RoundEffect): Promise<void> {
   const { call } = effect;
+  const cast = castOf(run.state, call.purpose);
+  // A call that serves several roles has the rights of the freest.
+  const role = { ...cast[0], access: cast.some(({ access }) => access === "edit") ? "edit" : cast[0].access } as const;
   await run.record({ type: "round.started", ...call });
-  const { spec } = run.state;
-  const { parent } = run.parts;
-  const role = loopOf(spec.workflow).roles[call.role];
-  assert(role);
-  const context = contextOf(run, effect, role);
+  const { parent, plan: duties } = run.parts;
   const works = call.purpose === "work";
-  if (works) await runHook(run, "preIteration");
-  const standingNotes = (works && parent?.beforeRound()) || "";
-  const prompt = await promptFor(run, effect, role, context.stateDir, standingNotes);
+  const preset = works ? activePreset(run.state) : null;
+  const recalled = await notebook.beforeRound(run);
+  const context = contextOf(run, call, role, recalled.memoryFile);
+  const standingNotes = paragraphs([works && parent?.beforeRound(), recalled.sections]);
+  const head = () =>
+    works && hasHooks(run, "pre_iteration", "post_iteration") ? run.workspace.repository.git.resolve("HEAD") : null;
+  const before = { git_sha_before: (await head()) ?? "" };
+  const notesBefore = preset && fingerprint(context.stateDir);
+
+  const drafted = await promptFor(run, effect, role, context, standingNotes);
+  const pre = works ? await runHooks(run, "pre_iteration", { prompt: drafted }, before) : null;
+  // What a hook changes is not the role's doing.
+  if (preset && !duties && hasHooks(run, "pre_iteration"))
+    await run.record({ type: "checkpoint.taken", tree: (await run.workspace.settle()).tree });
+  const { report, closingWords } = pre?.halt
+    ? { report: NOT_STARTED, closingWords: "" }
+    : await callAgent(run, effect, role, context, pre?.subject.prompt ?? drafted);
+
+  const heard = await collectSignals(run, context, closingWords);
+  await notebook.afterRound(run, heard.signals.filter(isNote));
+  const plan = works ? duties?.afterRound(closingWords) : undefined;
+  const wroteNotes = preset ? fingerprint(context.stateDir) !== notesBefore : undefined;
+  let settled = await settle(run, role);
+  let post: Awaited<ReturnType<typeof runHooks>> | undefined;
+  if (works && !pre?.halt && hasHooks(run, "post_iteration", "on_failure")) {
+    if (report.end.kind !== "completed" && report.end.kind !== "interrupted") await runHooks(run, "on_failure");
+    post = await runHooks(run, "post_iteration", {}, { ...before, git_sha_after: (await head()) ?? "" });
+    settled = { ...settled, tree: (await run.workspace.settle()).tree };
+  }
+  await run.record({
+    ...{ type: "round.ended", call: call.call, report, ...settled, wroteNotes },
+    promised: preset ? makesPromise(closingWords, preset.completion.promise) : undefined,
+    checkup: call.purpose === "checkup" && report.end.kind === "completed" ? readCheckup(closingWords) : undefined,
+    halt: pre?.halt ?? heard.halt ?? post?.halt,
+    replanned: plan?.replanned,
+    signals: [...heard.signals, ...(heard.signals.some(({ type }) => type === "ask") ? [] : (plan?.signals ?? []))],
+    faults: [...heard.faults, ...(plan?.faults ?? []), ...(await unresolved(run, settled.tree))],
+  });
+}
+
+async function callAgent(run: Run, effect: RoundEffect, role: Role, context: RoundContext, prompt: string) {
+  const { spec } = run.state;
+  const { call } = effect.call;
   const files = {
-    prompt: callFile(run.home, run.id, call.call, "prompt"),
-    context: join(run.store, `${call.call}.context.json`),
-    usage: join(context.outbox, `${call.call}.usage.json`),
+    prompt: callFile(run.home, run.id, call, "prompt"),
+    context: join(run.store, `${call}.context.json`),
+    usage: join(context.outbox, `${call}.usage.json`),
   };
   writeFileSync(files.prompt, prompt, { mode: 0o600 });
   writeFileSync(files.context, JSON.stringify(context), { mode: 0o600 });
 
   run.show("agent", "");
   let lastSeenTree = run.state.tree;
-  const { report, closingWords } = await runAgent(run.supervisor, {
+  const result = await runAgent(run.supervisor, {
     launch: {
-      agent: spec.agent,
+      agent: role.agent ?? spec.agent,
       dir: spec.dir,
-      env: {
-        ...agentEnv(envIn(spec.root, spec.checkout, run.env), context, files),
-        ...(spec.item && { AUTOLOOP_ITEM: spec.item.title }),
-      },
-      readOnly: role.readOnly,
+      env: agentEnv(run, effect.call, context, files, prompt),
+      readOnly: role.access === "read",
       resume: effect.resume,
       budgetUsd: effect.budgetUsd,
       outboxDir: context.outbox,
       usageFile: files.usage,
     },
     prompt,
-    stdoutFile: callFile(run.home, run.id, call.call, "stdout"),
-    stderrFile: callFile(run.home, run.id, call.call, "stderr"),
+    stdoutFile: callFile(run.home, run.id, call, "stdout"),
+    stderrFile: callFile(run.home, run.id, call, "stderr"),
     timeoutMs: effect.timeoutMs,
     idleTimeoutMs: spec.limits.idleTimeoutMs,
     signal: run.signal,
@@ -74,20 +124,8 @@ export async function playRound(run: Run, effect: RoundEffect): Promise<void> {
     },
   });
   rmSync(files.context, { force: true });
-  const heard = collectSignals(context, closingWords);
-  const plan = works ? parent?.afterRound(closingWords) : undefined;
-  if (works && report.end.kind !== "completed" && report.end.kind !== "interrupted") await runHook(run, "onFailure");
-  if (works) await runHook(run, "postIteration");
-  const settled = await settle(run, role);
-  await run.record({
-    type: "round.ended",
-    call: call.call,
-    report,
-    ...settled,
-    replanned: plan?.replanned,
-    signals: [...heard.signals, ...(heard.signals.some(({ type }) => type === "ask") ? [] : (plan?.signals ?? []))],
-    faults: [...heard.faults, ...(plan?.faults ?? []), ...(await unresolved(run, settled.tree))],
-  });
+  if (spec.part) writeFileSync(replyFile(run.home, run.id), result.closingWords, { mode: 0o600 });
+  return result;
 }
 
 async function unresolved({ state: { conflicts, baseTree }, workspace }: Run, tree: string): Promise<string[]> {
@@ -96,62 +134,31 @@ async function unresolved({ state: { conflicts, baseTree }, workspace }: Run, tr
   return paths.length > 0 ? [`Conflict markers are still in ${listSome(paths)}.`] : [];
 }
 
-function contextOf({ id, home, store, state, workspace }: Run, { call }: RoundEffect, role: Role): RoundContext {
-  return {
-    runId: id,
-    call: call.call,
-    iteration: call.iteration,
-    role: call.role,
-    allowedEvents: role.emits,
-    canAsk: call.purpose === "work",
-    guidance: state.guidance,
-    answers: state.replies.map(({ question, answer }) => ({ title: question, chosen: answer })),
-    stateDir: workspace.notes(),
-    home,
-    outbox: privateDir(join(store, "outbox")),
-  };
-}
-
-function agentEnv(
-  env: NodeJS.ProcessEnv,
-  context: RoundContext,
-  files: Record<"prompt" | "context" | "usage", string>,
-) {
-  return {
-    ...env,
-    PATH: [packageFile("bin"), env.PATH].filter(Boolean).join(delimiter),
-    AUTOLOOP_BIN: packageFile("bin", "autoloop"),
-    AUTOLOOP_HOME: context.home,
-    AUTOLOOP_RUN_ID: context.runId,
-    AUTOLOOP_ITERATION: String(context.iteration),
-    AUTOLOOP_ROLE: context.role,
-    AUTOLOOP_ALLOWED_EVENTS: context.allowedEvents.join(","),
-    AUTOLOOP_STATE_DIR: context.stateDir,
-    AUTOLOOP_PROMPT_PATH: files.prompt,
-    AUTOLOOP_USAGE_FILE: files.usage,
-    AUTOLOOP_CONTEXT: files.context,
-    AGENT_AUTOLOOP_CONTEXT: files.context,
-  };
-}
-
 async function promptFor(
-  { state, workspace }: Run,
+  run: Run,
   { call, resume }: RoundEffect,
   role: Role,
-  notes: string,
+  { stateDir }: RoundContext,
   standingNotes: string,
 ) {
-  const { spec, claim, baseTree } = state;
-  if (call.purpose === "work") {
-    return resume
-      ? replyPrompt(state)
-      : workPrompt(state, role, relative(spec.dir, join(notes, "notes.md")), standingNotes);
-  }
+  const { state } = run;
+  const fill = (text: string) => fillText(run, text);
+  const [preset, texts] = [activePreset(state), { fill, notesDir: stateDir, standingNotes }];
+  const own = { ...role, instructions: fill(role.instructions) };
+  if (resume) return replyPrompt(state);
+  if (call.purpose === "review") return promptForReview(run, own, stateDir);
+  if (preset)
+    return call.purpose === "checkup" ? checkupPrompt(state, preset, texts) : presetPrompt(state, preset, call, texts);
+  return workPrompt(state, own, relative(state.spec.dir, join(stateDir, "notes.md")), standingNotes);
+}
+
+async function promptForReview({ state, workspace }: Run, role: Role, notes: string) {
+  const { claim, baseTree } = state;
   assert(claim && baseTree);
   const text = (await patch(workspace.repository.git, baseTree, claim.tree, LARGEST_DIFF_BYTES)).toString();
   const file = join(notes, "review.diff");
   if (text.length > DIFF_CHARS) writeFileSync(file, text);
-  return reviewPrompt(state, claim, role, { text, file });
+  return reviewPrompt(state, claim, role, { text, file }, notes);
 }
 
 function reporter(run: Run) {
@@ -168,10 +175,11 @@ function reporter(run: Run) {
 }
 
 /**
- * What a read-only role changed is checkpointed and taken back. If its CLI gave it no means to write, the change
- * is a person's, and stays.
+ * What a role that may not edit has changed is checkpointed and taken back. If its CLI gave it no means to write,
+ * the change is a person's, and stays. Branches share their files, so their parent sees to them.
  */
-function settle({ workspace, state: { tree, spec } }: Run, role: Role) {
-  const couldWrite = !adapterOf(spec.agent.name).can.readOnly;
-  return role.readOnly && couldWrite && tree ? workspace.settleOn(tree) : workspace.settle();
+function settle({ workspace, state: { tree, spec } }: Run, { access, agent = spec.agent }: Role) {
+  const wasHeldBack = access === "read" && adapterOf(agent.name).can.readOnly;
+  const keepsChanges = access === "edit" || wasHeldBack || spec.part?.kind === "branch";
+  return keepsChanges || !tree ? workspace.settle() : workspace.settleOn(tree);
 }

@@ -1,5 +1,6 @@
 import type { Activity, Call, Ending, Fact, RoundResult, RunEvent, Warning } from "../core/events.js";
-import type { PlanSource } from "../core/spec.js";
+import type { Preset } from "../core/preset.js";
+import { type PlanSource, presetOf } from "../core/spec.js";
 import { type RunState, totalUsage } from "../core/state.js";
 import { runDir } from "../host/home.js";
 import { Mutex } from "../host/mutex.js";
@@ -22,18 +23,25 @@ export type Parts = {
   env: NodeJS.ProcessEnv;
   listener: Listener;
   parent?: Parent;
+  plan?: PlanDuties;
 };
 
-/** What a child run needs of the plan that it is part of. */
+/** What a child run needs of its parent. */
 export interface Parent {
+  /** Why the budget that all children share allows no such call, or null once it is set aside. */
+  admit(call: Call): Ending | null;
+  /** Returns standing notes for the prompt. A plan also puts a copy of itself in the worktree, for one round. */
+  beforeRound(): string;
+  /** Set for a branch, which shares that run's notes and its preset's paths. */
+  readonly run?: Run;
+}
+
+/** What an item needs of the plan that it is part of. */
+export interface PlanDuties {
   /** The working tree whose lock the parent holds. */
   readonly root: string;
   readonly plan: PlanSource;
-  /** Why the budget that all children share allows no such call, or null once it is set aside. */
-  admit(call: Call): Ending | null;
-  /** Puts a copy of the plan in the worktree for one round. Returns the user's standing notes, for the prompt. */
-  beforeRound(): string;
-  /** Takes that copy back, and says what the agent did to it. */
+  /** Takes the copy of the plan back, and says what the agent did to it. */
   afterRound(closingWords: string): Pick<RoundResult, "signals" | "faults" | "replanned">;
   /** The commands that prove the items which have landed lately. */
   recentVerifies(): string[];
@@ -78,6 +86,15 @@ export class Run {
 
   get state(): RunState {
     return this.#view.state;
+  }
+
+  get preset(): Preset | null {
+    return presetOf(this.state.spec) ?? this.parts.parent?.run?.preset ?? null;
+  }
+
+  /** The folder for its agents' notes. */
+  notes(): string {
+    return this.parts.parent?.run?.notes() ?? this.workspace.notes();
   }
 
   get seq(): number {

@@ -3,8 +3,8 @@ import type { Pristine } from "../workspace/checkpoints.js";
 import { locate } from "../workspace/merge.js";
 import type { Repository } from "../workspace/repository.js";
 import { makeWorktree, openWorktree, resetWorktree, worktreeRoot } from "../workspace/worktree.js";
-import { setUp } from "./hooks.js";
 import type { Run } from "./run.js";
+import { setUp } from "./set-up.js";
 
 /** A plan's worktrees, one a worker. Each is set up once, and serves one item after another. */
 export class Workers {

@@ -11,6 +11,9 @@ export const runDir = (home: string, runId: string) => join(home, "runs", runId)
 export const callFile = (home: string, runId: string, call: number, kind: "prompt" | "stdout" | "stderr") =>
   join(runDir(home, runId), `${call}.${kind}`);
 
+/** The whole of the last closing message of a step or branch. */
+export const replyFile = (home: string, runId: string) => join(runDir(home, runId), "reply");
+
 export function privateDir(dir: string): string {
   mkdirSync(dir, { recursive: true, mode: 0o700 });
   return dir;

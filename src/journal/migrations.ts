@@ -1,5 +1,6 @@
 import { sql } from "kysely";
 import { brokenEnvironment } from "../host/errors.js";
+import { MEMORY_TABLES } from "./memories.js";
 import type { Database } from "./schema.js";
 
 /** Entry N takes the format from version N to N + 1. A released entry never changes. */
@@ -25,6 +26,7 @@ const MIGRATIONS: string[][] = [
     `create table cards (id integer primary key, run_id text not null, key text not null, title text not null,
       text text not null, options text not null, answer text, unique (run_id, key))`,
     "create index open_cards on cards (id) where answer is null",
+    ...MEMORY_TABLES,
     "create table totals (name text primary key, value bigint not null)",
     "insert into totals values ('rounds_done', 0)",
   ],

@@ -1,5 +1,6 @@
 import type { RunEvent } from "../core/events.js";
 import { oneLine } from "../core/format.js";
+import { lineageOf } from "../core/spec.js";
 import { type RunState, totalUsage } from "../core/state.js";
 import type { Lease } from "./lease.js";
 import type { Database } from "./schema.js";
@@ -34,8 +35,8 @@ export async function project(
   if (before === null) {
     const fixed = {
       id: run_id,
-      parent_id: spec.item?.parentId ?? null,
-      goal: oneLine(spec.item?.title ?? spec.goal, 500),
+      parent_id: lineageOf(spec)?.parentId ?? null,
+      goal: oneLine(lineageOf(spec)?.title ?? spec.goal, 500),
       dir: spec.dir,
       root: spec.checkout,
       branch: spec.worktree?.branch ?? null,
@@ -69,7 +70,7 @@ export async function project(
       .set((row) => ({ value: row("value", "+", state.iterations - before.iterations) }))
       .where("name", "=", "rounds_done")
       .execute();
-    for (const { options, ...question } of state.questions.slice(before.questions.length)) {
+    for (const { options, expiresAt, ...question } of state.questions.slice(before.questions.length)) {
       await database
         .insertInto("cards")
         .values({ run_id, ...question, options: JSON.stringify(options) })

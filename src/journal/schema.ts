@@ -1,5 +1,6 @@
 import type { Generated, Kysely } from "kysely";
-import type { Outcome, StopReason } from "../core/events.js";
+import type { Call, Outcome, StopReason } from "../core/events.js";
+import type { MemoryRow } from "./memories.js";
 
 /** `events` is the record. Every other table but the lease columns follows from it, in the same transaction. */
 export type Tables = {
@@ -38,7 +39,7 @@ export type Tables = {
     call: number;
     iteration: number;
     role: string;
-    purpose: "work" | "review";
+    purpose: Call["purpose"];
     tree_before: string | null;
     tree_after: string | null;
   };
@@ -52,6 +53,7 @@ export type Tables = {
     options: string;
     answer: string | null;
   };
+  memories: MemoryRow;
   totals: { name: "rounds_done"; value: number };
 };
 

@@ -1,7 +1,7 @@
 import { isAbsolute, relative, resolve } from "node:path";
 import { resolveAgent } from "../agents/resolve.js";
 import { DEFAULT_LIMITS } from "../core/limits.js";
-import type { CheckSpec, Limits, RunSpec } from "../core/spec.js";
+import { type CheckSpec, DEFAULT_RECALL, type Hook, type Limits, type RunSpec } from "../core/spec.js";
 import { badInput } from "../host/errors.js";
 import { detectCheck } from "../workspace/detect-check.js";
 import { layered } from "./config.js";
@@ -30,6 +30,7 @@ export function goalSpec(
     worktree: null,
     landing: null,
     item: null,
+    part: null,
     agent,
     check:
       checkOf(asked.check, "flag") ??
@@ -39,10 +40,25 @@ export function goalSpec(
     review: settings.review ?? "auto",
     limits: withLimits(defaults, settings),
     gitBranch: settings.gitBranch ?? null,
-    notifyCommand: settings.notify ?? null,
-    hooks: settings.hooks ?? {},
+    notify: settings.notify
+      ? { command: settings.notify, on: ["completed", "failed", "stopped"], timeoutMs: 10_000 }
+      : null,
+    hooks: roundHooks(settings),
+    recall: DEFAULT_RECALL,
     setupCommand: settings.setup ?? null,
   };
+}
+
+function roundHooks({ hooks }: Settings): Hook[] {
+  const commands = {
+    pre_iteration: hooks?.preIteration,
+    post_iteration: hooks?.postIteration,
+    on_failure: hooks?.onFailure,
+  };
+  return (Object.keys(commands) as (keyof typeof commands)[]).flatMap((phase) => {
+    const command = commands[phase];
+    return command ? [{ phase, command, onError: "warn", mutate: "none" }] : [];
+  });
 }
 
 function requireInside(glob: string, dir: string, root: string): string {
@@ -63,4 +79,5 @@ export const withLimits = (limits: Limits, settings: Settings): Limits => ({
   roundTimeoutMs: settings.roundTimeout ?? limits.roundTimeoutMs,
   idleTimeoutMs: settings.idleTimeout ?? limits.idleTimeoutMs,
   checkTimeoutMs: settings.checkTimeout ?? limits.checkTimeoutMs,
+  outage: limits.outage,
 });

@@ -1,5 +1,5 @@
 /** The engine's own roles. */
-import type { Loop } from "../core/spec.js";
+import type { Loop, Role } from "../core/spec.js";
 
 const BUILDER = `You are working unattended on the goal below. Each round is a fresh conversation; the files carry over.
 
@@ -41,21 +41,14 @@ What every item should know.
 
 If only a person can settle something that the plan turns on, run \`autoloop ask "question" [option...]\` and end your turn.`;
 
+const working = (id: string, instructions: string): Role => ({ id, instructions, emits: ["continue"], access: "edit" });
+
 export const GOAL_LOOP: Loop = {
   kind: "loop",
-  roles: {
-    builder: { instructions: BUILDER, emits: ["continue"], readOnly: false },
-    resolver: { instructions: RESOLVER, emits: ["continue"], readOnly: false },
-    reviewer: { instructions: REVIEWER, emits: ["review.passed", "review.rejected"], readOnly: true },
-  },
-  entry: "builder",
-  routes: { continue: "builder", "merge.conflict": "resolver" },
-  reviewer: "reviewer",
+  worker: working("builder", BUILDER),
+  resolver: working("resolver", RESOLVER),
+  reviewer: { id: "reviewer", instructions: REVIEWER, emits: ["review.passed", "review.rejected"], access: "read" },
+  preset: null,
 };
 
-export const PLANNING_LOOP: Loop = {
-  ...GOAL_LOOP,
-  roles: { ...GOAL_LOOP.roles, planner: { instructions: PLANNER, emits: ["continue"], readOnly: false } },
-  entry: "planner",
-  routes: {},
-};
+export const PLANNING_LOOP: Loop = { ...GOAL_LOOP, worker: working("planner", PLANNER) };

@@ -1,4 +1,4 @@
-import { copyFileSync, existsSync, mkdirSync, readdirSync, rmSync, statSync, utimesSync, writeFileSync } from "node:fs";
+import { copyFileSync, existsSync, readdirSync, rmSync, statSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import type { Origin } from "../core/events.js";
 import { Mutex } from "../host/mutex.js";
@@ -152,13 +152,4 @@ export class Checkpoints {
     await this.#lookInsideSubmodules(await this.#entries());
     return true;
   }
-}
-
-/** The agent's folder for working notes. It ignores itself, and is made again if an agent tidies it away. */
-export function notesDir(root: string, runId: string): string {
-  const runs = join(root, ".autoloop", "runs");
-  const dir = join(runs, runId);
-  mkdirSync(dir, { recursive: true });
-  if (!existsSync(join(runs, ".gitignore"))) writeFileSync(join(runs, ".gitignore"), "*\n");
-  return dir;
 }

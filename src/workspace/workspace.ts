@@ -6,8 +6,9 @@ import { badInput } from "../host/errors.js";
 import { privateDir } from "../host/home.js";
 import { Anchor } from "./anchor.js";
 import { checkDefinition } from "./audit.js";
-import { Checkpoints, notesDir, type Pristine } from "./checkpoints.js";
+import { Checkpoints, type Pristine } from "./checkpoints.js";
 import { alteredIgnored, copy, listIgnored, pinIgnored, saveIgnored, withPinned } from "./ignored.js";
+import { notesDir } from "./notes.js";
 import { Protection } from "./protect.js";
 import type { Repository } from "./repository.js";
 import { mayAffectChecks } from "./test-edits.js";
@@ -51,7 +52,7 @@ export class Workspace {
       if (name.startsWith("index-")) rmSync(join(store, name), { force: true });
     }
     const pinned = join(store, "ignored-at-start");
-    if (!spec.worktree && !existsSync(pinned)) {
+    if (!spec.worktree && !spec.part && !existsSync(pinned)) {
       const ignored = await listIgnored(repository);
       saveIgnored(repository.root, ignored, join(store, "ignored"));
       await pinIgnored(repository, ignored, pinned);
@@ -64,9 +65,9 @@ export class Workspace {
     return workspace;
   }
 
-  /** Otherwise it is a worktree of ours, which began with nothing of the user's that is not committed. */
+  /** Otherwise it is a worktree of ours, with nothing uncommitted of the user's, or a parent run looks after it. */
   get #isUsers(): boolean {
-    return this.#spec.worktree === null;
+    return this.#spec.worktree === null && this.#spec.part === null;
   }
 
   /** Makes the files match a tree that the engine chose, protected ones included. */
@@ -85,7 +86,7 @@ export class Workspace {
     if (this.#origin.stagedTree) this.anchor.keep(this.#origin.stagedTree);
     await this.#protection?.seal();
     const tree = this.checkpoints.lastTree ?? (await this.settle()).tree;
-    if (this.#isUsers && this.#spec.workflow.kind === "loop") await this.anchor.flush();
+    if (this.#isUsers && this.#spec.workflow.kind !== "graph") await this.anchor.flush();
     return { tree, origin: this.#origin };
   }
 

@@ -8,16 +8,16 @@ import { DEFAULT_LIMITS } from "../../src/core/limits.js";
 import { NO_USAGE } from "../../src/core/round.js";
 import { picker } from "../support/random.js";
 
-const role = { instructions: "", emits: [], readOnly: false };
+const role = { id: "role", instructions: "", emits: [], access: "edit" };
 const specs = fc.record({
   goal: fc.constant("Remove the old exporter"),
   workflow: fc.constant({
     kind: "loop",
-    roles: { builder: role, reviewer: role },
-    entry: "builder",
-    routes: {},
-    reviewer: "reviewer",
+    worker: role,
+    reviewer: role,
+    preset: null,
   }),
+  hooks: fc.constant([]),
   agent: fc.constant({ command: "agent" }),
   check: fc.constantFrom(null, { source: "flag" }, { source: "detected" }),
   review: fc.constantFrom("auto", "off"),

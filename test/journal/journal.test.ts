@@ -6,7 +6,14 @@ import { withJournal } from "../../src/journal/journal.js";
 import { asOwner, firstLease, takeLease } from "../../src/journal/lease.js";
 import { append, createRun, loadRun } from "../../src/journal/log.js";
 
-const spec = { goal: "Goal", dir: "/p", checkout: "/p", agent: { name: "command" }, limits: { maxIterations: 1 } };
+const spec = {
+  workflow: { kind: "loop", preset: null },
+  goal: "Goal",
+  dir: "/p",
+  checkout: "/p",
+  agent: { name: "command" },
+  limits: { maxIterations: 1 },
+};
 const guidance = (text: string) => ({ type: "guidance.added", text });
 
 async function inJournal(use) {

@@ -1,0 +1,137 @@
+/** How events move a preset's loop. */
+import type { Ending, Fact, RoundResult, StopReason } from "./events.js";
+import { oneLine } from "./format.js";
+import { gateFor, measuredIn } from "./gates.js";
+import { blockingTasks, type Notebook } from "./notebook.js";
+import { metricIn } from "./payload.js";
+import type { Preset } from "./preset.js";
+import { castOf, hasHandoff } from "./routing.js";
+import type { Flow, RunState } from "./state.js";
+import { COORDINATION, DEFINE_METRIC, HELD, SPAWN_CHAIN, START } from "./topics.js";
+
+const KEPT_TRAIL = 8;
+const KEPT_IDLE_TOPICS = 50;
+
+export const missingEvents = ({ completion }: Preset, { seen }: Flow) =>
+  completion.required.filter((topic) => !seen.includes(topic));
+
+/** Counts an event towards completion. `vouchedTree` is set if it came from roles that have changed nothing. */
+export function credit(
+  flow: Flow,
+  preset: Preset,
+  { topic, payload }: Flow["gated"][number],
+  vouchedTree: string | null,
+): Flow {
+  const { event, required } = preset.completion;
+  const isRequired = required.includes(topic);
+  return {
+    ...flow,
+    seen: isRequired ? [...new Set([...flow.seen, topic])] : flow.seen,
+    completed: topic === event ? "completion_event" : flow.completed,
+    vouched: isRequired && vouchedTree ? { tree: vouchedTree, findings: `${topic} ${payload}`.trim() } : flow.vouched,
+  };
+}
+
+/** `notebook` is as the round left it. A round that `pauses` has asked or set a timer. */
+export function flowAfterRound(
+  state: RunState,
+  preset: Preset,
+  round: RoundResult,
+  notebook: Notebook,
+  pauses: boolean,
+): Flow {
+  const { report, signals, tree, undone } = round;
+  const [opening, cast] = [state.flow, castOf(state, "work").map(({ id }) => id)];
+  const changed = tree !== state.tree;
+  const editors = changed || undone.length > 0 ? [...new Set([...opening.editors, ...cast])] : opening.editors;
+  const vouches = !cast.some((id) => editors.includes(id));
+  const isClean = report.end.kind === "completed" && !report.lostBackgroundWork && !pauses;
+  const { event: completion, mustBeLast } = preset.completion;
+
+  let flow: Flow = {
+    ...opening,
+    editors,
+    editTopic: changed ? opening.topic : opening.editTopic,
+    batchesSinceRound: 0,
+    joined: "",
+  };
+  if (mustBeLast) flow.completed = null;
+  const spoken = signals.filter((signal) => signal.type === "emit" || signal.type === "refused");
+  for (const signal of spoken) {
+    if (signal.type === "refused") {
+      flow = { ...flow, topic: opening.topic, payload: opening.payload, fanned: opening.fanned };
+      continue;
+    }
+    const { topic, payload } = signal;
+    if (topic === SPAWN_CHAIN) flow = { ...flow, chainRequest: payload };
+    if (!COORDINATION.includes(topic)) flow = { ...flow, topic, payload, fanned: false };
+    if (topic === completion && (!isClean || (mustBeLast && signal !== spoken.at(-1)))) continue;
+    // A metric counts once the engine has read it.
+    if (topic === DEFINE_METRIC && preset.metric?.keep) flow = { ...flow, metric: flow.metric ?? metricIn(payload) };
+    else if (measuredIn(gateFor(preset.gates, topic)).length > 0)
+      flow = { ...flow, gated: [...flow.gated.filter((other) => other.topic !== topic), { topic, payload, vouches }] };
+    else flow = credit(flow, preset, signal, vouches ? tree : null);
+  }
+  const isFree =
+    spoken.length === 0 && missingEvents(preset, flow).length === 0 && blockingTasks(notebook).length === 0;
+  if (round.promised && isClean && isFree) flow = { ...flow, completed: flow.completed ?? "completion_promise" };
+
+  const said = spoken.at(-1);
+  const words = said?.type === "emit" ? `${said.topic} ${said.payload}` : report.message;
+  return {
+    ...flow,
+    trail: [...flow.trail, `${state.iterations + 1}. ${cast.join("+")}: ${oneLine(words, 160)}`].slice(-KEPT_TRAIL),
+  };
+}
+
+/** Progress without new files: notes from a role that does not edit code, or an event not seen since the last change. */
+export function stepsForward(state: RunState, preset: Preset, round: RoundResult, flow: Flow, progressed: boolean) {
+  const [{ id, access }] = castOf(state, "work");
+  const takesNotes = access !== "edit" || (preset.category !== "code" && !flow.editors.includes(id));
+  if (progressed || (round.wroteNotes && takesNotes)) return { isForward: true, idleTopics: [] };
+  const { topic, idleTopics } = flow;
+  const isForward = topic !== state.flow.topic && !idleTopics.includes(topic);
+  return { isForward, idleTopics: isForward ? [...idleTopics, topic].slice(-KEPT_IDLE_TOPICS) : idleTopics };
+}
+
+export function flowAfterGate(
+  { flow }: RunState,
+  preset: Preset,
+  { topic, failure, tree }: Fact & { type: "gate.measured" },
+): Flow {
+  const [emit, ...gated] = flow.gated;
+  if (!emit) return flow;
+  if (failure === null) return credit({ ...flow, gated }, preset, emit, emit.vouches ? tree : null);
+  const failed = gateFor(preset.gates, topic)?.failed ?? START;
+  return { ...flow, gated: [], completed: null, topic: failed, payload: failure, fanned: false };
+}
+
+/** A claim that is sent back goes to roles that can put it right. */
+export function flowAfterRefusal({ flow, last }: RunState, preset: Preset): Flow {
+  const topic = hasHandoff(preset, HELD) ? HELD : (flow.editTopic ?? last?.answered ?? START);
+  return { ...flow, topic, payload: "", completed: null, vouched: null, fanned: true };
+}
+
+export function afterCheckup(state: RunState, preset: Preset, round: RoundResult): Partial<RunState> {
+  const flow = { ...state.flow, checkedUpAt: state.iterations };
+  const { checkup: said } = round;
+  const handOver = (stopReason: StopReason, detail: string) => ({
+    flow,
+    halt: { outcome: "needs_review", stopReason, detail } satisfies Ending,
+  });
+  // It may call the work finished, which is a claim like any other. It cannot waive what the preset requires.
+  const finish = (reason: StopReason, text: string) =>
+    missingEvents(preset, flow).length === 0 && blockingTasks(state.notebook).length === 0
+      ? { flow: { ...flow, completed: reason } }
+      : handOver(reason, `The periodic review ended the loop with required work left. ${oneLine(text, 400)}`.trim());
+
+  if (!said || said.confidence < (preset.checkup?.minConfidence ?? 0)) {
+    if (preset.checkup?.onError === "continue") return { flow };
+    if (preset.checkup?.onError === "exit") return finish("verdict_unknown", "");
+    const why = said ? `is unsure (${said.confidence}): ${oneLine(said.text, 400)}` : "gave no usable verdict.";
+    return handOver("review_unknown", `The periodic review ${why} review.on_error = "continue" goes on regardless.`);
+  }
+  if (said.verdict === "continue") return { flow };
+  if (said.verdict === "redirect") return { flow: { ...flow, redirect: said.text } };
+  return finish(`verdict_${said.verdict}`, said.text);
+}

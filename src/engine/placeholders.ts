@@ -1,0 +1,22 @@
+import { presetOf } from "../core/spec.js";
+import { packageFile } from "../host/package.js";
+import { shellQuote } from "../host/shell.js";
+import type { Run } from "./run.js";
+
+const PLACEHOLDER = /\{\{(STATE_DIR|TOOL_PATH|PRESET_DIR)\}\}/g;
+
+function pathOf(run: Run, name: string): string {
+  if (name === "STATE_DIR") return run.notes();
+  return name === "TOOL_PATH" ? packageFile("bin", "autoloop") : (run.preset?.dir ?? run.state.spec.dir);
+}
+
+export const fillText = (run: Run, text: string) => text.replace(PLACEHOLDER, (_, name) => pathOf(run, name));
+
+/** A path stays one word, whatever is in it and whichever quotes the author put around it. */
+export function fillCommand(run: Run, command: string): string {
+  if (!presetOf(run.state.spec) && run.state.spec.workflow.kind !== "chain") return command;
+  return command.replace(PLACEHOLDER, (_, name: string, at: number) => {
+    const open = /["']/.exec(command.slice(0, at).replace(/\\.|'[^']*'|"(?:\\.|[^"\\])*"/gs, ""))?.[0] ?? "";
+    return open + shellQuote(pathOf(run, name)) + open;
+  });
+}

@@ -1,0 +1,77 @@
+/** What an agent is given besides its prompt: the context file and its variables. */
+import { delimiter, join } from "node:path";
+import { chainRoom } from "../core/batch.js";
+import type { Call } from "../core/events.js";
+import { metricOf } from "../core/metric.js";
+import { activePreset } from "../core/routing.js";
+import type { Role } from "../core/spec.js";
+import { privateDir } from "../host/home.js";
+import { packageFile } from "../host/package.js";
+import { envIn } from "../workspace/environment.js";
+import type { RoundContext } from "./outbox.js";
+import type { Run } from "./run.js";
+import { withVariables } from "./shell.js";
+
+/** Linux refuses to start a program with any one variable over 128 KB. */
+const LONGEST_VARIABLE_BYTES = 100_000;
+
+export function contextOf(run: Run, call: Call, role: Role, memoryFile: string): RoundContext {
+  const { state } = run;
+  const preset = call.route && activePreset(state);
+  return {
+    ...{ runId: run.id, call: call.call, iteration: call.iteration, role: call.role },
+    allowedEvents: call.route?.allowed ?? role.emits,
+    canAsk: call.purpose === "work" && state.spec.part?.kind !== "branch",
+    preset: preset
+      ? {
+          ...{ gates: preset.gates, completion: preset.completion, ask: preset.ask, waves: preset.waves },
+          chainRoom: chainRoom(state, preset),
+          needsMetric: Boolean(preset.metric?.keep) && !metricOf(state, preset),
+        }
+      : null,
+    guidance: state.guidance,
+    answers: state.replies.map(({ question, answer }) => ({ title: question, chosen: answer })),
+    notebook: state.notebook,
+    memoryFile,
+    stateDir: run.notes(),
+    home: run.home,
+    outbox: privateDir(join(run.store, "outbox")),
+  };
+}
+
+export function agentEnv(
+  { state: { spec, flow }, env, preset }: Run,
+  { purpose, route, role }: Call,
+  context: RoundContext,
+  files: Record<"prompt" | "context" | "usage", string>,
+  prompt: string,
+): NodeJS.ProcessEnv {
+  const inherited = envIn(spec.root, spec.checkout, env);
+  const PATH = [packageFile("bin"), inherited.PATH].filter(Boolean).join(delimiter);
+  const forPreset = preset && {
+    ...{ preset: preset.name, project_dir: preset.dir, log_level: "info", recent_event: flow.topic },
+    allowed_roles: route?.roles.join(",") ?? role,
+    required_events: preset.completion.required.join(","),
+    completion_event: preset.completion.event,
+    completion_promise: preset.completion.promise,
+    memory_file: context.memoryFile,
+    prompt: Buffer.byteLength(prompt) > LONGEST_VARIABLE_BYTES ? `Your prompt is in ${files.prompt}. Read it.` : prompt,
+    ...(purpose === "checkup" && { review_mode: "metareview" }),
+  };
+  return withVariables(
+    { ...inherited, PATH, AGENT_AUTOLOOP_CONTEXT: files.context },
+    {
+      ...{
+        bin: packageFile("bin", "autoloop"),
+        home: context.home,
+        run_id: context.runId,
+        iteration: context.iteration,
+        role,
+      },
+      ...{ allowed_events: context.allowedEvents.join(","), state_dir: context.stateDir },
+      ...{ prompt_path: files.prompt, usage_file: files.usage, context: files.context },
+      ...(spec.item && { item: spec.item.title }),
+      ...forPreset,
+    },
+  );
+}

@@ -1,0 +1,36 @@
+/** Readying a worktree. */
+import { brokenEnvironment } from "../host/errors.js";
+import { envIn } from "../workspace/environment.js";
+import type { Repository } from "../workspace/repository.js";
+import { overdueSetup } from "../workspace/worktree.js";
+import type { Run } from "./run.js";
+import { type Shell, shell, withVariables } from "./shell.js";
+
+/** Throws if it fails, which is before anything has been spent there. */
+export async function setUp(
+  context: Shell,
+  command: string,
+  root: string,
+  checkout: string,
+  timeoutMs: number,
+): Promise<void> {
+  const { failure } = await shell(
+    { ...context, env: withVariables(envIn(root, checkout, context.env), { project_dir: checkout }) },
+    command,
+    root,
+    timeoutMs,
+  );
+  if (context.signal.aborted) throw context.signal.reason;
+  if (!failure) return;
+  const next = "Put that right, or name the command that readies a fresh checkout with --setup.";
+  throw brokenEnvironment("setup_failed", `Setting up a worktree with \`${command}\` failed (${failure}).`, next);
+}
+
+/** If this fails, the check that follows says what is missing. */
+export async function catchUpDependencies(run: Run, tree: Repository): Promise<void> {
+  const { setupCommand, checkout, limits } = run.state.spec;
+  const command = tree.root !== checkout && overdueSetup(tree, setupCommand);
+  if (!command) return;
+  run.show("check", command);
+  await setUp(run, command, tree.root, checkout, limits.checkTimeoutMs).catch(() => {});
+}

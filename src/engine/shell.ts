@@ -1,0 +1,38 @@
+/** Running one of the user's own shell commands. */
+import { oneLine } from "../core/format.js";
+import type { Supervisor } from "../host/supervisor.js";
+
+const KEPT_STDOUT_BYTES = 2 ** 21;
+
+export type Shell = { supervisor: Supervisor; env: NodeJS.ProcessEnv; signal: AbortSignal };
+
+/** `failure` is null if it succeeded, and otherwise ends with the last of its output. */
+export async function shell(
+  { supervisor, env, signal }: Shell,
+  command: string,
+  dir: string,
+  timeoutMs: number,
+  stdin = "",
+) {
+  let [tail, bytes] = ["", 0];
+  const chunks: Buffer[] = [];
+  const { code, cutoff, awakeMs } = await supervisor.run({
+    ...{ argv: ["/bin/sh", "-c", command], dir, env, stdin, timeoutMs, signal },
+    onOutput(stream, chunk) {
+      tail = (tail + chunk.subarray(-400)).slice(-400);
+      if (stream === "stderr") return;
+      chunks.push(Buffer.from(chunk));
+      for (bytes += chunk.length; bytes > KEPT_STDOUT_BYTES; ) bytes -= chunks.shift()?.length ?? 0;
+    },
+  });
+  const failure = code === 0 && !cutoff ? null : `${cutoff ?? `exit code ${code}`}${tail && `: ${oneLine(tail, 400)}`}`;
+  return { failure, stdout: Buffer.concat(chunks).toString(), durationMs: awakeMs };
+}
+
+/** Each fact becomes AUTOLOOP_<NAME>. */
+export const withVariables = (env: NodeJS.ProcessEnv, facts: Record<string, string | number>) => ({
+  ...env,
+  ...Object.fromEntries(
+    Object.entries(facts).map(([key, value]) => [`AUTOLOOP_${key.toUpperCase()}`, String(value).replaceAll("\0", "")]),
+  ),
+});
