@@ -68,6 +68,20 @@ export type RunOptions = WatchOptions &
     hooks?: { preIteration?: string; postIteration?: string; onFailure?: string };
   };
 
+export type PresetOptions = RunOptions & {
+  /** Settings of the preset by their dotted keys, such as `{ "review.enabled": false }`. */
+  set?: Record<string, unknown>;
+  /** Keys of its `[backend]` table, such as `{ command: "pi", timeout_ms: 60000 }`. */
+  backend?: Record<string, unknown>;
+  /** Such as "repo:strict". */
+  profile?: string | string[];
+  noDefaultProfiles?: boolean;
+  /** A command whose last number on stdout is recorded after each round. */
+  metric?: string;
+  /** Keep a round's changes only if the metric moves this way. */
+  better?: "lower" | "higher";
+};
+
 export type PlanOptions = RunOptions & {
   /** How many items run at once. Giving it also says that items within a phase of a plain checklist are independent. */
   parallel?: number;
@@ -89,13 +103,28 @@ export type PlanOptions = RunOptions & {
   asLoopy?: boolean;
 };
 
-export type MergeOptions = WatchOptions & Pick<RunOptions, "mergeStrategy" | "keepWorktree">;
+/** The agent and the limits are for resolving a conflict. */
+export type MergeOptions = WatchOptions &
+  AgentOptions &
+  LimitOptions &
+  Pick<RunOptions, "mergeStrategy" | "keepWorktree">;
 
-export type ResumeOptions = WatchOptions & AgentOptions & LimitOptions & { addIterations?: number };
+export type ResumeOptions = WatchOptions &
+  AgentOptions &
+  LimitOptions & {
+    addIterations?: number;
+    /** Run every branch of an unfinished wave or stage again, and not only those that did not finish. */
+    noResume?: boolean;
+  };
 
 export type Place = { dir: string; env: Record<string, string | undefined>; home: string };
 
-export function placeOf({ cwd = ".", env = process.env }: PlaceOptions): Place {
+/** For what only reads. To a run's agents and hooks, AUTOLOOP_PROJECT_DIR means something else. */
+export function placeOf({ cwd, env = process.env }: PlaceOptions): Place {
+  return placeAt(cwd ?? ((!env.AUTOLOOP_RUN_ID && env.AUTOLOOP_PROJECT_DIR) || "."), env);
+}
+
+function placeAt(cwd: string, env: Place["env"]): Place {
   if (!statSync(cwd, { throwIfNoEntry: false })?.isDirectory()) {
     throw badInput("no_folder", `${cwd} is not a folder.`, "Start in the project's folder.");
   }
@@ -104,8 +133,8 @@ export function placeOf({ cwd = ".", env = process.env }: PlaceOptions): Place {
 }
 
 /** For what only a person may do. It prevents accidents; an agent without a sandbox could get round it. */
-export function personsPlace(options: PlaceOptions, command: string): Place {
-  const place = placeOf(options);
+export function personsPlace({ cwd = ".", env = process.env }: PlaceOptions, command: string): Place {
+  const place = placeAt(cwd, env);
   if (roundContext(place.env)?.home !== place.home) return place;
   throw badInput(
     "inside_round",
