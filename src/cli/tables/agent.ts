@@ -22,6 +22,14 @@ export const AGENT_COMMANDS: Record<string, Command> = {
     verbatim: true,
     load: async () => (await signalling()).askCommand,
   },
+  mock: {
+    usage: "[FIXTURE]",
+    summary: "a scripted agent, for testing a preset with no model",
+    words: [0, ANY],
+    flags: [],
+    verbatim: true,
+    load: async () => (await import("../commands/mock.js")).mockCommand,
+  },
   "sdk-host": {
     usage: "",
     summary: null,
