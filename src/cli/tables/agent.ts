@@ -4,6 +4,39 @@ import { ANY, type Command, type Flag } from "./row.js";
 export const AGENT_FLAGS = {} satisfies Record<string, Flag>;
 
 const signalling = () => import("../commands/signalling.js");
+const notes = () => import("../commands/notes.js");
+
+/** Their words are free text, so they read their own flags, which are those that `usage` names. */
+export const NOTE_ROWS = {
+  "task add": {
+    usage: "[--priority high|normal|low] [--soft] TEXT",
+    summary: "add a task; in a run, one that is not soft holds up completion",
+    words: [1, ANY],
+  },
+  "task complete": { usage: "ID", summary: "mark a task as done", words: [1, 1] },
+  "task update": { usage: "ID TEXT", summary: "reword a task", words: [2, ANY] },
+  "task remove": { usage: "ID [REASON]", summary: "drop a task", words: [1, ANY] },
+  "task list": { usage: "[DIR] [--run RUN]", summary: "list tasks", words: [0, 1], reads: true },
+  "memory add": {
+    usage: "[--project] learning TEXT | preference CATEGORY TEXT | meta KEY VALUE",
+    summary: "note something for later rounds, or later runs",
+    words: [2, ANY],
+  },
+  "memory list": { usage: "[DIR] [--run RUN]", summary: "list what is remembered", words: [0, 1], reads: true },
+  "memory status": { usage: "[DIR] [--run RUN]", summary: "count what is remembered", words: [0, 1], reads: true },
+  "memory find": { usage: "[--run RUN] WORDS", summary: "search memory", words: [1, ANY], reads: true },
+  "memory promote": { usage: "ID [--run RUN]", summary: "keep a run's learning for the project", words: [1, 1] },
+  "memory remove": { usage: "ID [REASON]", summary: "forget an entry", words: [1, ANY] },
+  "memory compact": { usage: "[DIR]", summary: "forget repeated learnings", words: [0, 1] },
+  "memory prune": { usage: "--max-age DAYS [DIR]", summary: "forget old learnings", words: [0, 1] },
+} satisfies Record<string, Pick<Command, "usage" | "summary" | "words" | "reads">>;
+
+const freeText: Pick<Command, "words" | "flags" | "verbatim"> = { words: [0, ANY], flags: [], verbatim: true };
+
+const noteCommands = Object.entries(NOTE_ROWS).map(([name, row]) => [
+  name,
+  { ...row, ...freeText, load: async () => (await notes()).noteCommand(name as keyof typeof NOTE_ROWS) },
+]);
 
 export const AGENT_COMMANDS: Record<string, Command> = {
   emit: {
@@ -22,6 +55,19 @@ export const AGENT_COMMANDS: Record<string, Command> = {
     verbatim: true,
     load: async () => (await signalling()).askCommand,
   },
+  task: {
+    usage: "add|complete|update|remove|list",
+    summary: "track work that must be finished",
+    ...freeText,
+    load: async () => (await notes()).groupCommand("task"),
+  },
+  memory: {
+    usage: "add|list|status|find|promote|remove|compact|prune",
+    summary: "what agents are told of earlier rounds and runs",
+    ...freeText,
+    load: async () => (await notes()).groupCommand("memory"),
+  },
+  ...Object.fromEntries(noteCommands),
   mock: {
     usage: "[FIXTURE]",
     summary: "a scripted agent, for testing a preset with no model",
