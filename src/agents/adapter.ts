@@ -12,13 +12,17 @@ export interface Adapter {
     sandbox: boolean;
     /** Print JSON lines while it works, so that silence means something. */
     stream: boolean;
+    /** Go without the tools that `AgentSpec.withoutTools` names. */
+    dropTools: boolean;
   };
+  /** The argument that turns its permission checks off, if it has any. */
+  readonly bypassFlag?: string;
   /** One sentence each, for the person who has to put it right. */
   readonly advice: { install: string; login: string; allow: string };
   /** Who pays. It is "subscription" only when certain, because that lifts the default spend cap. */
   billing(env: NodeJS.ProcessEnv, dir: string): Billing;
   /** The process to start. The prompt goes to its stdin. */
-  launch(request: Launch): { argv: [string, ...string[]]; env?: Record<string, string> };
+  launch(request: Launch, prompt?: string): { argv: [string, ...string[]]; env?: Record<string, string> };
   reader(request: Launch): Reader;
 }
 

@@ -24,7 +24,8 @@ const ALIASES = new Map([
 const SMALLEST_BUDGET_USD = 0.0001;
 
 export const claude: Adapter = {
-  can: { resume: true, readOnly: true, sandbox: false, stream: true },
+  can: { resume: true, readOnly: true, sandbox: false, stream: true, dropTools: true },
+  bypassFlag: "--dangerously-skip-permissions",
   advice: {
     install: "Install Claude Code with `npm install -g @anthropic-ai/claude-code`.",
     login: "Run `claude` and enter /login, or set ANTHROPIC_API_KEY.",
@@ -45,8 +46,10 @@ export const claude: Adapter = {
       fixed: [...STREAM_FLAGS, ...(readOnly ? READ_ONLY_FLAGS : []), ...optional("--resume", resume?.id)],
       aliases: ALIASES,
     });
+    // The flag adds up, so the user's own stays beside it.
+    const dropped = agent.withoutTools?.length ? ["--disallowedTools", ...agent.withoutTools] : [];
     return {
-      argv: [agent.command, ...flags, "--add-dir", outboxDir],
+      argv: [agent.command, ...flags, ...dropped, "--add-dir", outboxDir],
       env: { CLAUDE_CODE_DISABLE_BACKGROUND_TASKS: "1" },
     };
   },

@@ -28,7 +28,8 @@ const ALIASES = new Map([
 ]);
 
 export const codex: Adapter = {
-  can: { resume: true, readOnly: true, sandbox: true, stream: true },
+  can: { resume: true, readOnly: true, sandbox: true, stream: true, dropTools: false },
+  bypassFlag: "--dangerously-bypass-approvals-and-sandbox",
   advice: {
     install: "Install Codex with `npm install -g @openai/codex`.",
     login: "Run `codex login`, or set CODEX_API_KEY.",

@@ -7,16 +7,27 @@ import { classify, failureOfExit, noticeIn } from "./failures.js";
 import { amount, type Fields, parseFields, readSmallFile, text } from "./json.js";
 import { tokens } from "./prices.js";
 
+/** Linux refuses to start a program with any one argument over 128 KB. */
+const LONGEST_ARGUMENT_BYTES = 120_000;
+
 /** Any shell command that reads a prompt on stdin and prints its answer. */
 export const command: Adapter = {
-  can: { resume: false, readOnly: false, sandbox: false, stream: false },
+  can: { resume: false, readOnly: false, sandbox: false, stream: false, dropTools: false },
   advice: {
     install: "Check that the command runs in `sh` and that its program is on PATH.",
     login: "Log in to the program that the command runs.",
     allow: "Allow it in the settings of the program that the command runs.",
   },
   billing: () => unknownBilling("it depends on the command"),
-  launch: ({ agent }) => ({ argv: ["sh", "-c", [agent.command.trimEnd(), ...agent.args.map(shellQuote)].join(" ")] }),
+  launch({ agent, env }, prompt = "") {
+    const line = [agent.command.trimEnd(), ...agent.args.map(shellQuote)].join(" ");
+    if (!agent.promptAsArgument) return { argv: ["sh", "-c", line] };
+    const argument =
+      Buffer.byteLength(prompt) > LONGEST_ARGUMENT_BYTES
+        ? `Your prompt is too long for an argument. Read it from ${env.AUTOLOOP_PROMPT_PATH}, and follow it.`
+        : prompt.replaceAll("\0", "");
+    return { argv: ["sh", "-c", `${line} "$1"`, "sh", argument] };
+  },
   reader({ usageFile }) {
     const progress: Progress = { activity: "", openTools: 0, usage: NO_USAGE, session: null, phase: "working" };
 

@@ -10,10 +10,11 @@ import { StreamReader, toolCall } from "./stream.js";
 const ALIASES = new Map([
   ["-p", "--print"],
   ["-t", "--tools"],
+  ["-xt", "--exclude-tools"],
 ]);
 
 export const pi: Adapter = {
-  can: { resume: true, readOnly: true, sandbox: false, stream: true },
+  can: { resume: true, readOnly: true, sandbox: false, stream: true, dropTools: true },
   advice: {
     install: "Install pi with `npm install -g @earendil-works/pi-coding-agent`.",
     login: "Run `pi` and enter /login, or set your provider's API key.",
@@ -28,6 +29,7 @@ export const pi: Adapter = {
         ["--print"],
         ["--mode", "json"],
         ...(readOnly ? [["--tools", "read,grep,find,ls"]] : []),
+        ...optional("--exclude-tools", agent.withoutTools?.join(",").toLowerCase()),
         ...optional("--session", resume?.id),
       ],
       aliases: ALIASES,

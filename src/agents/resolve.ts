@@ -3,6 +3,7 @@ import type { AgentSpec } from "../core/spec.js";
 import { badInput, brokenEnvironment } from "../host/errors.js";
 import { findProgram } from "../host/path.js";
 import { didYouMean } from "../host/suggest.js";
+import { bypassesPermissions } from "./bypass.js";
 import { adapterOf, adapters } from "./table.js";
 
 export type AgentChoice = {
@@ -11,19 +12,45 @@ export type AgentChoice = {
   agentArgs?: string[];
   model?: string;
   sandbox?: "auto" | "on" | "off";
-};
+  trustAllTools?: boolean;
+  /** The row of the agent table, for a program whose name does not say. */
+  adapter?: string;
+} & Pick<AgentSpec, "promptAsArgument" | "withoutTools">;
 
 /** The row that runs any shell line. */
-const SHELL = "command";
+export const SHELL = "command";
 const NAMES = Object.keys(adapters).filter((name) => name !== SHELL);
 
+/** Agents that are spoken to in the Agent Client Protocol. */
+const ACP = /^(?:acp:.*|(?:acp|kiro|kiro-cli|hermes|claude-agent-acp)(?::\S*)?)$/;
+
+export const isOneWord = (command: string) => /^[^\s"'$;|&<>()=`~]+$/.test(command);
+
+/** The row that a program's name stands for. */
+export function adapterNamed(program: string): string {
+  const name = basename(program).replace(/^claude-sdk$/, "claude");
+  return NAMES.includes(name) ? name : SHELL;
+}
+
+export function refuseAcp(agent: string): void {
+  if (!ACP.test(agent)) return;
+  const next = `Use --agent with one of ${NAMES.join(", ")}, or with a shell command that reads the prompt on stdin.`;
+  throw badInput("acp_not_supported", `"${agent}" is an ACP backend, and those are not supported yet.`, next);
+}
+
+/** What resolves to `agent` again. */
+export const choiceOf = ({ name, command, args, model, sandboxed, billing, ...rest }: AgentSpec): AgentChoice => ({
+  ...{ adapter: name, agent: command, agentArgs: args, model: model ?? undefined, ...rest },
+  sandbox: sandboxed ? "auto" : "off",
+});
+
 export function resolveAgent(choice: AgentChoice, dir: string, env: NodeJS.ProcessEnv): AgentSpec {
-  const command = choice.agent?.trim() ?? firstInstalled(env);
+  const command = choice.agent?.trim().replace(/^claude-sdk$/, "claude") ?? firstInstalled(env);
   if (command === "")
     throw badInput("unknown_agent", "The agent is empty.", `Use one of ${NAMES.join(", ")}, or a shell command.`);
-  const isOneWord = /^[^\s"'$;|&<>()=`~]+$/.test(command);
-  const name = isOneWord && NAMES.includes(basename(command)) ? basename(command) : SHELL;
-  if (isOneWord) requireProgram({ name, command }, dir, env);
+  refuseAcp(command);
+  const name = choice.adapter ?? (isOneWord(command) ? adapterNamed(command) : SHELL);
+  if (isOneWord(command) || name !== SHELL) requireProgram({ name, command }, dir, env);
 
   const adapter = adapterOf(name);
   if (choice.sandbox === "on" && !adapter.can.sandbox) {
@@ -38,11 +65,15 @@ export function resolveAgent(choice: AgentChoice, dir: string, env: NodeJS.Proce
       "Put it in the command itself.",
     );
   }
+  const { agentArgs: args = [], promptAsArgument, withoutTools } = choice;
+  const bypass = choice.trustAllTools && choice.sandbox !== "on" && adapter.bypassFlag;
   return {
     name,
     command,
-    args: choice.agentArgs ?? [],
+    args: bypass && !bypassesPermissions({ command, args }) ? [...args, bypass] : args,
     model: choice.model ?? null,
+    ...(promptAsArgument && name === SHELL && { promptAsArgument }),
+    ...(withoutTools?.length && adapter.can.dropTools && { withoutTools }),
     sandboxed: adapter.can.sandbox && choice.sandbox !== "off",
     billing: adapter.billing(env, dir),
   };
@@ -66,7 +97,7 @@ function requireProgram({ name, command }: Pick<AgentSpec, "name" | "command">, 
     throw brokenEnvironment("agent_missing", `The agent ${command} is not a program that can be run.`, next);
   }
   if (name !== SHELL)
-    throw brokenEnvironment("agent_missing", `${name} is not on PATH.`, adapterOf(name).advice.install);
+    throw brokenEnvironment("agent_missing", `${command} is not on PATH.`, adapterOf(name).advice.install);
   const next = didYouMean(command, NAMES, `Use one of ${NAMES.join(", ")}, or a shell command.`);
   throw badInput("unknown_agent", `Unknown agent "${command}": it is neither an adapter nor a program on PATH.`, next);
 }

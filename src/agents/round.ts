@@ -34,7 +34,11 @@ export async function runAgent(
   const { launch } = job;
   const adapter = adapterOf(launch.agent.name);
   const reader = adapter.reader(launch);
-  const { argv, env } = adapter.launch(launch);
+  // The one placeholder of a preset's that is not known until its run has started.
+  const args = launch.agent.args.map((arg) =>
+    arg.replaceAll("{{STATE_DIR}}", (name) => launch.env.AUTOLOOP_STATE_DIR ?? name),
+  );
+  const { argv, env } = adapter.launch({ ...launch, agent: { ...launch.agent, args } }, job.prompt);
   const logs = { stdout: new CappedLog(job.stdoutFile), stderr: new CappedLog(job.stderrFile) };
   const lines = adapter.can.stream ? lineSplitter((line) => reader.line(line)) : null;
   const isIdle = idleness(job);

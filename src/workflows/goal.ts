@@ -1,29 +1,46 @@
 import { isAbsolute, relative, resolve } from "node:path";
 import { resolveAgent } from "../agents/resolve.js";
 import { DEFAULT_LIMITS } from "../core/limits.js";
-import { type CheckSpec, DEFAULT_RECALL, type Hook, type Limits, type RunSpec } from "../core/spec.js";
+import { type AgentSpec, type CheckSpec, DEFAULT_RECALL, type Hook, type Limits, type RunSpec } from "../core/spec.js";
 import { badInput } from "../host/errors.js";
 import { detectCheck } from "../workspace/detect-check.js";
 import { layered } from "./config.js";
+import type { Where } from "./preset/find.js";
 import { GOAL_LOOP } from "./roles.js";
 import type { Settings } from "./values.js";
-
-type Place = { dir: string; root: string; env: NodeJS.ProcessEnv };
 
 /** A goal is a loop with a builder and a reviewer. What was asked for wins over the project's config. */
 export function goalSpec(
   goal: string,
   asked: Settings,
   config: Settings,
-  { dir, root, env }: Place,
+  where: Where,
   limits = DEFAULT_LIMITS,
 ): RunSpec {
+  const agent = resolveAgent(layered(config, asked), where.dir, where.env);
+  const check =
+    checkOf(asked.check, "flag") ??
+    checkOf(config.check, "config") ??
+    checkOf(detectCheck(where.dir, where.root, where.env), "detected");
+  return specOf({ goal, workflow: GOAL_LOOP, agent, check }, asked, config, where, defaultsFor([agent], limits));
+}
+
+/** Dollars are only estimates when every agent runs on a subscription. */
+export const defaultsFor = (agents: AgentSpec[], limits: Limits): Limits =>
+  agents.every(({ billing }) => billing.mode === "subscription") ? { ...limits, maxCostUsd: null } : limits;
+
+/** Fills in what settings alone decide. */
+export function specOf(
+  decided: Pick<RunSpec, "goal" | "workflow" | "agent" | "check">,
+  asked: Settings,
+  config: Settings,
+  { dir, root }: Where,
+  defaults: Limits,
+): RunSpec {
   const settings = layered(config, asked);
-  const agent = resolveAgent(settings, dir, env);
-  const defaults = agent.billing.mode === "subscription" ? { ...limits, maxCostUsd: null } : limits;
+  const { notify, notifyOn = ["completed", "failed", "stopped"], notifyTimeout = 10_000 } = settings;
   return {
-    goal,
-    workflow: GOAL_LOOP,
+    ...decided,
     dir,
     root,
     checkout: root,
@@ -31,18 +48,11 @@ export function goalSpec(
     landing: null,
     item: null,
     part: null,
-    agent,
-    check:
-      checkOf(asked.check, "flag") ??
-      checkOf(config.check, "config") ??
-      checkOf(detectCheck(dir, root, env), "detected"),
     protect: [...(config.protect ?? []), ...(asked.protect ?? [])].map((glob) => requireInside(glob, dir, root)),
     review: settings.review ?? "auto",
     limits: withLimits(defaults, settings),
     gitBranch: settings.gitBranch ?? null,
-    notify: settings.notify
-      ? { command: settings.notify, on: ["completed", "failed", "stopped"], timeoutMs: 10_000 }
-      : null,
+    notify: notify ? { command: notify, on: notifyOn, timeoutMs: notifyTimeout } : null,
     hooks: roundHooks(settings),
     recall: DEFAULT_RECALL,
     setupCommand: settings.setup ?? null,
@@ -67,7 +77,7 @@ function requireInside(glob: string, dir: string, root: string): string {
   throw badInput("bad_value", `--protect ${glob} is outside ${root}.`, "Name paths in the project.");
 }
 
-function checkOf(given: string[] | string | null | undefined, source: CheckSpec["source"]): CheckSpec | null {
+export function checkOf(given: string[] | string | null | undefined, source: CheckSpec["source"]): CheckSpec | null {
   const commands = [given ?? []].flat();
   return commands.length > 0 ? { commands, source } : null;
 }

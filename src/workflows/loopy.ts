@@ -4,10 +4,10 @@ import { homedir } from "node:os";
 import { join } from "node:path";
 import { type AutoloopError, badInput } from "../host/errors.js";
 import { didYouMean } from "../host/suggest.js";
-import { configText } from "./config.js";
 import { LOOPY_KEYS } from "./loopy-keys.js";
 import { fieldsOf, isRecord, parseJson, parseYaml, plainKey } from "./plan/data.js";
 import type { Plan } from "./plan/plan.js";
+import { configText } from "./preset/toml.js";
 import { flagOf, readSettings, type Settings } from "./values.js";
 
 type Entry = [key: string, value: unknown];

@@ -15,7 +15,7 @@ function toMilliseconds(value: string | number): number {
   );
 }
 
-const scalar = (expected: string) => v.union([v.string(), v.number()], expected);
+export const scalar = (expected: string) => v.union([v.string(), v.number()], expected);
 
 const positive = (expected: string, read: (value: string | number) => number, accepts = Number.isFinite) =>
   v.pipe(
@@ -24,8 +24,8 @@ const positive = (expected: string, read: (value: string | number) => number, ac
     v.check((value) => accepts(value) && value > 0, expected),
   );
 
-const text = v.pipe(v.string("text"), v.trim(), v.nonEmpty("some text"), v.excludes("\0", "plain text"));
-const texts = v.union(
+export const text = v.pipe(v.string("text"), v.trim(), v.nonEmpty("some text"), v.excludes("\0", "plain text"));
+export const texts = v.union(
   [
     v.array(text),
     v.pipe(
@@ -35,14 +35,18 @@ const texts = v.union(
   ],
   "text, or a list of texts",
 );
-const choice = <const T extends string[]>(...names: T) =>
+export const choice = <const T extends string[]>(...names: T) =>
   v.pipe(v.string(names.join(" or ")), v.toLowerCase(), v.picklist(names, names.join(" or ")));
 
-const count = positive("a whole number above 0", Number, Number.isSafeInteger);
-const dollars = positive("an amount of dollars above 0", (value) => Number(String(value).replace(/^\$/, "")));
-const duration = positive("a duration such as 90s, 15m or 1h30m", toMilliseconds);
+export const count = positive("a whole number above 0", Number, Number.isSafeInteger);
+export const dollars = positive("an amount of dollars above 0", (value) => Number(String(value).replace(/^\$/, "")));
+/** Timers fire at once past this. */
+const LONGEST_MS = 2 ** 31 - 1;
+export const duration = positive("a duration such as 90s, 15m or 1h30m", (value) =>
+  Math.min(toMilliseconds(value), LONGEST_MS),
+);
 
-const flag = v.union(
+export const flag = v.union(
   [
     v.boolean(),
     v.pipe(
@@ -53,16 +57,19 @@ const flag = v.union(
   "true or false",
 );
 
-const SCHEMAS = {
+export const SCHEMAS = {
   agent: text,
   agentArgs: v.array(v.string("text"), "a list of texts"),
   model: text,
+  trustAllTools: flag,
   sandbox: choice("auto", "on", "off"),
   check: texts,
   protect: texts,
   review: choice("auto", "each", "off"),
   gitBranch: text,
   notify: text,
+  notifyOn: v.array(choice("completed", "failed", "stopped")),
+  notifyTimeout: duration,
   hooks: v.strictObject(
     { preIteration: v.optional(text), postIteration: v.optional(text), onFailure: v.optional(text) },
     "preIteration, postIteration or onFailure, each a command",
@@ -72,7 +79,11 @@ const SCHEMAS = {
   keepWorktree: flag,
   automerge: flag,
   mergeStrategy: choice("squash", "merge", "rebase"),
+  branchPrefix: text,
+  cleanup: choice("on_success", "always", "never"),
   setup: text,
+  metric: text,
+  better: choice("lower", "higher"),
   parallel: v.pipe(count, v.maxValue(64, "a number from 1 to 64")),
   itemIterations: count,
   phase: text,

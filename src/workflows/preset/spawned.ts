@@ -1,8 +1,44 @@
-import type { Step } from "../../core/preset.js";
-import type { RunSpec } from "../../core/spec.js";
+/** Presets that are loaded once a run is under way. An agent must not write its own checks or hooks. */
+import { readdirSync, statSync } from "node:fs";
+import { join, relative } from "node:path";
+import { DEFAULT_CHAIN_BUDGET, type Step } from "../../core/preset.js";
+import { presetOf, type RunSpec } from "../../core/spec.js";
 import { badInput } from "../../host/errors.js";
+import { packageFile } from "../../host/package.js";
+import { requirePreset, type Where } from "./find.js";
+import { type Loaded, loadPreset } from "./load.js";
+import { compile, stepOf } from "./spec.js";
+import { isInside } from "./trust.js";
+
+/** The user's own checkout, and not a worktree of it. */
+export const usersPlace = ({ dir, root, checkout }: RunSpec, env: NodeJS.ProcessEnv): Where => ({
+  ...{ dir: join(checkout, relative(root, dir)), root: checkout, env },
+});
 
 /** The steps of a chain that an agent of `parent` has asked for. */
-export function spawnedSteps(names: string[], _parent: RunSpec, _env: NodeJS.ProcessEnv, _startedAt: number): Step[] {
-  throw badInput("unknown_preset", `There is no preset ${names[0]}.`, "`autoloop list` shows them.");
+export function spawnedSteps(names: string[], parent: RunSpec, env: NodeJS.ProcessEnv, startedAt: number): Step[] {
+  const where = usersPlace(parent, env);
+  const budget = presetOf(parent)?.chainBudget ?? DEFAULT_CHAIN_BUDGET;
+  const options = { chainBudget: { ...budget, maxDepth: budget.maxDepth - 1 }, withoutProject: parent.check !== null };
+  return names.map((name) => {
+    const loaded = loadPreset(requirePreset(name, where, "step"), where, options);
+    refuseIfChanged(loaded, startedAt);
+    if (loaded.config.get("preset.merges"))
+      throw badInput("bad_chain", `${name} merges a worktree, which only the user may ask for.`, "Leave it out.");
+    const request = { ...where, asked: { protect: parent.protect }, warn() {} };
+    return stepOf(compile(loaded, name, request, { agent: parent.agent, fixed: true, check: parent.check }).spec);
+  });
+}
+
+/** A folder's scripts count too, as its hooks run them. The time of change is one that `touch` cannot set back. */
+export function refuseIfChanged({ ref, files }: Loaded, startedAt: number): void {
+  const isOurs = (path: string) => isInside(packageFile("presets"), path);
+  const inFolder =
+    ref.isSingleFile || isOurs(ref.dir) ? [] : ["", ...readdirSync(ref.dir, { recursive: true, encoding: "utf8" })];
+  const changed = [...files, ...inFolder.map((name) => join(ref.dir, name))].find(
+    (path) => !isOurs(path) && (statSync(path, { throwIfNoEntry: false })?.ctimeMs ?? 0) > startedAt,
+  );
+  if (!changed) return;
+  const message = `The preset ${ref.name} cannot be used, as ${changed} has changed since the run started.`;
+  throw badInput("preset_changed", message, "Use another preset, or have the user start a new run with it.");
 }

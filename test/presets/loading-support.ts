@@ -1,0 +1,45 @@
+/** Loads presets in this process, from scratch projects. */
+import { symlinkSync } from "node:fs";
+import { join } from "node:path";
+import { vi } from "vitest";
+import { presetOf } from "../../src/core/spec.js";
+
+// What the bundler fills in.
+vi.stubGlobal("PACKAGE_VERSION", "0.0.0");
+vi.stubGlobal("BUNDLE_TO_PACKAGE", "../..");
+export const { findPreset, listPresets, requirePreset } = await import("../../src/workflows/preset/find.js");
+export const { inspectPreset } = await import("../../src/workflows/preset/inspect.js");
+export const { checkSetting, presetConfig } = await import("../../src/workflows/preset/layers.js");
+export const { spawnedSteps } = await import("../../src/workflows/preset/spawned.js");
+const { presetSpec } = await import("../../src/workflows/preset/spec.js");
+
+export const whereOf = ({ dir, env }) => ({ dir, root: dir, env });
+
+/** Puts the scripted agent on PATH under these names. */
+export function install(project, ...names: string[]) {
+  for (const name of names) symlinkSync(project.agent, join(project.lab, "bin", name));
+  return project;
+}
+
+export function load(project, name = "mine", { goal = "Do it" as string | null, ...request } = {}) {
+  const [where, warnings] = [whereOf(project), [] as string[]];
+  const warn = (message: string) => warnings.push(message.replaceAll(`${project.dir}/`, ""));
+  const { spec, settings } = presetSpec(requirePreset(name, where, "run"), goal, {
+    ...where,
+    asked: {},
+    warn,
+    ...request,
+  });
+  return { spec, settings, warnings, preset: presetOf(spec) };
+}
+
+/** The message and next step of what `attempt` throws. */
+export function refusal(attempt: () => unknown): string {
+  try {
+    attempt();
+  } catch (error) {
+    if (error.name !== "AutoloopError") throw error;
+    return `${error.message} ${error.next}`;
+  }
+  throw new Error("nothing was refused");
+}
