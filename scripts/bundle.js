@@ -23,11 +23,19 @@ const QUICK = {
   plan: "plan",
   emit: "signalling",
   ask: "signalling",
+  task: "notes",
+  memory: "notes",
   status: "listing",
-  loops: "listing",
   diff: "history",
-  inspect: "history",
+  loops: "loops",
+  stats: "overview",
+  doctor: "overview",
+  triage: "overview",
+  inspect: "inspect",
 };
+
+/** The other modules that the same first word may lead to. */
+const ALSO = { plan: ["loopy"], loops: ["listing"] };
 
 /** Leaves out the commands that a quick bundle is never asked for. */
 const onlyCommands = (...kept) => ({
@@ -67,7 +75,7 @@ async function bundle(folder, replace) {
       build({
         ...shared,
         entryPoints: { [name]: "src/cli/dispatch.ts" },
-        plugins: [lazyBuiltins, onlyCommands(name, "help", ...(name === "plan" ? ["loopy"] : []))],
+        plugins: [lazyBuiltins, onlyCommands(name, "help", ...(ALSO[name] ?? []))],
         chunkNames: `${name}-[hash]`,
       }),
     ),

@@ -4,17 +4,13 @@ import type { RunEvent } from "../core/events.js";
 import { badInput } from "../host/errors.js";
 import { readOrEmpty } from "../host/files.js";
 import { callFile } from "../host/home.js";
-import { withJournal } from "../journal/journal.js";
 import { loadRun, readEvents } from "../journal/log.js";
 import type { Database } from "../journal/schema.js";
 import { openRepository } from "../workspace/repository.js";
 import { diffStat, patch } from "../workspace/trees.js";
-import { findRun } from "./lookup.js";
-import { type PlaceOptions, placeOf } from "./options.js";
+import { type RunChoice, withRun } from "./scope.js";
 
-export type RoundOptions = PlaceOptions & {
-  /** Default: the latest run in this checkout. */
-  runId?: string;
+export type RoundOptions = RunChoice & {
   /** Counts working rounds from 1. */
   round?: number;
 };
@@ -38,11 +34,11 @@ export async function callsOf(database: Database, runId: string, round: number |
     .where("parent_id", "=", runId)
     .limit(1)
     .executeTakeFirst();
-  if (child)
+  if (child && !latest)
     throw badInput(
       "unknown_round",
-      `Run ${runId} is a plan, whose rounds are its items'.`,
-      `Name an item's run, such as ${child.id}.`,
+      `Run ${runId} has no ${which}: its items or steps are runs of their own.`,
+      `Name one, such as ${child.id}; \`autoloop loops show ${runId}\` lists them.`,
     );
   const next = latest ? `Its last is ${latest.iteration}.` : "`autoloop inspect journal` shows what it did.";
   throw badInput("unknown_round", `Run ${runId} has no ${which}.`, next);
@@ -52,9 +48,7 @@ export type Diff = { runId: string; files: string[]; insertions: number; deletio
 
 /** What one round changed or, with no round, the whole run. */
 export async function diff(options: RoundOptions = {}): Promise<Diff> {
-  const { home, dir, env } = placeOf(options);
-  return withJournal(home, async ({ database }) => {
-    const runId = await findRun(database, options.runId, dir);
+  return withRun(options, async ({ database, home }, runId, { env }) => {
     const { spec, baseTree, tree } = (await loadRun(database, runId)).state;
     const round = options.round === undefined ? null : await callsOf(database, runId, options.round);
     const [from, to] = round ? [round.first.tree_before, round.endTree ?? tree] : [baseTree, tree];
@@ -69,9 +63,7 @@ export type Transcript = { runId: string; round: number; role: string; prompt: s
 
 /** What an agent was told in a round, and what it printed. */
 export async function transcript(options: RoundOptions & { role?: string } = {}): Promise<Transcript> {
-  const { home, dir } = placeOf(options);
-  return withJournal(home, async ({ database }) => {
-    const runId = await findRun(database, options.runId, dir);
+  return withRun(options, async ({ database, home }, runId) => {
     const { call, iteration, role } = (await callsOf(database, runId, options.round, options.role)).last;
     const read = (kind: Parameters<typeof callFile>[3]) => readOrEmpty(callFile(home, runId, call, kind));
     return { runId, round: iteration, role, prompt: read("prompt"), stdout: read("stdout"), stderr: read("stderr") };
@@ -79,9 +71,5 @@ export async function transcript(options: RoundOptions & { role?: string } = {})
 }
 
 /** A run's whole record, oldest first. */
-export async function events(options: PlaceOptions & { runId?: string } = {}): Promise<RunEvent[]> {
-  const { home, dir } = placeOf(options);
-  return withJournal(home, async ({ database }) =>
-    Array.fromAsync(readEvents(database, await findRun(database, options.runId, dir))),
-  );
-}
+export const events = (options: RunChoice = {}): Promise<RunEvent[]> =>
+  withRun(options, ({ database }, runId) => Array.fromAsync(readEvents(database, runId)));

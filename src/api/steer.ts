@@ -1,4 +1,6 @@
 /** Steering a run from another process, by appending to its journal. */
+import type { Ending } from "../core/events.js";
+import { oneLine } from "../core/format.js";
 import { STOPPED_ON_REQUEST } from "../core/limits.js";
 import { isFinished } from "../core/state.js";
 import { pause } from "../host/clock.js";
@@ -11,6 +13,7 @@ import { findRun, topRunOf } from "./lookup.js";
 import { type PlaceOptions, personsPlace } from "./options.js";
 
 const LONGEST_GUIDANCE_CHARS = 10_000;
+const LONGEST_REASON_CHARS = 1_000;
 const STOP_PATIENCE_MS = 60_000;
 
 /** Adds guidance to every later prompt of a run. */
@@ -31,33 +34,37 @@ export async function guide(text: string, options: PlaceOptions & { runId?: stri
 }
 
 /** Stops a run, keeping its work, and resolves once its processes have gone. */
-export async function stop(runId?: string, options: PlaceOptions = {}): Promise<{ runId: string; stopped: boolean }> {
+export async function stop(
+  runId?: string,
+  options: PlaceOptions & { reason?: string } = {},
+): Promise<{ runId: string; stopped: boolean }> {
   const { home, dir } = personsPlace(options, "stop");
   return withJournal(home, async (journal) => {
     const { database } = journal;
     const id = topRunOf(await findRun(database, runId, dir));
     const known = await loadRun(database, id);
     if (known.state.ending && known.state.ending.outcome !== "waiting") return { runId: id, stopped: false };
-    await append(database, known, { type: "stop.requested" });
+    const reason = options.reason && { reason: oneLine(options.reason, LONGEST_REASON_CHARS) };
+    await append(database, known, { type: "stop.requested", ...reason });
     for (const deadline = Date.now() + STOP_PATIENCE_MS; await isDriven(journal, id); await pause(20)) {
       if (Date.now() < deadline) continue;
       const next = "It will stop when it wakes. If it is suspended, continue or kill its process.";
       throw brokenEnvironment("no_response", `Run ${id} has not answered the request to stop.`, next);
     }
-    await closeUndriven(journal, id);
+    await closeUndriven(journal, id, STOPPED_ON_REQUEST);
     return { runId: id, stopped: true };
   });
 }
 
 /** A parked or crashed run has no driver to record its end. */
-async function closeUndriven(journal: Journal, runId: string): Promise<void> {
+export async function closeUndriven(journal: Journal, runId: string, how: Ending): Promise<void> {
   const view = await loadRun(journal.database, runId);
   const { ending, changes } = view.state;
   if (ending && ending.outcome !== "waiting") return;
   await asOwner(journal, runId, async (owner) => {
     const lease = await takeLease(journal, runId, owner);
     if (lease.deadOwner) await endOrphansOf(lease.deadOwner);
-    const fact = { type: "run.ended" as const, ending: STOPPED_ON_REQUEST, changes };
+    const fact = { type: "run.ended" as const, ending: how, changes };
     await append(journal.database, view, fact, lease);
   });
 }

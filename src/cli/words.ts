@@ -1,4 +1,5 @@
 /** How outcomes, costs and evidence are worded, wherever they are shown. */
+import type { Health } from "../api/overview.js";
 import type { Card, RunListing } from "../api/status.js";
 import type { Audit, CheckResult } from "../core/evidence.js";
 import { dollars, duration, listSome, plural } from "../core/format.js";
@@ -42,3 +43,20 @@ export const cardLines = ({ id, title, text, options }: Card, paint: Paint) => [
   ...(text ? text.split("\n") : []).map((line) => paint("plain", `  ${line}`)),
   ...options.map((option, at) => paint("plain", `  ${at + 1}. ${option}`)),
 ];
+
+/** Pads every cell but the last of each row, so that joined they make columns. */
+export function padded(rows: string[][]): string[][] {
+  const widths: number[] = [];
+  for (const row of rows) for (const [at, cell] of row.entries()) widths[at] = Math.max(widths[at] ?? 0, cell.length);
+  return rows.map((row) => row.map((cell, at) => (at < row.length - 1 ? cell.padEnd((widths[at] ?? 0) + 2) : cell)));
+}
+
+export const columns = (rows: string[][], indent = "") => padded(rows).map((row) => (indent + row.join("")).trimEnd());
+
+/** Each group with its count, and the first few of its runs unless all are wanted. */
+export const healthRows = (health: Health, verbose = false) =>
+  Object.entries(health).map(([name, { count, run_ids }]) => [
+    name.replace(/recent_(.*)/, "$1 in 24h"),
+    String(count),
+    listSome(run_ids, verbose ? run_ids.length : 3, count),
+  ]);

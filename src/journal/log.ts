@@ -5,7 +5,7 @@ import { type RunState, STATE_VERSION } from "../core/state.js";
 import { brokenEnvironment } from "../host/errors.js";
 import type { Lease } from "./lease.js";
 import { project } from "./projections.js";
-import type { Database } from "./schema.js";
+import type { Database, Tables } from "./schema.js";
 
 const SNAPSHOT_EVERY = 100;
 const PAGE_SIZE = 1_000;
@@ -45,13 +45,16 @@ export async function* readEvents(database: Database, runId: string, after = 0):
       .orderBy("seq")
       .limit(PAGE_SIZE)
       .execute();
-    for (const { data, ...row } of rows) {
+    for (const row of rows) {
       if (row.seq !== ++seq) throw new Error(`the journal is malformed: run ${runId} lacks event ${seq}`);
-      yield { runId, ...row, ...parse<object>(data, runId) } as RunEvent;
+      yield eventOf(runId, row);
     }
     more = rows.length === PAGE_SIZE;
   }
 }
+
+export const eventOf = (runId: string, { seq, at, type, data }: Omit<Tables["events"], "run_id" | "call">) =>
+  ({ runId, seq, at, type, ...parse<object>(data, runId) }) as RunEvent;
 
 function parse<T>(json: string, runId: string): T {
   try {
@@ -104,7 +107,7 @@ async function write(transaction: Database, view: View | null, runId: string, fa
   const state = fold(view?.state ?? null, event);
   await transaction
     .insertInto("events")
-    .values({ run_id: runId, seq, at, type, data: JSON.stringify(data) })
+    .values({ run_id: runId, seq, at, call: state.calls, type, data: JSON.stringify(data) })
     .execute();
   await project(transaction, event, view?.state ?? null, state, lease);
   if (seq % SNAPSHOT_EVERY === 0) {

@@ -1,6 +1,8 @@
 import type { RunEvent } from "../core/events.js";
 import { oneLine } from "../core/format.js";
-import { lineageOf } from "../core/spec.js";
+import type { Usage } from "../core/round.js";
+import { emits } from "../core/rounds.js";
+import { lineageOf, presetOf, type RunSpec } from "../core/spec.js";
 import { type RunState, totalUsage } from "../core/state.js";
 import type { Lease } from "./lease.js";
 import type { Database } from "./schema.js";
@@ -16,6 +18,7 @@ export async function project(
   const { runId: run_id, at } = event;
   const { spec, ending } = state;
   const moving = {
+    calls: state.calls,
     iterations: state.iterations,
     cost_usd: totalUsage(state).costUsd,
     active_role: state.open?.role ?? null,
@@ -31,12 +34,15 @@ export async function project(
     max_iterations: spec.limits.maxIterations,
     outcome: ending?.outcome ?? null,
     stop_reason: ending?.stopReason ?? null,
+    ended_at: ending && at,
+    ...(lease && { pid: process.pid }),
   };
   if (before === null) {
     const fixed = {
       id: run_id,
       parent_id: lineageOf(spec)?.parentId ?? null,
       goal: oneLine(lineageOf(spec)?.title ?? spec.goal, 500),
+      preset: labelOf(spec),
       dir: spec.dir,
       root: spec.checkout,
       branch: spec.worktree?.branch ?? null,
@@ -51,19 +57,30 @@ export async function project(
   }
   const changed = ending === before.ending && spec === before.spec ? moving : { ...moving, ...standing };
   await database.updateTable("runs").set(changed).where("id", "=", run_id).execute();
+  await tally(database, before, -1);
+  await tally(database, state, 1);
 
+  const round = () => database.updateTable("rounds").where("run_id", "=", run_id).where("call", "=", state.calls);
   if (event.type === "round.started") {
     const { call, iteration, role, purpose } = event;
     await database
       .insertInto("rounds")
-      .values({ run_id, call, iteration, role, purpose, tree_before: state.tree })
+      .values({ run_id, call, iteration, role, purpose, tree_before: state.tree, started_at: at })
       .execute();
+  } else if (event.type === "round.spent" && state.open) {
+    await round().set(usageColumns(event.usage)).execute();
   } else if (event.type === "round.ended") {
-    await database
-      .updateTable("rounds")
-      .set({ tree_after: event.tree })
-      .where("run_id", "=", run_id)
-      .where("call", "=", event.call)
+    const { end, durationMs, usage } = event.report;
+    const topic = emits(event.signals).at(-1)?.topic ?? null;
+    await round()
+      .set({
+        tree_after: event.tree,
+        seq: event.seq,
+        ended: end.kind,
+        duration_ms: durationMs,
+        topic,
+        ...usageColumns(usage),
+      })
       .execute();
     await database
       .updateTable("totals")
@@ -84,4 +101,41 @@ export async function project(
       .where("key", "=", event.key)
       .execute();
   }
+}
+
+function labelOf(spec: RunSpec): string {
+  const { workflow, item, part } = spec;
+  if (workflow.kind !== "loop") return workflow.kind === "chain" ? `chain:${workflow.name}` : "plan";
+  return presetOf(spec)?.name ?? part?.kind ?? (item ? "item" : "goal");
+}
+
+const usageColumns = (usage: Usage) => ({
+  input_tokens: usage.inputTokens,
+  output_tokens: usage.outputTokens,
+  cache_read_tokens: usage.cacheReadTokens,
+  cache_write_tokens: usage.cacheWriteTokens,
+  cost_usd: usage.costUsd,
+});
+
+/** Counts a run that has ended, or takes it out again: it may be resumed, and end another way. */
+async function tally(database: Database, { spec, ending, usage, iterations, workedMs }: RunState, sign: 1 | -1) {
+  if (!ending || lineageOf(spec)) return;
+  const key = { root: spec.checkout, preset: labelOf(spec), outcome: ending.outcome, stop_reason: ending.stopReason };
+  const sums = {
+    runs: sign,
+    priced: usage.costUsd === null ? 0 : sign,
+    iterations: sign * iterations,
+    worked_ms: sign * workedMs,
+    cost_usd: sign * (usage.costUsd ?? 0),
+  };
+  const names = Object.keys(sums) as (keyof typeof sums)[];
+  await database
+    .insertInto("tallies")
+    .values({ ...key, ...sums })
+    .onConflict((conflict) =>
+      conflict
+        .columns(["root", "preset", "outcome", "stop_reason"])
+        .doUpdateSet((row) => Object.fromEntries(names.map((name) => [name, row(`tallies.${name}`, "+", sums[name])]))),
+    )
+    .execute();
 }

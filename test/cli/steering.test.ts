@@ -108,10 +108,10 @@ test("inspect gives each round's prompt and output, and loops lists the run", as
     code: "unknown_round",
     next: "Its last is 2.",
   });
-  expect((await project.cli("inspect", "journal")).stdout).toMatch(/^ +1 .* run\.started.* run\.ended [^\n]*\n$/s);
+  expect((await project.cli("inspect", "journal")).stdout).toMatch(/ loop\.start.* loop\.complete [^\n]*\n$/s);
   expect([await project.json("loops"), await project.json("loops", "--all")]).toMatchObject([
     [],
-    [{ runId, status: "verified" }],
+    [{ run_id: runId, status: "completed", outcome: "verified" }],
   ]);
 });
 

@@ -74,7 +74,7 @@ describe("F12 crash mid-round", () => {
   ];
   async function midRound(project) {
     const { child, done } = project.launch();
-    await until(async () => project.labFile("pid") && (await project.json("loops"))[0].costUsd === 3);
+    await until(async () => project.labFile("pid") && (await project.json("loops"))[0].cost_usd === 3);
     return { child, done };
   }
 

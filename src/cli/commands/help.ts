@@ -1,44 +1,101 @@
+import { badInput } from "../../host/errors.js";
 import { version } from "../../host/package.js";
 import { commandNamed } from "../arguments.js";
-import { report } from "../output.js";
-import { COMMANDS, FLAGS, type Flag, type Handler } from "../table.js";
+import { isOnlyAHeading, listedCommands, membersOf, unknownMember } from "../families.js";
+import { type Paint, report } from "../output.js";
+import { COMMANDS, FLAGS, type Flag, type FlagName, type Handler } from "../table.js";
+import { columns } from "../words.js";
 
-function columns(rows: [string, string][]): string[] {
-  const width = Math.max(...rows.map(([left]) => left.length));
-  return rows.map(([left, right]) => `  ${left.padEnd(width)}  ${right}`);
+/** Headings for first words. One that is under none is still listed, at the end. */
+const SECTIONS = {
+  "Start work": "run plan chain resume demo",
+  "See how it is going": "status loops diff inspect stats triage",
+  Steer: "answer guide hint stop control rewind verify",
+  "Set up and tidy": "init list preset config hooks doctor worktree runs completion help",
+  "For agents and scripts": "emit ask task memory mock wiki capabilities robot-docs",
+};
+const WIDEST_MEMBERS = 50;
+
+/** One line for each first word, with its second words after its summary. */
+function overviewLines(paint: Paint): string[] {
+  const placed = Object.values(SECTIONS).flatMap((words) => words.split(" "));
+  const known = [...new Set(listedCommands().map(({ name }) => name.replace(/ .*/, "")))];
+  const names = [...placed.filter((name) => known.includes(name)), ...known.filter((name) => !placed.includes(name))];
+  const lines = columns(
+    names.map((name) => {
+      const members = membersOf(name);
+      const summary = COMMANDS[name]?.summary ?? COMMANDS[`${name} ${members[0]}`]?.summary ?? "";
+      const listed =
+        members.join("|").length > WIDEST_MEMBERS ? `${members.slice(0, 4).join("|")}|...` : members.join("|");
+      return [name, listed ? `${summary} ${paint("dim", `(${listed})`)}` : summary];
+    }),
+    "    ",
+  );
+  const headingOf = (name = "") => Object.entries(SECTIONS).find(([, words]) => words.split(" ").includes(name))?.[0];
+  const sections = Map.groupBy(lines, (_, at) => headingOf(names[at]) ?? "More");
+  return [...sections].flatMap(([heading, rows]) => ["", paint("bold", `  ${heading}`), ...rows]);
+}
+
+export function flagRow(name: FlagName): [spelling: string, help: string] {
+  const { short, value, repeats, help }: Flag = FLAGS[name];
+  return [`${short ? `-${short}, ` : ""}--${name}${value ? ` ${value}` : ""}${repeats ? " ..." : ""}`, help];
 }
 
 export const helpCommand: Handler = (words, flags) => {
   const name = words.join(" ");
+  const commands = listedCommands()
+    .filter((row) => name === "" || row.name.startsWith(`${name} `))
+    .map(({ name, usage, summary }) => ({ name, usage, summary }));
   if (name === "") {
-    const commands = Object.entries(COMMANDS).flatMap(([name, { usage, summary }]) =>
-      summary ? [{ name, usage, summary }] : [],
-    );
-    return report({ commands }, flags, () => [
+    return report({ commands }, flags, (_, paint) => [
       "autoloop runs a coding agent unattended until the work is proven done.",
       "",
       '  autoloop run "Fix the login bug"',
       "",
       "Commands:",
-      ...columns(commands.map(({ name, usage, summary }) => [`${name} ${usage}`, summary])),
+      ...overviewLines(paint).slice(1),
       "",
+      "`autoloop help COMMAND` shows its flags and subcommands.",
       "With no command it asks what to do or, given Loopy's flags, runs a plan: see `autoloop help loopy`.",
       "Exit codes: 0 verified or unverified, 1 bad input, 2 failed, 3 needs review or stopped, 4 waiting.",
     ]);
   }
-  const { usage, summary, flags: own, verbatim, moreFlags } = commandNamed(name);
-  const listed = (verbatim ? [] : [...own, "json" as const]).map((name): Flag & { name: string } => ({
-    name,
-    ...FLAGS[name],
-  }));
-  const spelled = ({ name, short, value, repeats }: (typeof listed)[number]) =>
-    `${short ? `-${short}, ` : ""}--${name}${value ? ` ${value}` : ""}${repeats ? " ..." : ""}`;
-  return report({ name, usage, summary, flags: listed }, flags, () => [
-    `autoloop ${name} ${usage}`,
+  const [first = "", second] = words;
+  if (second && !Object.hasOwn(COMMANDS, name) && membersOf(first).length > 0) throw unknownMember(first, second);
+  const isBare = isOnlyAHeading(name);
+  const {
+    usage,
+    summary,
+    flags: own,
+    verbatim,
+    moreFlags,
+  } = isBare
+    ? { ...commandNamed("help"), usage: "...", summary: COMMANDS[name]?.summary ?? null, verbatim: true }
+    : commandNamed(name);
+  const listed = verbatim ? [] : [...own, "json" as const];
+  const value = { name, usage, summary, flags: listed.map((name) => ({ name, ...FLAGS[name] })), commands };
+  const section = (heading: string, rows: string[][]) => (rows.length > 0 ? ["", heading, ...columns(rows, "  ")] : []);
+  return report(value, flags, () => [
+    `autoloop ${name} ${usage}`.trim(),
     ...(summary ? [`  ${summary}`] : []),
-    ...(listed.length > 0 ? ["", "Flags:", ...columns(listed.map((flag) => [spelled(flag), flag.help]))] : []),
+    ...section("Flags:", listed.map(flagRow)),
+    ...section(
+      "Subcommands:",
+      commands.map((row) => [`${row.name} ${row.usage}`, row.summary]),
+    ),
     ...(moreFlags ? ["", `It also takes the flags in \`autoloop help ${moreFlags}\`. A switch takes =false.`] : []),
   ]);
+};
+
+export const familyCommand =
+  (name: string): Handler =>
+  ([word]) => {
+    throw unknownMember(name, word);
+  };
+
+export const dashboardCommand: Handler = () => {
+  const next = "`autoloop triage` and `autoloop loops watch` show the same in a terminal.";
+  throw badInput("not_supported", "`dashboard` is not there yet.", next);
 };
 
 export const versionCommand: Handler = (_, flags) => report({ version }, flags, () => [version]);

@@ -1,13 +1,39 @@
+import { cardOf, controls } from "../../api/control.js";
+import { showLoop } from "../../api/loop.js";
 import { guide, stop } from "../../api/steer.js";
 import { report } from "../output.js";
 import type { Handler } from "../table.js";
+import { columns } from "../words.js";
+import { loopLines } from "./loops.js";
 
 export const guideCommand: Handler = async (words, flags) =>
   report(await guide(words.join(" "), { runId: flags.run }), flags, ({ runId, running }) => [
-    running ? `${runId} gets this in its next round.` : `Saved. ${runId} gets it after: autoloop resume ${runId}`,
+    running
+      ? `${runId} gets this in its next round. The round at work goes on.`
+      : `Saved. ${runId} gets it after: autoloop resume ${runId}`,
   ]);
 
 export const stopCommand: Handler = async ([id], flags) =>
-  report(await stop(id), flags, ({ runId, stopped }) => [
+  report(await stop(id, { reason: flags.message }), flags, ({ runId, stopped }) => [
     stopped ? `Stopped, with its work kept. To go on: autoloop resume ${runId}` : `${runId} had already ended.`,
   ]);
+
+export const controlGuideCommand: Handler = ([run, ...words], flags) => guideCommand(words, { ...flags, run });
+
+export const controlShowCommand: Handler = async ([runId], flags) => {
+  const run = await showLoop({ runId });
+  return report({ ...run, capabilities: (await controls({ runId: run.run_id })).capabilities }, flags, loopLines);
+};
+
+export const controlCapabilitiesCommand: Handler = async ([runId], flags) =>
+  report(await controls({ runId }), flags, ({ capabilities }) =>
+    columns(
+      Object.entries(capabilities).map(([name, { supported, detail }]) => [name, supported ? "yes" : "no", detail]),
+    ),
+  );
+
+export const controlRespondCommand: Handler = async ([runId = "", question = "", ...words], flags) => {
+  const card = await cardOf(runId, question);
+  const [{ answer }, { inForeground }] = await Promise.all([import("../../api/run.js"), import("../foreground.js")]);
+  return inForeground(flags, (watch) => answer(card, { text: words.join(" ") }, watch));
+};

@@ -1,0 +1,60 @@
+import type { Diagnosis } from "../../api/doctor.js";
+import { type Stats, stats } from "../../api/overview.js";
+import { dollars, duration, plural } from "../../core/format.js";
+import { type Paint, report } from "../output.js";
+import { loopTable } from "../run-table.js";
+import { terminalLines } from "../sheet.js";
+import type { Handler } from "../table.js";
+import { columns, healthRows, padded } from "../words.js";
+
+const MARKS = { ok: ["green", "✓"], warn: ["yellow", "!"], fail: ["red", "✗"] } as const;
+
+/** It needs the readers of settings and presets, which `stats` should not wait for. */
+const diagnosing = () => import("../../api/doctor.js");
+
+function statsLines({ projectDir, presets }: Stats, paint: Paint): string[] {
+  if (presets.length === 0) return [paint("plain", `No run has been made in ${projectDir}.`)];
+  const known = (value: number | null, words: (value: number) => string) => (value === null ? null : words(value));
+  const head = "PRESET RUNS RUNNING COMPLETED VERIFIED FAILED STOPPED SUCCESS ROUNDS TIME COST PER-VERIFIED".split(" ");
+  const rows = presets.map((row) => [
+    ...[row.preset, row.runs, row.running, row.completed, row.verified, row.failed, row.stopped],
+    known(row.successRate, (rate) => `${Math.round(100 * rate)}%`),
+    known(row.avgIterations, (rounds) => rounds.toFixed(1)),
+    known(row.avgDurationS, (seconds) => duration(1000 * seconds)),
+    known(row.costUsd, dollars),
+    known(row.costPerVerified, dollars),
+  ]);
+  return terminalLines([{ head, rows }], paint);
+}
+
+function checkLines(checks: Diagnosis["checks"], paint: Paint): string[] {
+  const rows = padded(checks.map(({ name, detail }) => [name, detail]));
+  return checks.map(
+    ({ status }, at) => `${paint(MARKS[status][0], MARKS[status][1])} ${paint("plain", rows[at]?.join("") ?? "")}`,
+  );
+}
+
+export const statsCommand: Handler = async ([cwd], flags) => report(await stats({ cwd }), flags, statsLines);
+
+export const doctorCommand: Handler = async ([cwd], flags) => {
+  const diagnosis = await (await diagnosing()).doctor({ cwd });
+  report(diagnosis, flags, ({ checks }, paint) => checkLines(checks, paint));
+  return diagnosis.checks.some(({ status }) => status === "fail") ? 2 : 0;
+};
+
+export const triageCommand: Handler = async ([cwd], flags) =>
+  report(await (await diagnosing()).triage({ cwd }), flags, (all, paint) => {
+    const { active_runs, total_runs, doctor_failures, doctor_warnings } = all.quick_ref;
+    const troubles = all.doctor.checks.filter(({ status }) => status !== "ok");
+    const parts = [
+      all.runs.length > 0 ? loopTable(all.runs, paint) : [],
+      columns(healthRows(all.health).filter(([, count]) => count !== "0")),
+      checkLines(troubles, paint),
+      total_runs > 0 ? statsLines(all.stats, paint) : [],
+      all.recommended_commands.map((command) => paint("cyan", command)),
+    ];
+    return [
+      `${active_runs} of ${plural(total_runs, "run")} active. The doctor has ${plural(doctor_failures, "failure")} and ${plural(doctor_warnings, "warning")}.`,
+      ...parts.flatMap((lines) => (lines.length > 0 ? ["", ...lines] : [])),
+    ];
+  });
