@@ -1,6 +1,7 @@
 /** Children that work in their parent's files: the steps of a chain, and the branches of a wave or a stage. */
 import type { Effect } from "./decide.js";
 import type { Batch, Ending, Fact } from "./events.js";
+import { withEditors } from "./flow.js";
 import { duration, plural } from "./format.js";
 import { SHARED_TROUBLE, worstOf } from "./graph.js";
 import { spentBudget, stopped } from "./limits.js";
@@ -202,9 +203,8 @@ export function afterJoin(
     graph: { ...graph, children: {}, slotMs: [] },
     roundsWithoutProgress: changed ? 0 : state.roundsWithoutProgress,
     flow: {
-      ...{ ...flow, ...chain, topic: topic ?? flow.topic, joined: payload },
+      ...{ ...withEditors(flow, roles), ...chain, topic: topic ?? flow.topic, joined: payload },
       fanned: chain ? flow.fanned : batch?.kind === "fan" || topic === state.last?.answered,
-      editors: [...new Set([...flow.editors, ...roles])],
     },
   };
 }

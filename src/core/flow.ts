@@ -15,6 +15,12 @@ const KEPT_IDLE_TOPICS = 50;
 export const missingEvents = ({ completion }: Preset, { seen }: Flow) =>
   completion.required.filter((topic) => !seen.includes(topic));
 
+/** Roles that have changed files, or may have, cannot go on to vouch for them. */
+export const withEditors = (flow: Flow, roles: string[] = []): Flow => ({
+  ...flow,
+  editors: [...new Set([...flow.editors, ...roles])],
+});
+
 /** Counts an event towards completion. `vouchedTree` is set if it came from roles that have changed nothing. */
 export function credit(
   flow: Flow,
@@ -43,7 +49,7 @@ export function flowAfterRound(
   const { report, signals, tree, undone } = round;
   const [opening, cast] = [state.flow, castOf(state, "work").map(({ id }) => id)];
   const changed = tree !== state.tree;
-  const editors = changed || undone.length > 0 ? [...new Set([...opening.editors, ...cast])] : opening.editors;
+  const { editors } = withEditors(opening, changed || undone.length > 0 ? cast : []);
   const vouches = !cast.some((id) => editors.includes(id));
   const isClean = report.end.kind === "completed" && !report.lostBackgroundWork && !pauses;
   const { event: completion, mustBeLast } = preset.completion;

@@ -2,7 +2,7 @@ import { afterBatchStart, afterJoin } from "./batch.js";
 import { afterAudit, afterCheck, afterRefusal } from "./claims.js";
 import type { RunEvent } from "./events.js";
 import { newClaim } from "./evidence.js";
-import { flowAfterGate, flowAfterRefusal } from "./flow.js";
+import { flowAfterGate, flowAfterRefusal, withEditors } from "./flow.js";
 import { foldGraph, graphAfterResume } from "./graph-state.js";
 import { afterMeasurement } from "./metric.js";
 import { NO_USAGE } from "./round.js";
@@ -176,7 +176,11 @@ const withReply = (state: RunState, question: string, answer: string) => ({
   replies: [...state.replies, { question, answer, fresh: true }].slice(-KEPT_REPLIES),
 });
 
-const closeOpenRound = (state: RunState) => ({ open: null, usage: totalUsage(state) });
+const closeOpenRound = (state: RunState) => ({
+  open: null,
+  usage: totalUsage(state),
+  flow: withEditors(state.flow, state.open?.route?.roles),
+});
 
 function afterResume(state: RunState, spec: RunSpec): Partial<RunState> {
   const { ending, setback, claim, batch } = state;

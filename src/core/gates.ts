@@ -31,6 +31,7 @@ function breach(rule: Evidence, { value, status }: Field): string | null {
   // "0 failed" is no failure, and a value such as `failed` is a status of its own.
   if (value === "0" && /^fail/i.test(status ?? "")) return rule.status === "passed" ? null : `no ${rule.key} failed`;
   const word = status ?? value;
+  if (/^(none|skip|n\/?a$|unknown|not)/i.test(word)) return `${rule.key} did not run`;
   const said = /^(fail|error|red$|broken|false$)/i.test(word) ? "failed" : "passed";
   return said === rule.status ? null : `${rule.key} ${said}, and must have ${rule.status}`;
 }

@@ -57,7 +57,7 @@ export function metricIn(payload: string): { command: string; keep: "lower" | "h
 }
 
 export function lastNumber(output: string): number | null {
-  const last = output.match(/(?<![\w.])-?(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?(?:e[+-]?\d+)?/gi)?.at(-1);
+  const last = output.match(/(?<![\w.])-?(?:(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?|\.\d+)(?:e[+-]?\d+)?/gi)?.at(-1);
   const value = Number(last?.replaceAll(",", ""));
   return Number.isFinite(value) ? value : null;
 }

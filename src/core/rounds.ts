@@ -1,7 +1,7 @@
 /** What the end of a round means: whether it counts, whether it made progress, whether it is a claim. */
 import type { RoundResult, RunEvent } from "./events.js";
 import { newClaim, type Review } from "./evidence.js";
-import { afterCheckup, flowAfterRound, stepsForward } from "./flow.js";
+import { afterCheckup, flowAfterRound, stepsForward, withEditors } from "./flow.js";
 import { listSome, shortId } from "./format.js";
 import { finishedATask, isNote, withNotes } from "./notebook.js";
 import { addUsage, type RoundEnd, type Signal } from "./round.js";
@@ -94,10 +94,7 @@ function afterWork(state: RunState, event: RoundEnded): Partial<RunState> {
     return {
       ...heard,
       last: changed && state.spec.part?.kind !== "branch" ? last : state.last,
-      // Its edits are still its own, and it must not go on to vouch for them.
-      flow: changed
-        ? { ...state.flow, editors: [...new Set([...state.flow.editors, ...(state.open?.route?.roles ?? [])])] }
-        : state.flow,
+      flow: withEditors(state.flow, changed ? state.open?.route?.roles : []),
       setback: setbackOf(state, event),
       session: kind === "session_lost" || kind === "overflow" ? null : asked ? report.session : state.session,
       roundsWithoutProgress: progressed ? 0 : state.roundsWithoutProgress,
