@@ -58,6 +58,8 @@ function objection({ topic, payload }: Emit, rules: Rules, notebook: Notebook): 
   const base = preset.waves && waveBase(topic);
   if (preset.waves && base) {
     if (base === preset.completion.event || (base !== "explore" && !allows(rules, base))) return notAllowed;
+    if (gateFor(preset.gates, base))
+      return `${base} has a gate, so emit it by itself. explore.parallel starts branches.`;
     const [count, most] = [listItems(payload)?.length ?? 0, preset.waves.maxBranches];
     return count >= 1 && count <= most ? null : `${topic} needs a list of 1 to ${most} lines, each "- an objective".`;
   }

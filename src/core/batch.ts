@@ -1,7 +1,7 @@
 /** Children that work in their parent's files: the steps of a chain, and the branches of a wave or a stage. */
 import type { Effect } from "./decide.js";
 import type { Batch, Ending, Fact } from "./events.js";
-import { withEditors } from "./flow.js";
+import { credit, withEditors } from "./flow.js";
 import { duration, plural } from "./format.js";
 import { SHARED_TROUBLE, worstOf } from "./graph.js";
 import { spentBudget, stopped } from "./limits.js";
@@ -190,7 +190,10 @@ export function afterJoin(
   state: RunState,
   { topic, payload, passed, tree }: Fact & { type: "batch.joined" },
 ): Partial<RunState> {
-  const { batch, flow, graph } = state;
+  const { batch, graph } = state;
+  const preset = presetOf(state.spec);
+  const isNews = preset && topic !== null && topic !== state.last?.answered;
+  const flow = isNews ? credit(state.flow, preset, { topic, payload }, null) : state.flow;
   const changed = batch !== null && tree !== batch.tree;
   const roles = changed ? batch.members.map(({ step }) => loopOf(step.workflow).worker.id) : [];
   // A chain that could not be started has no batch.

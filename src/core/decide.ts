@@ -31,7 +31,8 @@ export type Effect =
   | { type: "audit" }
   | { type: "round"; call: Call; resume: Session | null; timeoutMs: number; budgetUsd: number | null }
   | { type: "sleep"; until: number; reason: WaitReason }
-  | { type: "awaitAnswer"; key: string; until: number }
+  /** `ending` is what parking on the question would have said. */
+  | { type: "awaitAnswer"; key: string; until: number; ending: Ending }
   | { type: "record"; fact: Fact }
   | { type: "hooks"; phase: "pre_run" | "on_accept" }
   /** Measure the evidence for the first gated event. */
@@ -102,8 +103,12 @@ function nextInLoop(state: RunState): Effect | Effect[] {
   if (spec.check && !state.baseline) return { type: "check", purpose: "baseline" };
 
   const [question] = state.questions;
-  if (question?.expiresAt) return { type: "awaitAnswer", key: question.key, until: question.expiresAt };
-  if (question) return end({ outcome: "waiting", stopReason: "question", detail: `The agent asks: ${question.title}` });
+  if (question) {
+    const parked: Ending = { outcome: "waiting", stopReason: "question", detail: `The agent asks: ${question.title}` };
+    return question.expiresAt
+      ? { type: "awaitAnswer", key: question.key, until: question.expiresAt, ending: parked }
+      : end(parked);
+  }
   const preset = activePreset(state);
   if (!claim) return (preset && nextInPreset(state, preset)) ?? work(state);
 

@@ -115,7 +115,9 @@ export function flowAfterGate(
 /** A claim that is sent back goes to roles that can put it right. */
 export function flowAfterRefusal({ flow, last }: RunState, preset: Preset): Flow {
   const topic = hasHandoff(preset, HELD) ? HELD : (flow.editTopic ?? last?.answered ?? START);
-  return { ...flow, topic, payload: "", completed: null, vouched: null, fanned: true };
+  // Putting it right may mean giving up a gain.
+  const best = flow.best && { ...flow.best, isVoid: true };
+  return { ...flow, topic, payload: "", completed: null, vouched: null, fanned: true, best };
 }
 
 export function afterCheckup(state: RunState, preset: Preset, round: RoundResult): Partial<RunState> {
@@ -141,3 +143,9 @@ export function afterCheckup(state: RunState, preset: Preset, round: RoundResult
   if (said.verdict === "redirect") return { flow: { ...flow, redirect: said.text } };
   return finish(`verdict_${said.verdict}`, said.text);
 }
+
+/** No experiment's rollback may take a person's edits with it. */
+export const flowAfterEdit = (flow: Flow, tree: string): Flow => ({
+  ...flow,
+  best: flow.best && { ...flow.best, tree, isVoid: true },
+});

@@ -2,7 +2,7 @@ import { afterBatchStart, afterJoin } from "./batch.js";
 import { afterAudit, afterCheck, afterRefusal } from "./claims.js";
 import type { RunEvent } from "./events.js";
 import { newClaim } from "./evidence.js";
-import { flowAfterGate, flowAfterRefusal, withEditors } from "./flow.js";
+import { flowAfterEdit, flowAfterGate, flowAfterRefusal, withEditors } from "./flow.js";
 import { foldGraph, graphAfterResume } from "./graph-state.js";
 import { afterMeasurement } from "./metric.js";
 import { NO_USAGE } from "./round.js";
@@ -35,6 +35,7 @@ function changesOf(state: RunState, event: Exclude<RunEvent, { type: "run.starte
         treeIsCurrent: true,
         start: state.start ?? { tree, ...origin },
         handedBack: false,
+        flow: state.handedBack && tree !== state.tree ? flowAfterEdit(state.flow, tree) : state.flow,
         baseCommit: state.baseCommit ?? origin.head,
         baseTree: event.baseTree ?? state.baseTree ?? tree,
         baseRevised: state.baseRevised || event.testsRevised === true,
@@ -148,6 +149,7 @@ function changesOf(state: RunState, event: Exclude<RunEvent, { type: "run.starte
         rewoundFrom: event.from,
         tree: event.to,
         recentTrees: [event.to],
+        flow: { ...flowAfterEdit(state.flow, event.to), completed: null },
         claim: null,
         refusal: null,
         last: null,

@@ -38,7 +38,7 @@ export function afterMeasurement(
   const routed = (topic: string) => (hasHandoff(preset, topic) ? { topic, payload: note, fanned: false } : {});
   if (!preset.metric?.keep) return { flow };
   if (flow.best) {
-    const best = kept && value !== null ? { ...flow.best, value, tree } : flow.best;
+    const best = kept && value !== null ? { first: flow.best.first, value, tree } : flow.best;
     return { flow: { ...flow, best, ...routed(kept ? KEPT : DISCARDED) } };
   }
   if (value !== null) {

@@ -41,7 +41,8 @@ function afterLookingBack(state: RunState, event: RoundEnded): Partial<RunState>
   const { end } = event.report;
   const preset = activePreset(state);
   if (!preset || isOutsideTrouble(end) || end.kind === "over_budget") return { setback: setbackOf(state, event) };
-  return { setback: null, ...afterCheckup(state, preset, event) };
+  const { notebook } = withSignals(state, event);
+  return { setback: null, notebook, ...afterCheckup({ ...state, notebook }, preset, event) };
 }
 
 /** Trouble with the provider or the machine, which is never the agent's doing. */

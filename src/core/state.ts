@@ -128,7 +128,8 @@ export type Flow = {
   metric: { command: string; keep: "lower" | "higher" } | null;
   /** The last round that the metric has been read after, or null before the first reading. */
   measuredAt: number | null;
-  best: { first: number; value: number; tree: string } | null;
+  /** It `isVoid` once its tree was refused or edited by a person: the next experiment need not beat it. */
+  best: { first: number; value: number; tree: string; isVoid?: boolean } | null;
   measurements: Measurement[];
   /** The role that `topic` routes to has had its branches. */
   fanned: boolean;

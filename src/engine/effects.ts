@@ -8,7 +8,7 @@ import { sleepUntil, within } from "../host/clock.js";
 import { commitWork } from "../workspace/commit.js";
 import { trailerOf } from "../workspace/merge.js";
 import { auditClaim, check } from "./evidence.js";
-import { runHooks, runPhase } from "./hooks.js";
+import { notify, runHooks, runPhase } from "./hooks.js";
 import { keepOnBranch, land } from "./landing.js";
 import { measureGate, measureMetric } from "./measure.js";
 import { playRound } from "./round.js";
@@ -86,8 +86,9 @@ async function sleep(run: Run, { until, reason }: Effect & { type: "sleep" }): P
 
 const NO_ANSWER = "Nobody answered in time. That is no approval: go on with what needs none, by your best judgement.";
 
-async function awaitAnswer(run: Run, { key, until }: Effect & { type: "awaitAnswer" }): Promise<void> {
+async function awaitAnswer(run: Run, { key, until, ending }: Effect & { type: "awaitAnswer" }): Promise<void> {
   await run.record({ type: "wait.started", until, reason: "answer" });
+  await notify(run, ending);
   const isOpen = () => run.state.questions.some((question) => question.key === key);
   while (isOpen() && Date.now() < until && !run.signal.aborted)
     await within(Math.min(500, until - Date.now()), run.changed);

@@ -84,16 +84,20 @@ export async function runPhase(run: Run, phase: "pre_run" | "on_accept"): Promis
 
 /** Tells the `post_run` hooks and `notify.command` how the run ended or why it is parked. */
 export async function announce(run: Run): Promise<void> {
-  const { spec, ending, iterations } = run.state;
+  const { spec, ending } = run.state;
   assert(ending);
-  const { outcome, stopReason, detail } = ending;
+  const { outcome, stopReason } = ending;
   if (outcome !== "waiting") await runHooks(run, "post_run", {}, { stop_reason: stopReason, outcome });
-
-  const { notify } = spec;
   // A plan goes on around an item that asks, so the item speaks up. Any other child's end is its parent's news.
-  if (!notify || stopReason === "interrupted" || (lineageOf(spec) && !(spec.item && stopReason === "question"))) return;
+  const isNews = !lineageOf(spec) || (spec.item && stopReason === "question");
+  if (isNews && stopReason !== "interrupted") await notify(run, ending);
+}
+
+export async function notify(run: Run, ending: Ending): Promise<void> {
+  const { spec, iterations } = run.state;
+  const { outcome, stopReason, detail } = ending;
   const kind = isSuccess(ending) ? "completed" : outcome === "stopped" ? "stopped" : "failed";
-  if (outcome !== "waiting" && !notify.on.includes(kind)) return;
+  if (!spec.notify || (outcome !== "waiting" && !spec.notify.on.includes(kind))) return;
   const facts = {
     ...{ run_id: run.id, outcome, stop_reason: stopReason, detail, iterations },
     ...{ preset: run.preset?.name ?? "", project_dir: run.preset?.dir ?? spec.checkout, work_dir: spec.checkout },
@@ -103,12 +107,7 @@ export async function announce(run: Run): Promise<void> {
     env: withVariables(run.env, facts),
     signal: new AbortController().signal,
   };
-  const { failure } = await shell(
-    context,
-    fillCommand(run, notify.command),
-    spec.checkout,
-    notify.timeoutMs,
-    JSON.stringify(facts),
-  );
+  const command = fillCommand(run, spec.notify.command);
+  const { failure } = await shell(context, command, spec.checkout, spec.notify.timeoutMs, JSON.stringify(facts));
   if (failure) run.parts.listener({ type: "warning", message: `The notify command failed (${failure}).` });
 }

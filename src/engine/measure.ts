@@ -8,6 +8,7 @@ import { gateFor, isNumeric, measuredIn, outOfBounds } from "../core/gates.js";
 import { beats, metricOf } from "../core/metric.js";
 import { lastNumber } from "../core/payload.js";
 import type { Evidence, Metric } from "../core/preset.js";
+import type { Flow } from "../core/state.js";
 import { stopwatch } from "../host/clock.js";
 import { summarize } from "../workspace/check.js";
 import { envIn } from "../workspace/environment.js";
@@ -115,7 +116,7 @@ async function read(run: Run, { command, samples, timeoutMs, name }: Metric & { 
 async function tryExperiment(
   run: Run,
   metric: Metric & { command: string },
-  best: { value: number; tree: string },
+  best: NonNullable<Flow["best"]>,
 ): Promise<Reading> {
   const { spec, tree, baseline } = run.state;
   assert(tree);
@@ -130,7 +131,7 @@ async function tryExperiment(
   const { value, note } = await read(run, metric);
   if (value === null) return discard(note);
   const against = `${metric.name} is ${value}, against the best so far of ${best.value}.`;
-  if (!beats(value, best.value, metric)) return discard(against, value);
+  if (!best.isVoid && !beats(value, best.value, metric)) return discard(against, value);
   const check = summarize(await checkHere(run, spec.check?.commands ?? []), baseline);
   if (holds(check, [], false)) return { value, kept: true, note: `Kept: ${against}` };
   return discard(`it breaks \`${check.command}\`.\n${clip(check.excerpt, EXCERPT_CHARS)}`, value);

@@ -416,6 +416,21 @@ describe("the metric", () => {
     expect((await project.cli("diff", "1")).stdout).toContain("+120");
   });
 
+  test("a gain that the reviewer rejects can be given up, and no rollback takes the user's edits", async ({
+    create,
+  }) => {
+    const done = emit("task.complete");
+    const project = solo(create, [costs(1), done, costs(90), costs(95, "echo broken > add.js"), done], {
+      files,
+      config: 'progress.metric_cmd = "sh bench.sh"\nprogress.keep = "lower"\nevent_loop.max_iterations = 3',
+      reviewer: [emit("review.rejected", "That is a cheat."), emit("review.passed")],
+    });
+    expect(await project.run()).toMatchObject({ stopReason: "max_iterations", metric: { best: 90 } });
+    project.write({ "mine.txt": "Mine." });
+    expect(await project.resume()).toMatchObject({ outcome: "verified", metric: { first: 100, best: 90 } });
+    expect(project.read("mine.txt")).toBe("Mine.");
+  });
+
   test("a metric that gives no number is found before anything is spent", async ({ create }) => {
     const project = solo(create, [costs(1)], {
       files,
