@@ -1,5 +1,6 @@
 import { spawn } from "node:child_process";
 import { existsSync } from "node:fs";
+import { pause } from "../host/clock.js";
 import { brokenEnvironment } from "../host/errors.js";
 import { type Finished, Launcher } from "../host/launcher.js";
 
@@ -19,6 +20,10 @@ const SETTINGS = [
   "core.quotePath=false",
   "maintenance.auto=false",
 ];
+
+/** Any command that lists worktrees dies of this, before it has done anything, while another is being added or removed. */
+const HALF_MADE_WORKTREE = /^fatal: (failed to read|Invalid path) .*worktrees\//m;
+const HALF_MADE_TRIES = 15;
 
 export const splitZ = (text: string) => text.split("\0").filter(Boolean);
 
@@ -79,9 +84,17 @@ export class Git {
     const argv = [...this.#settings.flatMap((setting) => ["-c", setting]), ...args];
     const { launcher } = this.#shared;
     const isPlain = streaming.input === undefined && streaming.maxBytes === undefined;
-    const finished = await (launcher && isPlain
-      ? launcher.run(["git", ...argv], this.dir, this.#variables)
-      : this.#spawn(argv, streaming));
+    const attempt = () =>
+      launcher && isPlain ? launcher.run(["git", ...argv], this.dir, this.#variables) : this.#spawn(argv, streaming);
+    let finished = await attempt();
+    for (
+      let tries = 1;
+      tries < HALF_MADE_TRIES && finished.code === 128 && HALF_MADE_WORKTREE.test(String(finished.stderr));
+      tries++
+    ) {
+      await pause(20 * tries);
+      finished = await attempt();
+    }
     const [{ code, stdout }, stderr] = [finished, finished.stderr.toString()];
     if (code === 0 || allow.includes(code)) return { code, stdout, stderr };
     if (!existsSync(this.dir))
