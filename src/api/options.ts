@@ -73,6 +73,8 @@ export type PresetOptions = RunOptions & {
   set?: Record<string, unknown>;
   /** Keys of its `[backend]` table, such as `{ command: "pi", timeout_ms: 60000 }`. */
   backend?: Record<string, unknown>;
+  /** Added to the agent's arguments, where `agentArgs` replaces them. */
+  moreAgentArgs?: string[];
   /** Such as "repo:strict". */
   profile?: string | string[];
   noDefaultProfiles?: boolean;

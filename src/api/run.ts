@@ -1,18 +1,18 @@
 /** The operations that drive a run. */
 
-import { resolveAgent } from "../agents/resolve.js";
+import { choiceOf, resolveAgent } from "../agents/resolve.js";
+import { childrenOf } from "../core/batch.js";
 import type { Ending } from "../core/events.js";
 import { DEFAULT_LIMITS } from "../core/limits.js";
-import { lineageOf, type RunSpec } from "../core/spec.js";
+import { type AgentSpec, type Chain, type Limits, lineageOf, type RunSpec } from "../core/spec.js";
 import { isFinished, type RunState } from "../core/state.js";
 import { badInput } from "../host/errors.js";
 import { type Journal, withJournal } from "../journal/journal.js";
 import { append, loadRun, type View } from "../journal/log.js";
 import { readConfig } from "../workflows/config.js";
 import { goalSpec, withLimits } from "../workflows/goal.js";
-import { flagOf, readSettings, requireGoal, type Settings } from "../workflows/values.js";
-import { openRepository, refuseIfHuge } from "../workspace/repository.js";
-import { warnerOf } from "./listener.js";
+import { flagOf, readSettings, requireGoal, type SettingName, type Settings } from "../workflows/values.js";
+import { type Frozen, launch, type Request } from "./launch.js";
 import { findRun, topRunOf } from "./lookup.js";
 import {
   type MergeOptions,
@@ -22,27 +22,34 @@ import {
   type RunOptions,
   type WatchOptions,
 } from "./options.js";
-import { checkoutOf, continueRun, landingOf, startRun, warnOfUncommitted } from "./start.js";
+import { checkoutOf, continueRun, landingOf } from "./start.js";
 import { isDriven } from "./steer.js";
 import { type RunSummary, summarize } from "./summary.js";
 import { removeWorkers, workerRoots } from "./tidy.js";
 
 const LONGEST_ANSWER_CHARS = 10_000;
 
+const OF_THE_AGENT: SettingName[] = ["agent", "agentArgs", "model", "sandbox"];
+const TIMEOUTS: SettingName[] = ["roundTimeout", "idleTimeout", "checkTimeout"];
+
+/** What is not frozen when a run starts. */
+export const MAY_CHANGE: SettingName[] = [
+  ...OF_THE_AGENT,
+  ...TIMEOUTS,
+  "maxIterations",
+  "addIterations",
+  "maxCost",
+  "maxRuntime",
+];
+
 /** Works on a goal until it is proven done, a limit is reached or a person is needed. Rejects only on bad input or a broken machine. */
 export async function run(goal: string, options: RunOptions = {}): Promise<RunSummary> {
-  const place = personsPlace(options, "run");
-  const { dir, env, home } = place;
-  const [text, asked] = [requireGoal(goal), readSettings(options, flagOf)];
-  const repository = await openRepository(dir, home, env);
-  const config = readConfig(dir, repository.root, warnerOf(options), env);
-  const spec = goalSpec(text, asked, config, { dir, root: repository.root, env });
-  await refuseIfHuge(repository);
-  const complete = async (placed: RunSpec) => {
-    if (placed.worktree) await warnOfUncommitted(repository, options);
-    return placed;
-  };
-  return startRun({ place, main: repository, settings: { ...config, ...asked }, options, spec, complete });
+  return launch(options, (request) => freezeGoal(goal, request));
+}
+
+export function freezeGoal(goal: string, { asked, warn, ...where }: Request): Frozen {
+  const [text, config] = [requireGoal(goal), readConfig(where.dir, where.root, warn, where.env)];
+  return { spec: goalSpec(text, asked, config, where), settings: { ...config, ...asked } };
 }
 
 /** Goes on with a run that was interrupted, stopped or parked. For one that succeeded it only gives the summary. */
@@ -138,14 +145,9 @@ export async function mergeWorktree(runId: string, options: MergeOptions = {}): 
     if (spec.item) return wakeParent(journal, await append(journal.database, view, accepted), place, options);
     const landing = landingOf(spec.goal, spec.worktree.target, { mergeStrategy: spec.landing?.strategy, ...asked });
     const keep = asked.keepWorktree ?? spec.worktree.keep;
-    return continueRun(
-      journal,
-      view,
-      { ...spec, landing, worktree: { ...spec.worktree, keep } },
-      place,
-      options,
-      accepted,
-    );
+    const agent = OF_THE_AGENT.some((name) => asked[name]) ? agentAgain(spec, asked, place) : spec.agent;
+    const merging = { agent, limits: withLimits(spec.limits, asked), landing, worktree: { ...spec.worktree, keep } };
+    return continueRun(journal, view, { ...spec, ...merging }, place, options, accepted);
   });
 }
 
@@ -163,7 +165,7 @@ function wordsOf({ option, text = "" }: Answer, options: string[]): string {
   );
 }
 
-async function goOn(journal: Journal, runId: string, place: Place, asked: Settings, options: WatchOptions) {
+async function goOn(journal: Journal, runId: string, place: Place, asked: Settings, options: ResumeOptions) {
   const { database } = journal;
   const known = await loadRun(database, runId);
   const { spec, ending } = known.state;
@@ -176,24 +178,42 @@ async function goOn(journal: Journal, runId: string, place: Place, asked: Settin
   return continueRun(journal, known, { ...spec, ...revised(known.state, asked, place) }, place, options);
 }
 
-/** The agent is looked up again, as the login and so the billing may have changed. */
-function revised(
-  { spec, ending, iterations }: RunState,
-  asked: Settings,
-  { env }: Place,
-): Pick<RunSpec, "agent" | "limits"> {
-  const { command, args, model, sandboxed, billing } = spec.agent;
-  const kept: Settings = {
-    agent: command,
-    agentArgs: args,
-    model: model ?? undefined,
-    sandbox: sandboxed ? "auto" : "off",
-  };
-  const agent = resolveAgent(asked.agent && asked.agent !== command ? asked : { ...kept, ...asked }, spec.dir, env);
-  const nowMetered = billing.mode === "subscription" && agent.billing.mode !== "subscription";
+function revised(state: RunState, asked: Settings, place: Place): Pick<RunSpec, "agent" | "limits" | "workflow"> {
+  const { spec, ending, iterations } = state;
+  const { workflow } = spec;
+  const agent = agentAgain(spec, asked, place);
+  const nowMetered = spec.agent.billing.mode === "subscription" && agent.billing.mode !== "subscription";
   const maxCostUsd = spec.limits.maxCostUsd ?? (nowMetered ? DEFAULT_LIMITS.maxCostUsd : null);
+  const limits = { ...spec.limits, maxCostUsd };
+  if (workflow.kind === "chain") return { agent, ...revisedChain(state, workflow, limits, asked) };
   // Resuming a run that used up its rounds can only mean giving it more.
-  const usedUp = ending?.stopReason === "max_iterations" && iterations >= spec.limits.maxIterations;
-  const more = usedUp && !asked.maxIterations ? spec.limits.maxIterations : undefined;
-  return { agent, limits: withLimits({ ...spec.limits, maxCostUsd }, { addIterations: more, ...asked }) };
+  const usedUp = ending?.stopReason === "max_iterations" && iterations >= limits.maxIterations;
+  const more = usedUp && !asked.maxIterations ? limits.maxIterations : undefined;
+  return { agent, workflow, limits: withLimits(limits, { addIterations: more, ...asked }) };
+}
+
+/** A step that used up its rounds gets as many again, and that must not be taken from the steps after it. */
+function revisedChain(state: RunState, chain: Chain, limits: Limits, asked: Settings) {
+  const frozen = TIMEOUTS.find((name) => asked[name]);
+  if (frozen) {
+    const next = "Leave it out, or start a new chain from the step that stopped.";
+    throw badInput("frozen_setting", `${flagOf(frozen)} cannot change, as each step of a chain has its own.`, next);
+  }
+  const children = childrenOf(state);
+  const needed = chain.steps.reduce(
+    (sum, step, at) => sum + (children[at]?.result?.landed ? 0 : step.limits.maxIterations),
+    state.iterations,
+  );
+  const usedUp = state.ending?.stopReason === "max_iterations" && !asked.addIterations;
+  return {
+    limits: withLimits({ ...limits, ...(usedUp && { maxIterations: needed }) }, asked),
+    workflow: { ...chain, budget: { ...chain.budget, maxRuntimeMs: asked.maxRuntime ?? chain.budget.maxRuntimeMs } },
+  };
+}
+
+/** It is looked up again, as the login and so the billing may have changed. */
+function agentAgain({ agent, dir }: RunSpec, asked: Settings, { env }: Place): AgentSpec {
+  const isAnother = asked.agent && asked.agent !== agent.command;
+  // What a preset forbids holds for any agent.
+  return resolveAgent({ ...(isAnother ? { withoutTools: agent.withoutTools } : choiceOf(agent)), ...asked }, dir, env);
 }

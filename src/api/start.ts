@@ -20,7 +20,7 @@ import { makeWorktree, openWorktree, removeWorktree, worktreeRoot } from "../wor
 import { holdRun } from "./hold.js";
 import { listenerOf, warnerOf } from "./listener.js";
 import { newRunId } from "./lookup.js";
-import type { Place, WatchOptions } from "./options.js";
+import type { Place, ResumeOptions, WatchOptions } from "./options.js";
 import { type RunSummary, summarize } from "./summary.js";
 import { tidyAfter } from "./tidy.js";
 
@@ -35,11 +35,13 @@ export type Start = {
   complete(spec: RunSpec, repository: Repository): Promise<RunSpec>;
 };
 
+export const wantsWorktree = ({ worktree, automerge, worktreePath }: Settings) =>
+  Boolean(worktree || automerge || worktreePath);
+
 export function startRun({ place, main, settings, options, complete, ...start }: Start): Promise<RunSummary> {
   return withJournal(place.home, async (journal) => {
     const runId = await newRunId(journal.database);
-    const wantsWorktree = settings.worktree || settings.automerge || settings.worktreePath;
-    const spec = wantsWorktree ? await inWorktree(start.spec, runId, main, settings, place) : start.spec;
+    const spec = wantsWorktree(settings) ? await inWorktree(start.spec, runId, main, settings, place) : start.spec;
     const holding = { journal, runId, checkout: spec.checkout, place, listener: listenerOf(options) };
     const open = async (supervisor: Supervisor) =>
       spec.worktree ? worktreeOf(spec, main, supervisor, place, options) : main;
@@ -49,7 +51,10 @@ export function startRun({ place, main, settings, options, complete, ...start }:
       const fact = { type: "run.started" as const, spec: await complete(spec, repository) };
       return { lease, view: await createRun(journal.database, fact, lease) };
     };
-    return holdRun({ ...holding, open, claim }, (run) => finish(journal, run, main, options));
+    const summary = await holdRun({ ...holding, open, claim }, (run) => finish(journal, run, main, options));
+    if (settings.cleanup === "always" && summary.worktree && !summary.merged)
+      warnerOf(options)("worktree.cleanup is always, but the worktree is kept, as its work is not merged.");
+    return summary;
   });
 }
 
@@ -59,7 +64,7 @@ export async function continueRun(
   known: View,
   spec: RunSpec,
   place: Place,
-  options: WatchOptions,
+  options: ResumeOptions,
   before?: Fact,
 ) {
   const { runId } = known;
@@ -71,7 +76,8 @@ export async function continueRun(
     const lease = await takeLease(journal, runId, owner);
     if (spec.gitBranch && !spec.worktree) await switchBranch(main, spec.gitBranch);
     const latest = before ? await append(journal.database, known, before, lease) : known;
-    return { lease, view: await append(journal.database, latest, { type: "run.resumed", spec }, lease) };
+    const resumed: Fact = { type: "run.resumed", spec, ...(options.noResume && { redoBranches: true }) };
+    return { lease, view: await append(journal.database, latest, resumed, lease) };
   };
   return holdRun({ ...holding, open, claim }, (run) => finish(journal, run, main, options));
 }
@@ -123,12 +129,20 @@ async function inWorktree(
       "Name a new folder for the worktree, or resume the run that made it.",
     );
   }
-  const [branch, target] = [settings.gitBranch ?? `autoloop/${runId}`, (await currentBranch(main.git)) || null];
+  const branch = settings.gitBranch ?? `${settings.branchPrefix?.replace(/\/+$/, "") ?? "autoloop"}/${runId}`;
+  const target = (await currentBranch(main.git)) || null;
+  if ((await main.git.run(["check-ref-format", "--branch", branch], { allow: [1, 128] })).code !== 0) {
+    throw badInput(
+      "bad_branch",
+      `${branch} cannot be the name of a branch.`,
+      "Change --git-branch or worktree.branch_prefix.",
+    );
+  }
   if (await main.git.resolve(`refs/heads/${branch}`)) {
     throw badInput("bad_branch", `The branch ${branch} exists already.`, "Name a new branch for the worktree.");
   }
   const landing = settings.automerge ? landingOf(spec.goal, target, settings) : null;
-  const worktree = { branch, target, keep: settings.keepWorktree ?? false };
+  const worktree = { branch, target, keep: settings.keepWorktree ?? settings.cleanup === "never" };
   return { ...spec, root, dir: join(root, relative(spec.root, spec.dir)), gitBranch: branch, worktree, landing };
 }
 

@@ -1,7 +1,8 @@
-import { existsSync, readdirSync, rmSync } from "node:fs";
+import { cpSync, existsSync, readdirSync, rmSync } from "node:fs";
 import type { RunSpec } from "../core/spec.js";
 import { isSuccess } from "../core/state.js";
 import type { Run } from "../engine/run.js";
+import { notesPath } from "../workspace/notes.js";
 import type { Repository } from "../workspace/repository.js";
 import { removeWorktree, worktreeRoot, worktreesDir } from "../workspace/worktree.js";
 
@@ -19,6 +20,10 @@ export async function removeOwnWorktree(
   { root, worktree }: RunSpec,
   andBranch: boolean,
 ): Promise<void> {
+  // Git ignores a preset's reports and notes, so no branch holds them.
+  const notes = root && notesPath(root, "");
+  if (existsSync(notes))
+    cpSync(notes, notesPath(main.root, ""), { recursive: true, force: false, verbatimSymlinks: true });
   await removeWorktree(main, root);
   if (andBranch && worktree) await main.git.run(["branch", "--quiet", "-D", worktree.branch], { allow: [1] });
 }

@@ -1,6 +1,8 @@
 /** The worktrees and branches that runs have left in a repository. */
 import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
+import type { Outcome } from "../core/events.js";
+import type { MergeStrategy } from "../core/spec.js";
 import type { RunState } from "../core/state.js";
 import { badInput } from "../host/errors.js";
 import { type Journal, withJournal } from "../journal/journal.js";
@@ -27,6 +29,12 @@ export type Worktree = {
   path: string | null;
   /** It has edits that are on no branch. */
   dirty: boolean;
+  /** How its run ended; null until it has. */
+  outcome: Outcome | null;
+  mergeStrategy: MergeStrategy;
+  /** ISO times. `mergedAt` is null unless autoloop merged it. */
+  createdAt: string;
+  mergedAt: string | null;
 };
 
 type Found = Worktree & { state: RunState; tree: string | null; main: Repository };
@@ -43,7 +51,7 @@ async function findAll(journal: Journal, place: Place, only?: string): Promise<F
   const folder = join(journal.home, "worktrees");
   const rows = await journal.database
     .selectFrom("runs")
-    .select(["id", "goal", "branch", "lease_owner"])
+    .select(["id", "goal", "branch", "lease_owner", "created_at", "updated_at"])
     .where("root", "=", main.root)
     .where((row) =>
       row.or([row("branch", "in", branches), row("id", "in", existsSync(folder) ? readdirSync(folder) : [])]),
@@ -52,9 +60,16 @@ async function findAll(journal: Journal, place: Place, only?: string): Promise<F
     .execute();
   const chosen = only === undefined ? null : await findRun(journal.database, only, place.dir);
   const found: Found[] = [];
-  for (const { id, goal, branch, lease_owner } of rows.filter(({ id }) => chosen === null || id === chosen)) {
+  for (const { id, goal, branch, lease_owner, created_at, updated_at } of rows.filter(
+    ({ id }) => chosen === null || id === chosen,
+  )) {
     const { state } = await loadRun(journal.database, id);
-    const about = { runId: id, goal, state, main, branch, base: state.spec.worktree?.target ?? null };
+    const about = {
+      ...{ runId: id, goal, state, main, branch, base: state.spec.worktree?.target ?? null },
+      ...{ outcome: state.ending?.outcome ?? null, mergeStrategy: state.spec.landing?.strategy ?? "squash" },
+      createdAt: new Date(created_at).toISOString(),
+      mergedAt: state.landed && new Date(updated_at).toISOString(),
+    };
     const isRunning = !state.ending && isAlive(journal.home, lease_owner);
     const [worker] = workerRoots(journal.home, id, main.root);
     const cutOff = Object.values(state.graph.children).some(({ status }) => status === "active");

@@ -1,18 +1,32 @@
+import { existsSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { badInput } from "../host/errors.js";
 import { didYouMean } from "../host/suggest.js";
+import { findPreset, listPresets, type Where } from "../workflows/preset/find.js";
 import { COMMANDS, type Command, FLAGS, type Flag, type FlagName, type Flags, LOOKS_LIKE_A_PLAN } from "./table.js";
 
 const EVERYWHERE: FlagName[] = ["json", "help", "version", "no-color", "no-emoji"];
 
-/** Loopy's commands that go by another name here, or by none. */
+const DESIGN_ONE = '`autoloop run autopreset "what it is for"` has an agent write a preset, which you can read first.';
+
+/** Commands and flags of other tools that go by another name here, or by none. */
 const ELSEWHERE = new Map([
-  ["init", "Loopy's `init` is `autoloop plan init`."],
   ["reset", "Loopy's `reset` is `autoloop plan reset`."],
-  [
-    "add-judge",
-    "Loopy's `add-judge` is not supported, as a reviewer is built in: --review each has it judge every item.",
-  ],
+  ["add-judge", "A reviewer is built in: --review each has it judge every item."],
+  ["kanban", "`autoloop plan FILE` works through a list of tasks, and `autoloop status` shows where they stand."],
+  ["acp", "To drive autoloop from another program, use its SDK, or --json and --events."],
+  ["--architect", DESIGN_ONE],
+  ["--dynamic", DESIGN_ONE],
+  ["--ultra", "For agents side by side use `autoloop plan`, or a preset with waves or stages."],
 ]);
+
+/** These read `--` themselves: after a preset, what follows it is for the agent. */
+const KEEP_DASHES = ["run", "chain run"];
+
+function refuseIfElsewhere(name: string, code: string): void {
+  const instead = ELSEWHERE.get(name);
+  if (instead) throw badInput(code, `\`${name}\` is not supported.`, instead);
+}
 
 const SPELLINGS = new Map(
   (Object.entries(FLAGS) as [FlagName, Flag][]).flatMap(([name, { short, aliases = [] }]) =>
@@ -25,26 +39,41 @@ const SPELLINGS = new Map(
 export function commandNamed(name: string): Command {
   const command = Object.hasOwn(COMMANDS, name) ? COMMANDS[name] : undefined;
   if (command) return command;
+  refuseIfElsewhere(name, "unknown_command");
   const listed = Object.keys(COMMANDS).filter((other) => COMMANDS[other]?.summary);
+  const family = listed.filter((other) => other.startsWith(`${name.split(" ")[0]} `));
+  const otherwise = 'To work on a goal, use: autoloop run "goal". `autoloop help` lists the commands.';
   const next =
-    ELSEWHERE.get(name) ??
-    didYouMean(name, listed, 'To work on a goal, use: autoloop run "goal". `autoloop help` lists the commands.');
+    family.length > 0
+      ? `Use one of: ${family.join(", ")}.`
+      : didYouMean(name, [...listed, ...listPresets(here()).map((preset) => preset.name)], otherwise);
   throw badInput("unknown_command", `Unknown command "${name}".`, next);
 }
 
-/** Flags with no command run a plan, as they do in Loopy. */
+/** Near enough to tell a preset's name from a slip, with no need to start git. */
+function here(root = process.cwd()): Where {
+  const [dir, env] = [process.cwd(), process.env];
+  if (existsSync(join(root, ".git"))) return { dir, root, env };
+  return root === dirname(root) ? { dir, root: dir, env } : here(dirname(root));
+}
+
+/** Flags with no command run a plan, as they do in Loopy. A preset's name is short for `run` and that name. */
 function route(words: string[], flags: Flags): [name: string, words: string[]] {
   const [first, second, ...rest] = words;
   const hasFlags = Object.keys(flags).some((name) => !EVERYWHERE.includes(name as FlagName));
-  if (first === undefined) return [hasFlags ? "loopy" : flags.json ? "help" : "wizard", []];
+  const namesPreset = (flags.preset ?? flags["preset-file"] ?? flags.chain) !== undefined;
+  if (first === undefined) return [namesPreset ? "run" : hasFlags ? "loopy" : flags.json ? "help" : "wizard", []];
   if (/\s/.test(first) || first === "") return ["run", words];
-  if (hasFlags && LOOKS_LIKE_A_PLAN.test(first)) return ["loopy", words];
-  return Object.hasOwn(COMMANDS, `${first} ${second}`) ? [`${first} ${second}`, rest] : [first, words.slice(1)];
+  if (Object.hasOwn(COMMANDS, `${first} ${second}`)) return [`${first} ${second}`, rest];
+  if (Object.hasOwn(COMMANDS, first)) return [first, words.slice(1)];
+  if (Object.keys(COMMANDS).some((name) => name.startsWith(`${first} `))) return [words.slice(0, 2).join(" "), rest];
+  if (hasFlags && !namesPreset && LOOKS_LIKE_A_PLAN.test(first)) return ["loopy", words];
+  return namesPreset || findPreset(first, here(), "run") ? ["run", words] : [first, words.slice(1)];
 }
 
 /** Flags count wherever they stand. A word with a space in it is text, even if it starts with a dash. */
 export function parseArguments(argv: string[]): { command: Command; words: string[]; flags: Flags } {
-  const { words, given } = split(argv);
+  const { words, given, afterDashes } = split(argv);
   const flags: Record<string, string | string[] | boolean> = {};
   for (const { name, value } of given) {
     flags[name] =
@@ -71,23 +100,31 @@ export function parseArguments(argv: string[]): { command: Command; words: strin
     const problem = own.length < fewest ? `\`${name}\` needs more.` : `\`${name}\` has no use for "${own[most]}".`;
     throw badInput("bad_usage", problem, `Use: autoloop ${name} ${command.usage}`.trim());
   }
-  return { command, words: own, flags };
+  const at = own.length - afterDashes;
+  const keepsDashes = KEEP_DASHES.includes(name) && afterDashes > 0 && at >= 0;
+  return { command, words: keepsDashes ? own.toSpliced(at, 0, "--") : own, flags };
 }
 
 function split(argv: string[]) {
   const words: string[] = [];
   const given: { name: FlagName; value: string | boolean }[] = [];
   const queue = [...argv];
+  let afterDashes = 0;
   for (let word = queue.shift(); word !== undefined; word = queue.shift()) {
     const [, spelling, attached] = /^(--?[a-z][\w-]*)(?:=(.*))?$/is.exec(word) ?? [];
-    if (word === "--") words.push(...queue.splice(0));
-    else if (spelling === undefined) {
+    if (word === "--") {
+      afterDashes = queue.length;
+      words.push(...queue.splice(0));
+    } else if (spelling === undefined) {
+      // Before its own flags are met, which are unknown too.
+      if (words.length === 0) refuseIfElsewhere(word, "unknown_command");
       words.push(word);
       const takesTheRest = words.length === 1 && COMMANDS[word]?.verbatim && !["--help", "-h"].includes(queue[0] ?? "");
       if (takesTheRest) words.push(...queue.splice(0));
     } else {
       const name = SPELLINGS.get(spelling);
       if (!name) {
+        refuseIfElsewhere(spelling, "unknown_flag");
         const next = didYouMean(
           spelling,
           [...SPELLINGS.keys()],
@@ -98,7 +135,7 @@ function split(argv: string[]) {
       given.push({ name, value: readValue(name, attached, queue) });
     }
   }
-  return { words, given };
+  return { words, given, afterDashes };
 }
 
 function readValue(name: FlagName, attached: string | undefined, queue: string[]): string | boolean {

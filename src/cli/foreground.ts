@@ -1,5 +1,5 @@
 import { setFlagsFromString } from "node:v8";
-import type { WatchOptions } from "../api/options.js";
+import type { LoopEvent, WatchOptions } from "../api/options.js";
 import type { Delivered } from "../api/run.js";
 import type { RunSummary } from "../api/summary.js";
 import type { Outcome } from "../core/events.js";
@@ -25,6 +25,7 @@ const BELL = "\x07";
 export async function inForeground(
   flags: Flags,
   start: (watch: WatchOptions) => Promise<RunSummary | Delivered>,
+  alsoTell?: WatchOptions["onEvent"],
 ): Promise<number> {
   // Every spawn copies this process's page tables, so a small heap makes for quick rounds.
   setFlagsFromString("--semi-space-growth-factor=1");
@@ -48,7 +49,11 @@ export async function inForeground(
 
   const watched = async (drive: typeof start) => {
     const view = liveView(screen, flags);
-    const summary = await drive({ signal, onEvent: view.onEvent }).finally(view.close);
+    const onEvent = (event: LoopEvent) => {
+      view.onEvent(event);
+      alsoTell?.(event);
+    };
+    const summary = await drive({ signal, onEvent }).finally(view.close);
     if (screen.isTTY && summary.outcome === "waiting") write(screen, BELL);
     return summary;
   };

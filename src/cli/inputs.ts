@@ -1,6 +1,7 @@
 import { createReadStream, statSync } from "node:fs";
 import type { PlanOptions, ResumeOptions } from "../api/options.js";
 import { badInput } from "../host/errors.js";
+import { orElse } from "../host/files.js";
 import { type Flags, LOOPY_SETTINGS } from "./table.js";
 
 /** Above the longest goal in any script; the API states the limit. */
@@ -31,4 +32,13 @@ export async function readText(words: string[]): Promise<string> {
     if (bytes > MOST_GOAL_BYTES) break;
   }
   return new TextDecoder().decode(Buffer.concat(chunks)).replaceAll("\r\n", "\n");
+}
+
+/** `key=value`. Quotes around the value are the shell's business, but a list may be written as in TOML. */
+export function readAssignment(word: string): [key: string, value: string | string[]] {
+  const [, key, value = ""] = /^\s*([^=\s]+)\s*=(.*)$/s.exec(word) ?? [];
+  if (!key)
+    throw badInput("bad_value", `"${word}" sets nothing.`, "Write key=value, such as event_loop.max_iterations=5.");
+  const list: unknown = value.startsWith("[") && orElse(null, () => JSON.parse(value));
+  return [key, Array.isArray(list) ? list.map(String) : value];
 }

@@ -19,8 +19,14 @@ const described = (tree: Worktree, paint: Paint) => [
 
 type Action = { flags: FlagName[]; needsRun?: true; run(runId: string | undefined, flags: Flags): ReturnType<Handler> };
 
+/** Scripts written for `@mobrienv/autoloop` know these. What has been removed is not listed. */
+const withPeersKeys = (tree: Worktree) => ({
+  ...{ ...tree, run_id: tree.runId, worktree_path: tree.path, base_branch: tree.base },
+  ...{ merge_strategy: tree.mergeStrategy, created_at: tree.createdAt, merged_at: tree.mergedAt, removed_at: null },
+});
+
 const show: Action["run"] = async (runId, flags) => {
-  const trees = await worktrees({ runId });
+  const trees = (await worktrees({ runId })).map(withPeersKeys);
   const lines = (_: unknown, paint: Paint) =>
     trees.length > 0 ? trees.flatMap((tree) => described(tree, paint)) : ["No worktrees."];
   return report(runId ? trees[0] : trees, flags, lines);

@@ -49,7 +49,23 @@ export const WORK_FLAGS = {
   protect: { value: "GLOB", repeats: true, help: "paths that must not change" },
   review: { value: "auto|each|off", help: "have a second agent judge the diff (default: auto)" },
   "git-branch": { value: "B", help: "work on this branch, and commit the finished work" },
+  preset: { value: "NAME|DIR", short: "p", help: "the preset" },
+  "preset-file": { value: "FILE", help: "a preset that is one TOML file" },
+  chain: { value: "A,B|NAME", help: "run these presets in turn, or a chain of chains.toml" },
+  set: { value: "KEY=VALUE", repeats: true, help: "change a preset's setting for this run" },
+  profile: { value: "repo:NAME|user:NAME", repeats: true, help: "add a profile's text to a preset's roles" },
+  "no-default-profiles": { help: "leave out the profiles in profiles.default" },
+  metric: { value: "CMD", help: "for a preset: record the last number that this prints, after each round" },
+  better: { value: "lower|higher", help: "keep a round's changes only if the metric moves this way" },
+  events: { value: "FILE", help: "append the run's events to this file, one JSON object a line" },
+  "no-resume": { help: "reuse no finished branch of a wave or stage" },
+  "single-file": { value: "FILE", help: "write a preset that is one TOML file" },
+  project: { value: "DIR", help: "the project's folder" },
+  explain: { help: "say where each value comes from" },
+  user: { help: "the override for all your projects" },
+  repo: { help: "the override for this repository" },
   worktree: { help: "work in a new worktree, on a branch of its own" },
+  "no-worktree": { help: "work in this checkout, whatever the settings say" },
   automerge: { help: "work in a worktree, and merge it once the work is accepted" },
   "merge-strategy": {
     value: "squash|merge|rebase",
@@ -64,17 +80,17 @@ export const WORK_FLAGS = {
   phase: { value: "ID", help: "start at this phase" },
   "phase-only": { help: "stop after that phase" },
   "skip-phase": { value: "A,B", repeats: true, help: "leave these phases out" },
-  "dry-run": { help: "show the items and their order, and run nothing" },
-  verbose: { help: "show every round and check of every item" },
+  "dry-run": { help: "show what would run, and run nothing" },
+  verbose: { short: "v", help: "show every round and check of every item or step" },
   plain: { help: "plain lines, even on a terminal" },
   patch: { help: "with diff: show the changed lines" },
-  force: { help: "with clean: commit uncommitted edits to their branch, and remove the folder" },
+  force: { help: "with clean: commit uncommitted edits, and remove the folder; with promote: replace the preset" },
   notify: { value: "CMD", help: "run this when the run ends or needs you" },
   "max-iterations": {
     value: "N",
     short: "i",
     aliases: ["iterations"],
-    help: "working rounds in all (default for a goal: 20)",
+    help: "working rounds in all, or in each step of a new chain (default for a goal: 20)",
   },
   "add-iterations": { value: "N", help: "allow this many more rounds" },
   "max-cost": { value: "USD", aliases: ["budget"], help: "spend (default for a goal: 20)" },
@@ -121,6 +137,12 @@ const EVERY_RUN: FlagName[] = [
   "plain",
 ];
 
+const EVERY_PRESET: FlagName[] = [
+  ...(["set", "profile", "no-default-profiles", "metric", "better", "dry-run"] as const),
+  ...EVERY_RUN,
+  ...(["no-worktree", "events", "no-resume", "verbose"] as const),
+];
+
 const EVERY_PLAN: FlagName[] = [
   "prompt",
   "dry-run",
@@ -149,14 +171,16 @@ export const LOOKS_LIKE_A_PLAN = /^[^@\s]\S*\.(md|markdown|jsonc?|ya?ml)$/i;
 const helping = () => import("../commands/help.js");
 const loopy = () => import("../commands/loopy.js");
 const planning = () => import("../commands/plan.js");
+const presets = () => import("../commands/presets.js");
+const authoring = () => import("../commands/authoring.js");
 const driving = () => import("../commands/driving.js");
 
 export const WORK_COMMANDS: Record<string, Command> = {
   run: {
-    usage: '"goal" | @FILE | -',
+    usage: '[PRESET] "goal" | @FILE | -',
     summary: "work on a goal until it is proven done",
     words: [0, ANY],
-    flags: EVERY_RUN,
+    flags: ["preset", "preset-file", "chain", ...EVERY_PRESET],
     load: async () => (await driving()).runCommand,
   },
   plan: {
@@ -172,6 +196,7 @@ export const WORK_COMMANDS: Record<string, Command> = {
     summary: "where the latest plan run here stands",
     words: [0, 0],
     flags: [],
+    reads: true,
     load: async () => (await loopy()).planStatusCommand,
   },
   "plan init": {
@@ -187,6 +212,105 @@ export const WORK_COMMANDS: Record<string, Command> = {
     words: [0, 0],
     flags: [],
     load: async () => (await loopy()).planResetCommand,
+  },
+  "chain run": {
+    usage: 'NAME [DIR] ["goal"]',
+    summary: "run a chain of chains.toml",
+    words: [1, ANY],
+    flags: EVERY_PRESET,
+    load: async () => (await driving()).chainRunCommand,
+  },
+  "chain list": {
+    usage: "[DIR]",
+    summary: "the chains in chains.toml",
+    words: [0, 1],
+    flags: [],
+    reads: true,
+    load: async () => (await presets()).chainListCommand,
+  },
+  list: {
+    usage: "",
+    summary: "the presets",
+    words: [0, 0],
+    flags: [],
+    reads: true,
+    load: async () => (await presets()).listCommand,
+  },
+  init: {
+    usage: "[DIR]",
+    summary: "write starter settings, or with --preset a preset",
+    words: [0, 1],
+    flags: ["preset", "single-file"],
+    load: async () => (await authoring()).initCommand,
+  },
+  "preset promote": {
+    usage: "FILE NAME",
+    summary: "install a single-file preset as your own",
+    words: [2, 2],
+    flags: ["force"],
+    load: async () => (await authoring()).promoteCommand,
+  },
+  "config show": {
+    usage: "",
+    summary: "the settings in force",
+    words: [0, 0],
+    flags: ["preset", "project", "explain"],
+    reads: true,
+    load: async () => (await presets()).configShowCommand,
+  },
+  "config set": {
+    usage: "KEY=VALUE...",
+    summary: "override a preset's settings, with --user or --repo",
+    words: [1, ANY],
+    flags: ["user", "repo", "preset"],
+    load: async () => (await authoring()).configSetCommand,
+  },
+  "config unset": {
+    usage: "KEY...",
+    summary: "remove such overrides",
+    words: [1, ANY],
+    flags: ["user", "repo", "preset"],
+    load: async () => (await authoring()).configUnsetCommand,
+  },
+  "config path": {
+    usage: "",
+    summary: "where your settings are kept",
+    words: [0, 0],
+    flags: ["preset"],
+    reads: true,
+    load: async () => (await presets()).configPathCommand,
+  },
+  "hooks list": {
+    usage: "[PRESET]",
+    summary: "the hooks of a preset, or of this folder",
+    words: [0, 1],
+    flags: [],
+    reads: true,
+    load: async () => (await presets()).hooksListCommand,
+  },
+  "hooks show": {
+    usage: "PHASE [PRESET]",
+    summary: "those of one phase",
+    words: [1, 2],
+    flags: [],
+    reads: true,
+    load: async () => (await presets()).hooksShowCommand,
+  },
+  "hooks validate": {
+    usage: "[PRESET]",
+    summary: "check them, and run none",
+    words: [0, 1],
+    flags: [],
+    reads: true,
+    load: async () => (await authoring()).hooksValidateCommand,
+  },
+  "hooks clear-suspend": {
+    usage: "[DIR]",
+    summary: "name the runs that a hook has suspended",
+    words: [0, 1],
+    flags: [],
+    reads: true,
+    load: async () => (await authoring()).clearSuspendCommand,
   },
   loopy: {
     usage: "[FILE]",
@@ -217,7 +341,7 @@ export const WORK_COMMANDS: Record<string, Command> = {
     usage: "[RUN]",
     summary: "go on with a run that was interrupted, stopped or parked",
     words: [0, 1],
-    flags: [...AGENT, ...LIMITS, "add-iterations", "verbose", "plain"],
+    flags: [...AGENT, ...LIMITS, "add-iterations", "no-resume", "events", "verbose", "plain"],
     load: async () => (await driving()).resumeCommand,
   },
   answer: {
