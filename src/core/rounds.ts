@@ -89,7 +89,10 @@ function afterWork(state: RunState, event: RoundEnded): Partial<RunState> {
   const heard = withSignals(state, event);
   const progressed = !state.recentTrees.includes(tree) || finishedATask(state.notebook, heard.notebook);
   const asked = heard.questions.length > 0;
-  const diedWithNothing = !changed && !asked && (kind === "crashed" || kind === "overflow" || kind === "idle");
+  // A script that ends on a refused emit exits with its code, and has still moved a preset's loop.
+  const routed = last.answered !== undefined && signals.some(({ type }) => type === "emit" || type === "refused");
+  const diedWithNothing =
+    !changed && !asked && !routed && (kind === "crashed" || kind === "overflow" || kind === "idle");
 
   if (isOutsideTrouble(report.end) || diedWithNothing) {
     return {

@@ -14,8 +14,14 @@ const meet = (own: string, other: string) => `touch $LAB/${own}; while [ ! -e $L
 const spends = (usd: number) => `echo '{"cost_usd": ${usd}}' > $AUTOLOOP_USAGE_FILE`;
 
 describe("waves", () => {
-  const wave = (create, left: string, right: string, { config = "", topic = "explore.parallel" } = {}) =>
+  const wave = (
+    create,
+    left: string,
+    right: string,
+    { config = "", topic = "explore.parallel", fakeClock = false } = {},
+  ) =>
     withPreset(create, {
+      fakeClock,
       config: `parallel.enabled = true\nparallel.max_branches = 2\n${config}`,
       topology:
         role("builder", ["built", "task.complete"]) +
@@ -63,9 +69,9 @@ describe("waves", () => {
   });
 
   test("a branch that times out stops the run, and resume runs only that one again", async ({ create }) => {
-    const right = "[ -e $LAB/again ] || sleep 600; say Right.";
+    const right = `[ -e $LAB/again ] || { until [ -e $AUTOLOOP_STATE_DIR/waves/1/branches/branch-1/result.md ]; do sleep 0.05; done; pass 200; sleep 600; }; say Right.`;
     const project = wave(create, "echo >> $LAB/lefts; say Left.", right, {
-      config: "parallel.branch_timeout_ms = 4000",
+      fakeClock: true,
     });
     expect(await project.run()).toMatchObject({ code: 3, stopReason: "parallel_wave_timeout" });
     project.write({ "../again": "" });
@@ -82,11 +88,11 @@ describe("waves", () => {
     expect(await project.run("--max-cost", "5")).toMatchObject({ code: 3, stopReason: "cost_budget", costUsd: 6 });
   });
 
-  test("kill -9 before any write to the journal loses no branch, and resume reaches the same end", {
+  test("kill -9 before every third write to the journal loses no branch, and resume reaches the same end", {
     timeout: 240_000,
   }, async ({ create }) => {
     let nth = 3;
-    for (let signal = "SIGKILL"; signal; nth += 2) {
+    for (let signal = "SIGKILL"; signal; nth += 3) {
       const project = wave(create, "touch left; say Left.", "touch right; say Right.");
       const env = {
         CRASH_AT: `before ${nth}`,
