@@ -397,12 +397,61 @@ type ChainBudget = {
 };
 /** What a preset decides about a run. The run that it is a step of decides the rest. */
 type Step = Pick<RunSpec, "workflow" | "agent" | "check" | "protect" | "review" | "limits" | "hooks" | "recall">;
-type NoteSignal = {
-  type: "task";
-  action: "add";
+type Thought = {
+  type: "learning";
   text: string;
-  soft: boolean;
+  source: string;
+} | {
+  type: "preference";
+  category: string;
+  text: string;
+} | {
+  type: "meta";
+  key: string;
+  value: string;
 };
+/** `created` is ISO 8601, or empty for an imported entry that had no date. */
+type Memory = Thought & {
+  id: string;
+  created: string;
+};
+type MemorySignal = {
+  type: "memory";
+  action: "add";
+  entry: Memory;
+} | {
+  type: "memory";
+  action: "remove";
+  ids: string[];
+  reason: string;
+};
+declare const PRIORITIES: readonly ["high", "normal", "low"];
+type Task = {
+  id: string;
+  text: string;
+  status: "open" | "done";
+  priority: (typeof PRIORITIES)[number];
+  /** It holds up no claim. */
+  soft: boolean;
+  /** Unix milliseconds. */
+  createdAt: number;
+  completedAt: number | null;
+};
+type TaskSignal = {
+  type: "task";
+  id: string;
+} & (({
+  action: "add";
+} & Pick<Task, "text" | "priority" | "soft">) | {
+  action: "complete";
+} | {
+  action: "update";
+  text: string;
+} | {
+  action: "remove";
+  reason: string;
+});
+type NoteSignal = TaskSignal | MemorySignal;
 type Usage = {
   /** Uncached input only. */
   inputTokens: number;
@@ -812,11 +861,11 @@ type PlaceOptions = {
   /** Default: this process's variables. Agents and checks inherit them, and AUTOLOOP_HOME picks the journal. */
   env?: Record<string, string | undefined>;
 };
-type LoopEvent = RunEvent | Activity | Warning;
+type LoopEvent$1 = RunEvent | Activity | Warning;
 type WatchOptions = PlaceOptions & {
   /** Aborting it ends every process of the run, which then resolves as `stopped`. */
   signal?: AbortSignal;
-  onEvent?: (event: LoopEvent) => void;
+  onEvent?: (event: LoopEvent$1) => void;
 };
 /** Milliseconds, or text such as "90s" or "1h30m". */
 type Duration = number | string;
@@ -836,7 +885,7 @@ type LimitOptions = {
   idleTimeout?: Duration;
   checkTimeout?: Duration;
 };
-type RunOptions = WatchOptions & AgentOptions & LimitOptions & {
+type RunOptions$1 = WatchOptions & AgentOptions & LimitOptions & {
   /** Default: the config's, else the project's own test command. */
   check?: string | string[];
   /** Globs that must not change. */
@@ -864,7 +913,22 @@ type RunOptions = WatchOptions & AgentOptions & LimitOptions & {
     onFailure?: string;
   };
 };
-type PlanOptions = RunOptions & {
+type PresetOptions = RunOptions$1 & {
+  /** Settings of the preset by their dotted keys, such as `{ "review.enabled": false }`. */
+  set?: Record<string, unknown>;
+  /** Keys of its `[backend]` table, such as `{ command: "pi", timeout_ms: 60000 }`. */
+  backend?: Record<string, unknown>;
+  /** Added to the agent's arguments, where `agentArgs` replaces them. */
+  moreAgentArgs?: string[];
+  /** Such as "repo:strict". */
+  profile?: string | string[];
+  noDefaultProfiles?: boolean;
+  /** A command whose last number on stdout is recorded after each round. */
+  metric?: string;
+  /** Keep a round's changes only if the metric moves this way. */
+  better?: "lower" | "higher";
+};
+type PlanOptions = RunOptions$1 & {
   /** How many items run at once. Giving it also says that items within a phase of a plain checklist are independent. */
   parallel?: number;
   /** Working rounds for each item. `maxIterations` is for the whole plan. */
@@ -884,13 +948,377 @@ type PlanOptions = RunOptions & {
   /** Takes Loopy's defaults: its plan file, its commit messages and its guardrail notes. */
   asLoopy?: boolean;
 };
-type MergeOptions = WatchOptions & Pick<RunOptions, "mergeStrategy" | "keepWorktree">;
+/** The agent and the limits are for resolving a conflict. */
+type MergeOptions = WatchOptions & AgentOptions & LimitOptions & Pick<RunOptions$1, "mergeStrategy" | "keepWorktree">;
 type ResumeOptions = WatchOptions & AgentOptions & LimitOptions & {
   addIterations?: number;
+  /** Run every branch of an unfinished wave or stage again, and not only those that did not finish. */
+  noResume?: boolean;
 };
-type RoundOptions = PlaceOptions & {
-  /** Default: the latest run in this checkout. */
+type RunChoice = PlaceOptions & {
+  /** Default: the latest run in this checkout or, inside a round, that round's. */
   runId?: string;
+};
+/** The latest `limit` of a list, oldest first. `isCut` says that there were more. */
+type Page<Row> = {
+  rows: Row[];
+  isCut: boolean;
+};
+type PeerStatus = "running" | "completed" | "failed" | "timed_out" | "stopped";
+type PageChoice = RunChoice & {
+  limit?: number;
+};
+/** One row a working call. */
+declare const metrics$1: ({ limit, ...choice }?: PageChoice) => Promise<Page<{
+  elapsed_s: number | null;
+  exit_code: number | null;
+  timed_out: boolean;
+  iteration: number;
+  role: string;
+  event: string | null;
+  outcome: string;
+  run_id: string;
+}>>;
+/** Each working call's closing message. */
+declare const scratchpad$1: ({ limit, ...choice }?: PageChoice) => Promise<Page<{
+  run_id: string;
+  iteration: number;
+  role: string;
+  output: string;
+}>>;
+/** One row a call, reviews included. `totals` is of every call, on the page or not. */
+declare const usage$1: ({ limit, ...choice }?: PageChoice) => Promise<{
+  rows: {
+    inputTokens: number;
+    outputTokens: number;
+    cacheReadTokens: number;
+    cacheWriteTokens: number;
+    totalTokens: number;
+    costUsd: number | null;
+    iteration: number;
+    role: string;
+    runId: string;
+  }[];
+  isCut: boolean;
+  runId: string;
+  totals: {
+    inputTokens: number;
+    outputTokens: number;
+    cacheReadTokens: number;
+    cacheWriteTokens: number;
+    totalTokens: number;
+    costUsd: number | null;
+  };
+}>;
+/** The readings of a preset's metric. */
+declare const progress$1: ({ limit, ...choice }?: PageChoice) => Promise<{
+  run_id: string;
+  name: string | null;
+  best: number | null;
+  series: Measurement[];
+  isCut: boolean;
+}>;
+/** Issues and slices as the latest word on each left them, and what was archived. */
+declare const coordination$1: (choice?: RunChoice) => Promise<{
+  run_id: string;
+  issues: Record<string, string>[];
+  slices: Record<string, string>[];
+  commits: {
+    slice: string;
+    commit_hash: string;
+  }[];
+  archives: Record<string, string>[];
+}>;
+/** A chain's steps, with those not yet run. For any other run, the children that it has had. */
+declare const steps$1: (choice?: PageChoice) => Promise<{
+  name: string;
+  steps: {
+    name: string;
+    runId: string | null;
+    outcome: Outcome | null;
+    stopReason: StopReason | null;
+    iterations: number;
+    costUsd: number | null;
+  }[];
+  run_id: string;
+  outcome: "all_steps_complete" | "budget_exceeded" | "step_failed" | null;
+  isCut: boolean;
+} | {
+  run_id: string;
+  name: null;
+  outcome: null;
+  steps: {
+    name: string;
+    runId: string;
+    outcome: Outcome | null;
+    stopReason: StopReason | null;
+    iterations: number;
+    costUsd: number | null;
+  }[];
+  isCut: boolean;
+}>;
+/** What a run has left behind, in figures. */
+declare const artifacts$1: (choice?: RunChoice) => Promise<{
+  runId: string;
+  preset: string;
+  status: PeerStatus;
+  outcome: Outcome | null;
+  durationMs: number;
+  iterations: number;
+  events: {
+    total: number;
+    byType: {
+      [k: string]: number;
+    };
+  };
+  artifacts: {
+    calls: number;
+    tasks: number;
+    guidance: number;
+  };
+  output: {
+    commits: number;
+    filesChanged: number | null;
+    journalSizeBytes: number;
+  };
+  documents: {
+    path: string;
+    bytes: number;
+  }[];
+}>;
+/** How two rounds of a run differ in what was said, printed, spent and emitted. */
+declare const compareRounds$1: (iterA: number, iterB: number, choice?: RunChoice) => Promise<{
+  run_id: string;
+  iterA: number;
+  iterB: number;
+  prompt: {
+    onlyInA: string[];
+    onlyInB: string[];
+    changed: boolean;
+  };
+  output: {
+    onlyInA: string[];
+    onlyInB: string[];
+    changed: boolean;
+  };
+  cost: {
+    a: number | null;
+    b: number | null;
+    delta: number | null;
+  };
+  events: {
+    onlyInA: string[];
+    onlyInB: string[];
+  };
+}>;
+type InitOptions = WatchOptions & {
+  /** The project's folder, which is made if need be. */
+  dir?: string;
+  /** Write a preset of this name to `presets/`, in place of the project's settings. */
+  preset?: string;
+  /** The same, as this one file. */
+  singleFile?: string;
+};
+type Written = {
+  file: string;
+  created: boolean;
+};
+/** Writes starter files. One that exists is kept. */
+declare function init$1({ dir: given, preset, singleFile, ...options }?: InitOptions): Promise<Written[]>;
+type ConfigTarget = WatchOptions & {
+  scope: "user" | "repo";
+  /** With none, the user's settings for every preset. */
+  preset?: string;
+};
+/** Sets dotted keys in an override file, and removes those that are `undefined`. `changed` names those that were otherwise. */
+declare function changeConfig$1(values: Record<string, unknown>, target: ConfigTarget): Promise<{
+  file: string;
+  changed: string[];
+}>;
+/** Installs a single-file preset as one of the user's own, if it loads with no warning. */
+declare function promotePreset$1(file: string, name: string, options?: PlaceOptions & {
+  force?: boolean;
+}): Promise<{
+  name: string;
+  file: string;
+}>;
+type CleanRunsOptions = PlaceOptions & {
+  /** Days since a run ended. Default: 7. */
+  maxAge?: number;
+  /** First record, as stopped, the runs whose engine has died. */
+  reconcile?: boolean;
+  dryRun?: boolean;
+};
+type CleanedRuns = {
+  projectDir: string;
+  reconciled: string[];
+  removed: string[];
+  /** Old enough, and not removed. */
+  kept: {
+    run_id: string;
+    why: string;
+  }[];
+  /** Git refs of removed runs that stay, as they hold files that are in no commit. */
+  keptCheckpoints: string[];
+};
+/** Removes the transcripts, notes and journal rows of this checkout's old runs. `stats` goes on counting them. */
+declare function cleanRuns$1(options?: CleanRunsOptions): Promise<CleanedRuns>;
+type RunListing = {
+  runId: string;
+  /** `sleeping` is a wait for a limit or a timer; `interrupted` is a run whose engine died. */
+  status: Outcome | "running" | "sleeping" | "interrupted";
+  stopReason: StopReason | null;
+  goal: string;
+  dir: string;
+  agent: string;
+  /** The role at work, during a round. */
+  role: string | null;
+  iterations: number;
+  maxIterations: number;
+  costUsd: number | null;
+  wakeAt: string | null;
+  createdAt: string;
+  updatedAt: string;
+};
+/** A run under the keys of @mobrienv/autoloop, with `outcome`, `state` and a few more beside them. */
+type LoopListing = {
+  run_id: string;
+  status: PeerStatus;
+  /** Null until it ends or parks. */
+  outcome: Outcome | null;
+  state: RunListing["status"];
+  preset: string;
+  objective: string;
+  iteration: number;
+  max_iterations: number;
+  stop_reason: StopReason | null;
+  latest_event: string;
+  role: string | null;
+  cost_usd: number | null;
+  work_dir: string;
+  isolation_mode: "worktree" | "run-scoped";
+  wake_at: string | null;
+  created_at: string;
+  updated_at: string;
+};
+type Card = {
+  id: number;
+  runId: string;
+  title: string;
+  text: string;
+  options: string[];
+};
+type Status = {
+  /** The runs that have not ended, then the latest that have. */
+  runs: RunListing[];
+  cards: Card[];
+  /** Rounds: at work, waiting for their time, and finished. */
+  totals: {
+    running: number;
+    queued: number;
+    done: number;
+  };
+};
+declare function status$1(options?: PlaceOptions): Promise<Status>;
+/** The runs that have not ended or, with `all`, the latest runs. Newest first, and at most `limit`. */
+declare function loops$1(options?: PlaceOptions & {
+  all?: boolean;
+  limit?: number;
+}): Promise<LoopListing[]>;
+type Liveness = "active" | "watching" | "stuck" | "waiting";
+/** `run_ids` holds the latest of them. */
+type Group = {
+  count: number;
+  run_ids: string[];
+};
+type Health = Record<Liveness | keyof typeof RECENT, Group>;
+declare const RECENT: {
+  recent_failed: "failed"[];
+  recent_stopped: ("needs_review" | "stopped")[];
+  recent_completed: ("unverified" | "verified")[];
+};
+/** The runs of this checkout that have not ended, and those that ended in the last 24 hours. */
+declare const health$1: (options?: PlaceOptions) => Promise<Health>;
+type PresetStats = {
+  preset: string;
+  runs: number;
+  running: number;
+  completed: number;
+  failed: number;
+  stopped: number;
+  /** Those whose check the engine ran, and saw pass. */
+  verified: number;
+  /** This and the averages are over the runs that have ended, and null with none. */
+  successRate: number | null;
+  avgIterations: number | null;
+  /** Working time; waiting is not counted. */
+  avgDurationS: number | null;
+  costUsd: number | null;
+  costPerVerified: number | null;
+};
+type Stats = {
+  projectDir: string;
+  presets: PresetStats[];
+};
+/** Every run that this checkout has had, by preset. A chain or a plan is one run, with its children's cost. */
+declare const stats$1: (options?: PlaceOptions) => Promise<Stats>;
+type Finding = {
+  status: "ok" | "warn" | "fail";
+  detail: string;
+};
+type Diagnosis = {
+  projectDir: string;
+  checks: ({
+    name: string;
+  } & Finding)[];
+};
+/** Calls no agent and runs no check. One fault does not hide the others. */
+declare function doctor$1(options?: PlaceOptions): Promise<Diagnosis>;
+/** All that an operator asks first, and the commands that the answers call for. */
+declare const triage$1: (options?: PlaceOptions) => Promise<{
+  quick_ref: {
+    active_runs: number;
+    total_runs: number;
+    doctor_failures: number;
+    doctor_warnings: number;
+  };
+  runs: LoopListing[];
+  health: Health;
+  doctor: Diagnosis;
+  stats: Stats;
+  recommended_commands: string[];
+}>;
+type DryRun = {
+  /** Null when its agent is not installed, or it only merges. */
+  spec: RunSpec | null;
+  worktree: boolean;
+  automerge: boolean;
+};
+declare function dryRunGoal$1(goal: string, options?: RunOptions$1): Promise<DryRun>;
+/** `merges` is the run whose worktree it would merge. */
+type PresetDryRun = DryRun & {
+  preset: string;
+  presetDir: string;
+  merges: string | null;
+};
+declare function dryRunPreset$1(preset: string, goal: string | null, options?: PresetOptions): Promise<PresetDryRun>;
+type ChainDryRun = DryRun & {
+  chain: string;
+  /** `index` counts from 1. */
+  steps: {
+    index: number;
+    name: string;
+    presetDir: string | null;
+    backendOverride?: Record<string, unknown>;
+  }[];
+  budget: ChainBudget;
+  validation: {
+    ok: boolean;
+    reason?: string;
+  };
+};
+declare function dryRunChain$1(chain: string | string[], goal: string | null, options?: PresetOptions): Promise<ChainDryRun>;
+type RoundOptions = RunChoice & {
   /** Counts working rounds from 1. */
   round?: number;
 };
@@ -916,9 +1344,199 @@ declare function transcript$1(options?: RoundOptions & {
   role?: string;
 }): Promise<Transcript>;
 /** A run's whole record, oldest first. */
-declare function events$1(options?: PlaceOptions & {
+declare const events$1: (options?: RunChoice) => Promise<RunEvent[]>;
+type HookReport = {
+  ok: boolean;
+  hooks: Hook[];
+  problems: string[];
+};
+/** The shell reads each command, and runs none. A hook that cannot be loaded is an error. */
+declare function validateHooks$1(options?: PlaceOptions & {
+  preset?: string;
+}): Promise<HookReport>;
+type LoopPaths = {
+  run_id: string;
+  journal_file: string;
+  /** Its agents' notes. */
+  state_dir: string;
+  work_dir: string;
+  /** Its prompts, transcripts and check logs. */
+  transcripts_dir: string;
+};
+type OpenQuestion = Card & {
+  question_id: string;
+};
+type LoopDetail = LoopListing & LoopPaths & {
+  trigger: "cli" | "plan" | "chain" | "branch";
+  /** The preset's folder or, with no preset, the checkout. */
+  project_dir: string;
+  parent_run_id: string | null;
+  backend: string;
+  backend_args: string[];
+  worktree_name: string | null;
+  worktree_path: string | null;
+  /** Null unless a process is driving it. */
+  pid: number | null;
+  acceptance_verified: boolean;
+  verdict: "approved" | "rejected" | null;
+  health: Liveness | null;
+  /** Why it ended, in a sentence. */
+  detail: string | null;
+  check: string[];
+  guidance: string[];
+  questions: OpenQuestion[];
+  /** The latest of its steps, items or branches. Their cost is in its own. */
+  children: LoopListing[];
+  children_cut: boolean;
+};
+declare const showLoop$1: (options?: RunChoice & {
+  limit?: number;
+}) => Promise<LoopDetail>;
+/** Tells of a run's events and its children's from the start, and resolves once it has ended, parked or lost its engine. */
+declare const watchLoop$1: (options: RunChoice & {
+  onEvent(event: RunEvent): void;
+}) => Promise<LoopDetail>;
+/** `onEvent` hears of lines of a memory file that could not be imported. */
+type NoteOptions = Omit<WatchOptions, "signal">;
+/** With `runId`, that run's tasks or memory are read. */
+type ReadOptions = NoteOptions & {
   runId?: string;
-}): Promise<RunEvent[]>;
+};
+type TaskOptions = NoteOptions & Partial<Pick<Task, "priority" | "soft">>;
+/** `found` is false if there is no such id, and then nothing has changed. */
+type Changed = {
+  id: string;
+  found: boolean;
+};
+/** Open ones by priority, then finished ones. `taskLines` words them. */
+declare const tasks$1: (options?: ReadOptions) => Promise<Task[]>;
+declare function addTask$1(given: string, options?: TaskOptions): Promise<{
+  id: string;
+}>;
+declare const completeTask$1: (id: string, options?: NoteOptions) => Promise<Changed>;
+declare const updateTask$1: (id: string, text: string, options?: NoteOptions) => Promise<Changed>;
+declare function removeTask$1(id: string, options?: NoteOptions & {
+  reason?: string;
+}): Promise<Changed>;
+/** Each is oldest first. */
+type Memories = {
+  project: Memory[];
+  run: Memory[];
+};
+type NewMemory = Exclude<Thought, {
+  type: "learning";
+}> | {
+  type: "learning";
+  text: string;
+  source?: string;
+};
+type MemoryStatus = Record<"learnings" | "preferences" | "meta" | "project" | "run" | "chars", number>;
+declare const memory$1: (options?: ReadOptions) => Promise<Memories>;
+/** `chars` is what all of it would take in a prompt. */
+declare function memoryStatus$1(options?: ReadOptions): Promise<MemoryStatus>;
+/** The entries that hold every word, in any letter case. */
+declare function findMemory$1(pattern: string, options?: ReadOptions): Promise<Memory[]>;
+/** Inside a round, a learning or meta is the run's own unless `project` is set. A meta replaces one with its key. */
+declare function addMemory$1(given: NewMemory, options?: NoteOptions & {
+  project?: boolean;
+}): Promise<Memory>;
+declare function removeMemory$1(given: string, options?: NoteOptions & {
+  reason?: string;
+}): Promise<Changed>;
+/** Makes a run's learning the project's. Outside a round it takes `runId`, and the run's record stays as it is. */
+declare function promoteMemory$1(given: string, options?: ReadOptions): Promise<{
+  id: string;
+  removed: string | null;
+}>;
+/** The project's learnings that were looked at, and the ids of those that went. */
+type Thinned = {
+  scanned: number;
+  removed: string[];
+};
+/** Drops each project learning that repeats an older one, whatever its spacing or letter case. */
+declare function compactMemory$1(options?: NoteOptions): Promise<Thinned>;
+/** Drops the project's learnings that are older than this. One with no date stays. */
+declare function pruneMemory$1(maxAgeDays: number, options?: NoteOptions): Promise<Thinned>;
+type InRound = {
+  runId: string;
+  iteration: number;
+};
+type Totals = {
+  runId: string;
+  iterations: number;
+  stopReason: StopReason;
+  costUsd: number;
+};
+type Asked = InRound & {
+  questionId: string;
+  question: string;
+};
+type PeerEvent = {
+  type: "loop.start";
+  runId: string;
+  prompt: string;
+  workDir: string;
+  /** The preset's folder. */
+  projectDir: string;
+  preset: string;
+  backend: string;
+  maxIterations: number;
+  completionEvent: string;
+  completionPromise: string;
+} | ({
+  type: "iteration.start";
+  maxIterations: number;
+} & InRound) | {
+  type: "review.banner";
+  iteration: number;
+} | {
+  type: "iteration.banner";
+  iteration: number;
+  maxIterations: number;
+  allowedRoles: string[];
+  recentEvent: string;
+  allowedEvents: string[];
+  lastRejected?: string;
+} | {
+  type: "iteration.footer";
+  iteration: number;
+  elapsedS: number;
+} | {
+  type: "backend.output";
+  output: string;
+} | ({
+  type: "progress";
+  recentEvent: string;
+  allowedRoles: string[];
+  emittedTopic?: string;
+  outcome: string;
+} & InRound) | ({
+  type: "summary";
+  journalFile: string;
+  memoryFile: string;
+  reviewEvery: number;
+  toolPath: string;
+} & Totals) | ({
+  type: "loop.finish";
+} & Totals) | {
+  type: "log";
+  level: "debug" | "info" | "warn" | "error";
+  message: string;
+} | ({
+  type: "ask.pending";
+} & Asked) | ({
+  type: "ask.answered";
+  answer: string;
+} & Asked) | {
+  type: "failure.diagnostic";
+  output: string;
+  stopReason: StopReason;
+} | ({
+  type: "policy.file_modification_violation";
+  role: string;
+  files: string[];
+  reason: string;
+} & InRound);
 type ItemSummary = Pick<GraphNode, "id" | "title" | "phase"> & {
   /** `done` was ticked without this run, and `aside` was not asked for. */
   state: GraphNode["state"] | "running" | "landed" | "unlanded";
@@ -950,47 +1568,6 @@ type ChainSummary = {
     costUsd: number | null;
   }[];
 };
-type RunListing = {
-  runId: string;
-  /** `sleeping` is a wait for a limit or a timer; `interrupted` is a run whose engine died. */
-  status: Outcome | "running" | "sleeping" | "interrupted";
-  stopReason: StopReason | null;
-  goal: string;
-  dir: string;
-  agent: string;
-  /** The role at work, during a round. */
-  role: string | null;
-  iterations: number;
-  maxIterations: number;
-  costUsd: number | null;
-  wakeAt: string | null;
-  createdAt: string;
-  updatedAt: string;
-};
-type Card = {
-  id: number;
-  runId: string;
-  title: string;
-  text: string;
-  options: string[];
-};
-type Status = {
-  /** The runs that have not ended, then the latest that have. */
-  runs: RunListing[];
-  cards: Card[];
-  /** Rounds: at work, waiting for their time, and finished. */
-  totals: {
-    running: number;
-    queued: number;
-    done: number;
-  };
-};
-declare function status$1(options?: PlaceOptions): Promise<Status>;
-/** The runs that have not ended or, with `all`, the latest `limit` runs. Newest first. */
-declare function loops$1(options?: PlaceOptions & {
-  all?: boolean;
-  limit?: number;
-}): Promise<RunListing[]>;
 type RunSummary = Ending & {
   runId: string;
   /** Working rounds; reviews and retries are not counted. */
@@ -1046,6 +1623,34 @@ type NextStep = {
   command: string;
   why: string;
 };
+type PeerOptions = {
+  /** Default: the current folder. */
+  workDir?: string;
+  /** A single-file preset, which runs in place of the folder's. */
+  presetFile?: string;
+  /** Keys of the `[backend]` table. */
+  backendOverride?: Record<string, unknown>;
+  /** Tables of `autoloops.toml`, such as `{ event_loop: { max_iterations: 5 } }`. */
+  configOverride?: Record<string, unknown>;
+  /** The least that a `log` event must be: debug, info (the default), warn, error or none. */
+  logLevel?: string | null;
+  profiles?: string[];
+  noDefaultProfiles?: boolean;
+  noWorktree?: boolean;
+  /** A new run has no finished branches to reuse, so it always holds. */
+  noResume?: boolean;
+  /** Only "cli". */
+  trigger?: string;
+  /** Refused: only the engine makes a run the child of another. */
+  parentRunId?: string;
+};
+type PeerRunOptions = Omit<RunOptions$1, "onEvent"> & PeerOptions & {
+  onEvent?: (event: PeerEvent) => void;
+};
+/** Works on a goal until it is proven done, a limit is reached or a person is needed. Rejects only on bad input or a broken machine. */
+declare function run$1(goal: string, options?: RunOptions$1): Promise<RunSummary>;
+/** Runs a preset, with the options and events of `@mobrienv/autoloop`. With no prompt it takes the preset's own. */
+declare function run$1(presetDir: string, prompt: string | null, selfCommand: string, options?: PeerRunOptions): Promise<RunSummary>;
 /** Runs a plan's open items, side by side where it allows, and lands each one that passes as a commit. */
 declare function plan$1(file?: string, options?: PlanOptions): Promise<RunSummary>;
 type PlanItem = {
@@ -1139,50 +1744,6 @@ type PlanStatus = {
 };
 /** Where the latest plan run in this checkout stands. */
 declare function planStatus$1(options?: PlaceOptions): Promise<PlanStatus>;
-/**
- * Puts the working files back as they were after a round. Round 0 is the start, and "undo" is the moment before
- * the last rewind; a checkpoint's id, such as the `undo` that this returns, works too. Branches and the index stay as they are. In `paths`, a leading `:/` means the top of the checkout.
- */
-declare function rewind$1(runId: string, round: number | string, options?: PlaceOptions & {
-  paths?: string[];
-}): Promise<{
-  runId: string;
-  files: string[];
-  undo: string;
-}>;
-/** Works on a goal until it is proven done, a limit is reached or a person is needed. Rejects only on bad input or a broken machine. */
-declare function run$1(goal: string, options?: RunOptions): Promise<RunSummary>;
-/** Goes on with a run that was interrupted, stopped or parked. For one that succeeded it only gives the summary. */
-declare function resume$1(runId?: string, options?: ResumeOptions): Promise<RunSummary>;
-type Answer = {
-  /** Counts from 1. */
-  option?: number;
-  text?: string;
-};
-/** What an operation gives when another process is driving the run, and has been told. */
-type Delivered = {
-  runId: string;
-  outcome: null;
-};
-/** Answers an open question. When it was the run's last, the conversation that asked goes on. */
-declare function answer$1(cardId: number, reply: Answer, options?: WatchOptions): Promise<RunSummary | Delivered>;
-/**
- * Sends a run's worktree, or a plan item's branch, through the merge queue. Asking stands in for the review; the
- * merged tree is still checked, and conflicts still go to an agent.
- */
-declare function mergeWorktree$1(runId: string, options?: MergeOptions): Promise<RunSummary | Delivered>;
-/** Adds guidance to every later prompt of a run. */
-declare function guide$1(text: string, options?: PlaceOptions & {
-  runId?: string;
-}): Promise<{
-  runId: string;
-  running: boolean;
-}>;
-/** Stops a run, keeping its work, and resolves once its processes have gone. */
-declare function stop$1(runId?: string, options?: PlaceOptions): Promise<{
-  runId: string;
-  stopped: boolean;
-}>;
 type Worktree = {
   runId: string;
   goal: string;
@@ -1195,6 +1756,12 @@ type Worktree = {
   path: string | null;
   /** It has edits that are on no branch. */
   dirty: boolean;
+  /** How its run ended; null until it has. */
+  outcome: Outcome | null;
+  mergeStrategy: MergeStrategy;
+  /** ISO times. `mergedAt` is null unless autoloop merged it. */
+  createdAt: string;
+  mergedAt: string | null;
 };
 /** Those of this checkout, newest first, or just one run's. */
 declare function worktrees$1(options?: PlaceOptions & {
@@ -1224,22 +1791,177 @@ type Cleaned = {
 };
 /** Removes merged worktrees and their branches. Work that is not merged is never deleted. */
 declare function cleanWorktrees$1(options?: CleanOptions): Promise<Cleaned>;
-export declare const run: typeof run$1;
-export declare const resume: typeof resume$1;
+/** Runs a preset, given its name, folder or file. With no goal it takes the preset's own, else PROMPT.md. */
+declare function runPreset$1(preset: string, goal: string | null, options?: PresetOptions): Promise<RunSummary>;
+/** Runs presets one after another: a chain of chains.toml by its name, or a list such as "autocode,autoqa". */
+declare function runChain$1(chain: string | string[], goal: string | null, options?: PresetOptions): Promise<RunSummary>;
+type Tables = {
+  [name: string]: unknown;
+};
+type OfPreset = WatchOptions & {
+  preset?: string;
+};
+declare function presets$1(options?: PlaceOptions): Promise<{
+  name: string;
+  description: string;
+  origin: "bundled" | "project" | "user";
+  path: string;
+}[]>;
+declare function chains$1(options?: WatchOptions): Promise<{
+  name: string;
+  steps: string[];
+}[]>;
+/** With no preset, the settings of a goal. `provenance` says, by dotted key, where each value comes from. */
+declare function config$1(options?: OfPreset): Promise<{
+  config: Tables;
+  provenance: Record<string, string>;
+}>;
+/** With no preset, those of the folder as one. */
+declare function hooks$1(options?: OfPreset & {
+  phase?: string;
+}): Promise<Hook[]>;
+/**
+ * Puts the working files back as they were after a round. Round 0 is the start, and "undo" is the moment before
+ * the last rewind; a checkpoint's id, such as the `undo` that this returns, works too. Branches and the index stay as they are. In `paths`, a leading `:/` means the top of the checkout.
+ */
+declare function rewind$1(runId: string, round: number | string, options?: PlaceOptions & {
+  paths?: string[];
+}): Promise<{
+  runId: string;
+  files: string[];
+  undo: string;
+}>;
+/** Goes on with a run that was interrupted, stopped or parked. For one that succeeded it only gives the summary. */
+declare function resume$1(runId?: string, options?: ResumeOptions): Promise<RunSummary>;
+type Answer = {
+  /** Counts from 1. */
+  option?: number;
+  text?: string;
+};
+/** What an operation gives when another process is driving the run, and has been told. */
+type Delivered = {
+  runId: string;
+  outcome: null;
+};
+/** Answers an open question. When it was the run's last, the conversation that asked goes on. */
+declare function answer$1(cardId: number, reply: Answer, options?: WatchOptions): Promise<RunSummary | Delivered>;
+/**
+ * Sends a run's worktree, or a plan item's branch, through the merge queue. Asking stands in for the review; the
+ * merged tree is still checked, and conflicts still go to an agent.
+ */
+declare function mergeWorktree$1(runId: string, options?: MergeOptions): Promise<RunSummary | Delivered>;
+/** Adds guidance to every later prompt of a run. */
+declare function guide$1(text: string, options?: PlaceOptions & {
+  runId?: string;
+}): Promise<{
+  runId: string;
+  running: boolean;
+}>;
+/** Stops a run, keeping its work, and resolves once its processes have gone. */
+declare function stop$1(runId?: string, options?: PlaceOptions & {
+  reason?: string;
+}): Promise<{
+  runId: string;
+  stopped: boolean;
+}>;
+type Verification = {
+  run_id: string;
+  reconcile: "confirmed" | "false_done" | "unverifiable";
+  detail: string;
+  ranChecks: string[];
+  failures: Pick<CheckResult, "command" | "status" | "exitCode" | "excerpt" | "log">[];
+};
+/** Runs the check that the run froze, on the files as they are now. What the journal says of the run stays as it is. */
+declare const verify$1: (options?: RunChoice) => Promise<Verification>;
+/** Settings by table, such as `config.event_loop.max_iterations`. */
+type Config = {
+  [name: string]: unknown;
+};
+/** The last four are the peer's, and end no run here. */
+export declare const STOP_REASONS: readonly ["completed", "completion_event", "completion_promise", "verdict_exit", "verdict_takeover", "verdict_unknown", "premature_quit", "parallel_wave_timeout", "parallel_wave_failed", "suspended", "hook_failed", "tests_weakened", "review_rejected", "review_unknown", "check_red_at_start", "merge_failed", "final_check_failed", "plan_unreadable", "plan_drafted", "blocked", "max_iterations", "cost_budget", "max_runtime", "stalled", "interrupted", "question", "auth_failed", "quota_exhausted", "transient_error", "backend_failed", "error", "backend_timeout", "rate_limited", "parallel_wave_invalid", "completion_held"];
+type AllListed<Listed extends string, All extends Listed> = Listed | All;
+/** It does not compile if the list lacks one of the core's reasons. */
+type AnyStopReason = AllListed<(typeof STOP_REASONS)[number], StopReason>;
+/** For a program that is itself a round's agent. The round is found from its variables, and not by the folder. */
+export declare function emit(_projectDir: string, topic: string, payload?: string): {
+  ok: boolean;
+  topic?: string;
+  error?: string;
+};
+/** The settings that the preset in this folder would run with here. */
+export declare function loadProjectConfig(projectDir: string): Config;
+/** The settings in the text, over the defaults. */
+export declare const parseConfigToml: (text: string) => Config;
+export declare const configDefaults: () => Config;
+/** By dotted key, as text. A list is joined with commas. */
+export declare function configGet(config: Config, key: string, fallback?: string): string;
+export declare function configGetInt(config: Config, key: string, fallback?: number): number;
+/** An element of a list keeps its commas. */
+export declare function configGetList(config: Config, key: string): string[];
+/** What either form of `run` may give to `onEvent`. */
+export type LoopEvent = LoopEvent$1 | PeerEvent;
+/** Options that fit either form of `run`. */
+export type RunOptions = Omit<PeerRunOptions, "onEvent"> & {
+  onEvent?: (event: LoopEvent) => void;
+};
+export declare const addMemory: typeof addMemory$1;
+export declare const addTask: typeof addTask$1;
 export declare const answer: typeof answer$1;
-export declare const stop: typeof stop$1;
-export declare const guide: typeof guide$1;
-export declare const status: typeof status$1;
-export declare const loops: typeof loops$1;
-export declare const diff: typeof diff$1;
-export declare const rewind: typeof rewind$1;
-export declare const transcript: typeof transcript$1;
-export declare const events: typeof events$1;
-export declare const plan: typeof plan$1;
-export declare const outlinePlan: typeof outlinePlan$1;
-export declare const worktrees: typeof worktrees$1;
-export declare const worktreeDiff: typeof worktreeDiff$1;
-export declare const mergeWorktree: typeof mergeWorktree$1;
+export declare const artifacts: typeof artifacts$1;
+export declare const chains: typeof chains$1;
+export declare const changeConfig: typeof changeConfig$1;
+export declare const cleanRuns: typeof cleanRuns$1;
 export declare const cleanWorktrees: typeof cleanWorktrees$1;
+export declare const compactMemory: typeof compactMemory$1;
+export declare const compareRounds: typeof compareRounds$1;
+export declare const completeTask: typeof completeTask$1;
+export declare const config: typeof config$1;
+export declare const coordination: typeof coordination$1;
+export declare const diff: typeof diff$1;
+export declare const doctor: typeof doctor$1;
+export declare const dryRunChain: typeof dryRunChain$1;
+export declare const dryRunGoal: typeof dryRunGoal$1;
+export declare const dryRunPreset: typeof dryRunPreset$1;
+export declare const events: typeof events$1;
+export declare const findMemory: typeof findMemory$1;
+export declare const guide: typeof guide$1;
+export declare const health: typeof health$1;
+export declare const hooks: typeof hooks$1;
+export declare const init: typeof init$1;
+export declare const loops: typeof loops$1;
+export declare const memory: typeof memory$1;
+export declare const memoryStatus: typeof memoryStatus$1;
+export declare const mergeWorktree: typeof mergeWorktree$1;
+export declare const metrics: typeof metrics$1;
+export declare const outlinePlan: typeof outlinePlan$1;
+export declare const plan: typeof plan$1;
 export declare const planStatus: typeof planStatus$1;
-export type { Activity, Answer, Audit, Card, Changes, CheckResult, Delivered, Diff, ItemSummary, LoopEvent, Outcome, Outline, PlanOptions, PlanSummary, ResumeOptions, Review, RunEvent, RunListing, RunOptions, RunSummary, Status, StopReason, Transcript, Usage, Worktree };
+export declare const presets: typeof presets$1;
+export declare const progress: typeof progress$1;
+export declare const promoteMemory: typeof promoteMemory$1;
+export declare const promotePreset: typeof promotePreset$1;
+export declare const pruneMemory: typeof pruneMemory$1;
+export declare const removeMemory: typeof removeMemory$1;
+export declare const removeTask: typeof removeTask$1;
+export declare const resume: typeof resume$1;
+export declare const rewind: typeof rewind$1;
+export declare const run: typeof run$1;
+export declare const runChain: typeof runChain$1;
+export declare const runPreset: typeof runPreset$1;
+export declare const scratchpad: typeof scratchpad$1;
+export declare const showLoop: typeof showLoop$1;
+export declare const stats: typeof stats$1;
+export declare const status: typeof status$1;
+export declare const steps: typeof steps$1;
+export declare const stop: typeof stop$1;
+export declare const tasks: typeof tasks$1;
+export declare const transcript: typeof transcript$1;
+export declare const triage: typeof triage$1;
+export declare const updateTask: typeof updateTask$1;
+export declare const usage: typeof usage$1;
+export declare const validateHooks: typeof validateHooks$1;
+export declare const verify: typeof verify$1;
+export declare const watchLoop: typeof watchLoop$1;
+export declare const worktreeDiff: typeof worktreeDiff$1;
+export declare const worktrees: typeof worktrees$1;
+export type { Activity, Answer, Audit, Card, Changes, CheckResult, Config, Delivered, Diagnosis, Diff, Health, ItemSummary, LoopDetail, Memory, Outcome, Outline, PeerEvent, PlanOptions, PlanSummary, PresetOptions, ResumeOptions, Review, RunEvent, RunListing, RunSummary, Stats, Status, AnyStopReason as StopReason, Task, Transcript, Usage, Worktree };

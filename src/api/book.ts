@@ -36,7 +36,7 @@ export async function withBook<T>(
 ): Promise<T> {
   const { env = process.env, runId } = options;
   const context = roundContext(env);
-  if (context?.home === homeDir(env) && (runId ?? context.runId) === context.runId) return use(roundBook(context));
+  if (context?.home === homeDir(env) && (runId ?? context.runId) === context.runId) return use(roundBook(context, env));
   return (await import("./project-book.js")).withProjectBook(options, access, use);
 }
 
@@ -52,7 +52,7 @@ export function noteText(given: string, what: string, { mayBeEmpty = false } = {
   throw badInput("bad_note", `${what} is over ${LONGEST_NOTE_CHARS} characters.`, "Put it in a file, and name that.");
 }
 
-function roundBook(context: RoundContext): Book {
+function roundBook(context: RoundContext, env: NodeJS.ProcessEnv): Book {
   const signals = sent(context).filter(isNote);
   const book: Book = {
     isInRound: true,
@@ -64,8 +64,8 @@ function roundBook(context: RoundContext): Book {
       return withChanges(stored, changes).filter(({ id }) => !isRunsOwn(id));
     },
     nextId(kind) {
-      // A review's or a branch's notebook ends with its turn.
-      if (!context.canAsk) {
+      // What a claim's reviewer or a branch noted would end with its turn.
+      if (!context.canAsk && !env.AUTOLOOP_REVIEW_MODE) {
         const next = "Say it in your closing message, or use `autoloop memory add learning --project`.";
         throw badInput("signal_refused", `The ${context.role} keeps no tasks or run memory.`, next);
       }

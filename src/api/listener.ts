@@ -1,7 +1,7 @@
-import type { LoopEvent, WatchOptions } from "./options.js";
+import type { WatchOptions } from "./options.js";
 
 /** A fault in the caller's handler must not end the run. */
-export function listenerOf({ onEvent }: WatchOptions): (event: LoopEvent) => void {
+export function listenerOf<Event>({ onEvent }: { onEvent?: (event: Event) => void }): (event: Event) => void {
   return (event) => {
     try {
       onEvent?.(event);

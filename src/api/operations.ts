@@ -1,10 +1,33 @@
 // Everything that the SDK offers. Each takes plain data, then its options, and returns plain data.
+export { artifacts, compareRounds, coordination, metrics, progress, scratchpad, steps, usage } from "./artifacts.js";
+export { changeConfig, init, promotePreset } from "./authoring.js";
+export { cleanRuns } from "./clean.js";
+export { doctor, triage } from "./doctor.js";
+export { dryRunChain, dryRunGoal, dryRunPreset } from "./dry-run.js";
 export { diff, events, transcript } from "./history.js";
+export { validateHooks } from "./hook-checks.js";
+export { showLoop, watchLoop } from "./loop.js";
+export {
+  addMemory,
+  compactMemory,
+  findMemory,
+  memory,
+  memoryStatus,
+  promoteMemory,
+  pruneMemory,
+  removeMemory,
+} from "./memory.js";
+export { health, stats } from "./overview.js";
+export { run } from "./peer-run.js";
 export { plan } from "./plan.js";
 export { outlinePlan } from "./plan-outline.js";
 export { planStatus } from "./plan-status.js";
+export { runChain, runPreset } from "./preset-run.js";
+export { chains, config, hooks, presets } from "./presets.js";
 export { rewind } from "./rewind.js";
-export { answer, mergeWorktree, resume, run } from "./run.js";
+export { answer, mergeWorktree, resume } from "./run.js";
 export { loops, status } from "./status.js";
 export { guide, stop } from "./steer.js";
+export { addTask, completeTask, removeTask, tasks, updateTask } from "./tasks.js";
+export { verify } from "./verify.js";
 export { cleanWorktrees, worktreeDiff, worktrees } from "./worktrees.js";

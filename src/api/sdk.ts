@@ -1,20 +1,47 @@
 /** The public face of autoloop. It prints nothing and never exits the process. */
 import { explain } from "../host/errors.js";
 import type * as Operations from "./operations.js";
+import type * as Options from "./options.js";
+import type { PeerEvent } from "./peer-events.js";
+import type { PeerRunOptions } from "./peer-run.js";
 import { callElsewhere } from "./remote.js";
 
-export type { Activity, Changes, Outcome, RunEvent, StopReason } from "../core/events.js";
+export type { Activity, Changes, Outcome, RunEvent } from "../core/events.js";
 export type { Audit, CheckResult, Review } from "../core/evidence.js";
+export type { Memory } from "../core/memory.js";
+export type { Task } from "../core/notebook.js";
 export type { Usage } from "../core/round.js";
 export { AutoloopError } from "../host/errors.js";
 export type { Outline } from "../workflows/plan/outline.js";
+export type { Diagnosis } from "./doctor.js";
 export type { Diff, Transcript } from "./history.js";
-export type { LoopEvent, PlanOptions, ResumeOptions, RunOptions } from "./options.js";
+export type { LoopDetail } from "./loop.js";
+export type { PlanOptions, PresetOptions, ResumeOptions } from "./options.js";
+export type { Health, Stats } from "./overview.js";
+export type { PeerEvent } from "./peer-events.js";
+export {
+  type AnyStopReason as StopReason,
+  type Config,
+  configDefaults,
+  configGet,
+  configGetInt,
+  configGetList,
+  emit,
+  loadProjectConfig,
+  parseConfigToml,
+  STOP_REASONS,
+} from "./peer-helpers.js";
 export type { ItemSummary, PlanSummary } from "./plan-summary.js";
 export type { Answer, Delivered } from "./run.js";
 export type { Card, RunListing, Status } from "./status.js";
 export type { RunSummary } from "./summary.js";
 export type { Worktree } from "./worktrees.js";
+
+/** What either form of `run` may give to `onEvent`. */
+export type LoopEvent = Options.LoopEvent | PeerEvent;
+
+/** Options that fit either form of `run`. */
+export type RunOptions = Omit<PeerRunOptions, "onEvent"> & { onEvent?: (event: LoopEvent) => void };
 
 /** The engine needs Node 24. Under an older one it runs in a child process, on the Node that came with the package. */
 function operation<Name extends keyof typeof Operations>(name: Name): (typeof Operations)[Name] {
@@ -29,21 +56,63 @@ function operation<Name extends keyof typeof Operations>(name: Name): (typeof Op
   return call as (typeof Operations)[Name];
 }
 
-export const run: typeof Operations.run = operation("run");
-export const resume: typeof Operations.resume = operation("resume");
+export const addMemory: typeof Operations.addMemory = operation("addMemory");
+export const addTask: typeof Operations.addTask = operation("addTask");
 export const answer: typeof Operations.answer = operation("answer");
-export const stop: typeof Operations.stop = operation("stop");
-export const guide: typeof Operations.guide = operation("guide");
-export const status: typeof Operations.status = operation("status");
-export const loops: typeof Operations.loops = operation("loops");
-export const diff: typeof Operations.diff = operation("diff");
-export const rewind: typeof Operations.rewind = operation("rewind");
-export const transcript: typeof Operations.transcript = operation("transcript");
-export const events: typeof Operations.events = operation("events");
-export const plan: typeof Operations.plan = operation("plan");
-export const outlinePlan: typeof Operations.outlinePlan = operation("outlinePlan");
-export const worktrees: typeof Operations.worktrees = operation("worktrees");
-export const worktreeDiff: typeof Operations.worktreeDiff = operation("worktreeDiff");
-export const mergeWorktree: typeof Operations.mergeWorktree = operation("mergeWorktree");
+export const artifacts: typeof Operations.artifacts = operation("artifacts");
+export const chains: typeof Operations.chains = operation("chains");
+export const changeConfig: typeof Operations.changeConfig = operation("changeConfig");
+export const cleanRuns: typeof Operations.cleanRuns = operation("cleanRuns");
 export const cleanWorktrees: typeof Operations.cleanWorktrees = operation("cleanWorktrees");
+export const compactMemory: typeof Operations.compactMemory = operation("compactMemory");
+export const compareRounds: typeof Operations.compareRounds = operation("compareRounds");
+export const completeTask: typeof Operations.completeTask = operation("completeTask");
+export const config: typeof Operations.config = operation("config");
+export const coordination: typeof Operations.coordination = operation("coordination");
+export const diff: typeof Operations.diff = operation("diff");
+export const doctor: typeof Operations.doctor = operation("doctor");
+export const dryRunChain: typeof Operations.dryRunChain = operation("dryRunChain");
+export const dryRunGoal: typeof Operations.dryRunGoal = operation("dryRunGoal");
+export const dryRunPreset: typeof Operations.dryRunPreset = operation("dryRunPreset");
+export const events: typeof Operations.events = operation("events");
+export const findMemory: typeof Operations.findMemory = operation("findMemory");
+export const guide: typeof Operations.guide = operation("guide");
+export const health: typeof Operations.health = operation("health");
+export const hooks: typeof Operations.hooks = operation("hooks");
+export const init: typeof Operations.init = operation("init");
+export const loops: typeof Operations.loops = operation("loops");
+export const memory: typeof Operations.memory = operation("memory");
+export const memoryStatus: typeof Operations.memoryStatus = operation("memoryStatus");
+export const mergeWorktree: typeof Operations.mergeWorktree = operation("mergeWorktree");
+export const metrics: typeof Operations.metrics = operation("metrics");
+export const outlinePlan: typeof Operations.outlinePlan = operation("outlinePlan");
+export const plan: typeof Operations.plan = operation("plan");
 export const planStatus: typeof Operations.planStatus = operation("planStatus");
+export const presets: typeof Operations.presets = operation("presets");
+export const progress: typeof Operations.progress = operation("progress");
+export const promoteMemory: typeof Operations.promoteMemory = operation("promoteMemory");
+export const promotePreset: typeof Operations.promotePreset = operation("promotePreset");
+export const pruneMemory: typeof Operations.pruneMemory = operation("pruneMemory");
+export const removeMemory: typeof Operations.removeMemory = operation("removeMemory");
+export const removeTask: typeof Operations.removeTask = operation("removeTask");
+export const resume: typeof Operations.resume = operation("resume");
+export const rewind: typeof Operations.rewind = operation("rewind");
+export const run: typeof Operations.run = operation("run");
+export const runChain: typeof Operations.runChain = operation("runChain");
+export const runPreset: typeof Operations.runPreset = operation("runPreset");
+export const scratchpad: typeof Operations.scratchpad = operation("scratchpad");
+export const showLoop: typeof Operations.showLoop = operation("showLoop");
+export const stats: typeof Operations.stats = operation("stats");
+export const status: typeof Operations.status = operation("status");
+export const steps: typeof Operations.steps = operation("steps");
+export const stop: typeof Operations.stop = operation("stop");
+export const tasks: typeof Operations.tasks = operation("tasks");
+export const transcript: typeof Operations.transcript = operation("transcript");
+export const triage: typeof Operations.triage = operation("triage");
+export const updateTask: typeof Operations.updateTask = operation("updateTask");
+export const usage: typeof Operations.usage = operation("usage");
+export const validateHooks: typeof Operations.validateHooks = operation("validateHooks");
+export const verify: typeof Operations.verify = operation("verify");
+export const watchLoop: typeof Operations.watchLoop = operation("watchLoop");
+export const worktreeDiff: typeof Operations.worktreeDiff = operation("worktreeDiff");
+export const worktrees: typeof Operations.worktrees = operation("worktrees");

@@ -1,8 +1,8 @@
 /** The package as users get it: installed outside the checkout, and run on whichever Node the machine has. */
 import { execFile, spawnSync } from "node:child_process";
-import { cpSync, existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, symlinkSync } from "node:fs";
+import { cpSync, existsSync, globSync, mkdirSync, mkdtempSync, readFileSync, rmSync, symlinkSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { delimiter, join } from "node:path";
+import { delimiter, dirname, join } from "node:path";
 import { promisify } from "node:util";
 import { afterAll, beforeAll, describe, expect } from "vitest";
 import { findProgram } from "../../src/host/path.js";
@@ -67,6 +67,9 @@ describe.for(["tarball", "git"])("installed from %s", (source) => {
       code: 0,
       outcome: "verified",
     });
+    const listed = (await project.start(["list", "--json"], { program }).done).json.map(({ name }) => name);
+    const shipped = globSync("*/autoloops.toml", { cwd: join(CHECKOUT, "presets") }).map(dirname);
+    expect([listed, shipped.length >= 15]).toEqual([expect.arrayContaining(shipped), true]);
     const { version } = JSON.parse(readFileSync(join(CHECKOUT, "package.json"), "utf8"));
     expect((await project.start(["--version"], { program }).done).stdout).toBe(`${version}\n`);
   });
@@ -88,25 +91,51 @@ describe.for(["tarball", "git"])("installed from %s", (source) => {
     const wrong: number = done.outcome;
     console.log(JSON.stringify([parked.outcome, wrong, stopped.stopReason, refused, seen, (await status()).totals.done]));`;
 
-  test.for([
-    ["the machine's Node", machineNode],
-    ["Node 24", process.execPath],
-  ])("a typed program drives it silently on %s", async ([, node], { create }) => {
-    const project = create({ builder: ["autoloop ask 'Go?' yes", FIX] });
+  const PEERS_PROGRAM = `
+    import { configGetInt, emit, type LoopEvent, parseConfigToml, type RunOptions, type RunSummary, run, type StopReason } from "autoloop";
+    const seen: string[] = [];
+    const options: RunOptions = {
+      backendOverride: { command: "autoloop mock complete-success" },
+      configOverride: { review: { enabled: false }, acceptance: { review: "off" } },
+      logLevel: "none",
+      onEvent: (event: LoopEvent) => void seen.push(event.type === "iteration.start" ? \`round \${event.iteration}\` : event.type),
+    };
+    const summary: RunSummary = await run("./mine", "Say done", "autoloop", options);
+    const reason: StopReason = summary.stopReason;
+    const rounds = configGetInt(parseConfigToml("event_loop.max_iterations = 7"), "event_loop.max_iterations", 0);
+    console.log(JSON.stringify([reason, seen[1], seen.at(-1), rounds, emit(".", "x", "").ok]));`;
+
+  /** Compiles it against the installed types, and gives what it prints. */
+  async function outputOf(project, program: string, node: string) {
     const app = join(project.lab, "app");
     mkdirSync(join(app, "node_modules"), { recursive: true });
     symlinkSync(join(folder, source, "lib/node_modules/autoloop"), join(app, "node_modules/autoloop"));
-    project.write({ "../app/main.mts": PROGRAM });
+    project.write({ "../app/main.mts": program });
     const compile = await project.start(["--strict", "--module", "nodenext", "--target", "es2022", "main.mts"], {
       program: join(CHECKOUT, "node_modules/.bin/tsc"),
       cwd: app,
     }).done;
     expect(compile).toMatchObject({ code: 0, stdout: "" });
     const { stdout, stderr } = await project.start([join(app, "main.mjs")], { program: node }).done;
-    expect([JSON.parse(stdout), stderr]).toEqual([
-      ["waiting", "verified", "interrupted", "empty_goal", ["builder", "builder", "reviewer"], 2],
-      "",
-    ]);
+    expect(stderr).toBe("");
+    return JSON.parse(stdout);
+  }
+
+  describe.for([
+    ["the machine's Node", machineNode],
+    ["Node 24", process.execPath],
+  ])("on %s", ([, node]) => {
+    test("a typed program drives it silently", async ({ create }) => {
+      const project = create({ builder: ["autoloop ask 'Go?' yes", FIX] });
+      const expected = ["waiting", "verified", "interrupted", "empty_goal", ["builder", "builder", "reviewer"], 2];
+      expect(await outputOf(project, PROGRAM, node)).toEqual(expected);
+    });
+
+    test("so does a program written for the peer", async ({ create }) => {
+      const project = create({ files: { "mine/autoloops.toml": "" } });
+      const expected = ["completion_event", "round 1", "loop.finish", 7, false];
+      expect(await outputOf(project, PEERS_PROGRAM, node)).toEqual(expected);
+    });
   });
 });
 

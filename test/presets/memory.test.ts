@@ -4,7 +4,8 @@ import { describe, expect } from "vitest";
 import { withChanges } from "../../src/core/memory.js";
 import { relevance } from "../../src/core/relevance.js";
 import { asMemoryLines, readMemoryLines } from "../../src/workflows/memory-file.js";
-import { APPROVE, BUGGY, FIX, test } from "../support/project.js";
+import { emit, role, withPreset } from "../support/presets.js";
+import { APPROVE, BUGGY, FIX, test, until } from "../support/project.js";
 
 const FILE = ".autoloop/memory.jsonl";
 const MORE = "autoloop emit continue more";
@@ -14,6 +15,7 @@ const learning = (id: string, text: string, created = "2026-01-02T03:04:05Z") =>
   ...{ id, type: "learning", text, source: "manual", created },
 });
 const jsonl = (...lines: object[]) => lines.map((line) => `${JSON.stringify(line)}\n`).join("");
+const withBuilder = (create, setup) => withPreset(create, { topology: role("builder", ["task.complete"]), ...setup });
 const logged = (script: string) => `{ ${script}\n} >> "$LAB/said" 2>&1;`;
 const texts = async (project) => (await project.json("memory", "list")).project.map(({ id, text }) => `${id} ${text}`);
 
@@ -31,6 +33,19 @@ describe("tasks", () => {
     expect([code, iterations]).toEqual([0, 1]);
     expect(await project.json("task", "list", "--run", runId)).toMatchObject([{ id: "task-1", status: "open" }]);
   });
+
+  test.for([
+    ["", "", 2],
+    ["--soft", "emitted task.complete", 1],
+  ] as const)(
+    "in a preset, a task added with '%s' and then completion",
+    async ([flag, said, iterations], { create }) => {
+      const first = `autoloop task add ${flag} Write the docs; autoloop emit task.complete > "$LAB/said"; say LOOP_COMPLETE`;
+      const project = withBuilder(create, { builder: [first, `autoloop task complete 1; ${emit("task.complete")}`] });
+      expect(await project.run(...QUICKLY)).toMatchObject({ stopReason: "completion_event", iterations });
+      expect(project.labFile("said").trim()).toBe(said);
+    },
+  );
 
   test("an agent sees its changes at once, and a resumed run remembers them", async ({ create }) => {
     const script = `autoloop task add drop the --force and -p flags; autoloop task add -p high second --soft
@@ -125,6 +140,33 @@ describe("memory", () => {
       { key: "port", value: "8080" },
     ]);
     expect((await project.cli("memory", "promote", "note-1", "--run", runId)).stdout).toBe("mem-2\n");
+  });
+
+  test("a round that is done again after a crash stores its lesson once", async ({ create }) => {
+    // The hook runs after the lesson is stored, and before the round's end is on record.
+    const config = `hooks.post_iteration = 'test -e "$LAB/held" || { touch "$LAB/held"; sleep 300; }'`;
+    const builder = [`autoloop memory add learning --project once; ${emit("task.complete")}`];
+    const project = withBuilder(create, { config, builder });
+    const { child, done } = project.launch(...QUICKLY);
+    await until(() => project.labFile("held") !== null);
+    child.kill("SIGKILL");
+    await done;
+    expect(await project.resume()).toMatchObject({ code: 0 });
+    expect([project.calls(), await texts(project)]).toEqual([2, [expect.stringMatching(/ once$/)]]);
+  });
+
+  test("a preset names the file and the budget, and a chain's steps share what they learn", async ({ create }) => {
+    const config = `core.memory_file = "kept.jsonl"\nmemory.prompt_budget_chars = 90`;
+    const files = {
+      "kept.jsonl": jsonl(learning("mem-1", "Fix add with care"), learning("mem-2", "Nothing to do with it")),
+    };
+    const builder = [`autoloop memory add learning --project Add is a function; ${emit("task.complete")}`];
+    const project = withBuilder(create, { config, files, builder });
+    expect(
+      await project.json("run", "--chain", "mine,mine", "Fix add function", "--agent", project.agent, ...QUICKLY),
+    ).toMatchObject({ iterations: 2 });
+    expect(project.prompt(1)).toContain("Nothing to do with it");
+    expect(project.prompt(2)).toMatch(/Add is a function\n.*with care\n\(1 more did not fit/);
   });
 
   test("compact and prune thin the learnings only", async ({ create }) => {
