@@ -4,9 +4,10 @@ import type { RunSpec } from "../core/spec.js";
 import { AutoloopError } from "../host/errors.js";
 import { chainNamed, fieldsOf, readChains } from "../workflows/chains-file.js";
 import { findPreset, requirePreset } from "../workflows/preset/find.js";
+import { located } from "../workflows/preset/toml.js";
 import { dryRequest, type Freeze, type Request } from "./launch.js";
 import type { PresetOptions, RunOptions } from "./options.js";
-import { freezeChain, freezePreset, merges, worktreeToMerge } from "./preset-run.js";
+import { freezeChain, freezePreset, inspected, worktreeToMerge } from "./preset-run.js";
 import { freezeGoal } from "./run.js";
 import { wantsWorktree } from "./start.js";
 
@@ -35,7 +36,7 @@ export async function dryRunGoal(goal: string, options: RunOptions = {}): Promis
 }
 
 /** `merges` is the run whose worktree it would merge. */
-export type PresetDryRun = DryRun & { preset: string; presetDir: string; merges: string | null };
+export type PresetDryRun = DryRun & { preset: string; presetDir: string; roles: string[]; merges: string | null };
 
 export async function dryRunPreset(
   preset: string,
@@ -44,10 +45,12 @@ export async function dryRunPreset(
 ): Promise<PresetDryRun> {
   const request = await dryRequest(options);
   const ref = requirePreset(preset, request, "run");
-  const about = { preset: ref.name, presetDir: ref.dir };
-  return merges(ref, request, options)
-    ? { ...about, merges: (await worktreeToMerge(ref, goal, request)).runId, ...NO_RUN }
-    : { ...about, merges: null, ...tryOut(request, () => freezePreset(ref, goal, request, options)) };
+  const { merges, roles, warnings } = inspected(ref, request, options);
+  const about = { preset: ref.name, presetDir: ref.dir, roles: roles.map(({ id }) => id) };
+  if (merges) return { ...about, merges: (await worktreeToMerge(ref, goal, request)).runId, ...NO_RUN };
+  const run = tryOut(request, () => freezePreset(ref, goal, request, options));
+  for (const warning of run.spec ? [] : warnings) request.warn(located(warning));
+  return { ...about, merges: null, ...run };
 }
 
 export type ChainDryRun = DryRun & {

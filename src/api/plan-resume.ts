@@ -11,13 +11,8 @@ import type { SettingName, Settings } from "../workflows/values.js";
 import { type PlaceOptions, type PlanOptions, personsPlace } from "./options.js";
 import { askedIn } from "./plan-settings.js";
 import { latestPlanRun, noPlanRun } from "./plan-status.js";
-import { resume } from "./run.js";
+import { MAY_CHANGE, resume } from "./run.js";
 import type { RunSummary } from "./summary.js";
-
-const MAY_CHANGE: SettingName[] = [
-  ...(["agent", "agentArgs", "model", "sandbox", "maxIterations", "addIterations", "maxCost"] as const),
-  ...(["maxRuntime", "roundTimeout", "idleTimeout", "checkTimeout"] as const),
-];
 
 export async function planToResume(file: string | undefined, options: PlaceOptions = {}) {
   const { dir, home } = personsPlace(options, "resume");

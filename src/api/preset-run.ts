@@ -1,10 +1,13 @@
 /** Starting a preset, or a chain of them. */
+import { listSome } from "../core/format.js";
+import type { MergeStrategy } from "../core/spec.js";
 import { isSuccess } from "../core/state.js";
 import { badInput } from "../host/errors.js";
 import { chainSpec } from "../workflows/chain.js";
 import { chainNamed, readChains } from "../workflows/chains-file.js";
 import { type PresetRef, requirePreset } from "../workflows/preset/find.js";
 import { inspectPreset } from "../workflows/preset/inspect.js";
+import { presetConfig } from "../workflows/preset/layers.js";
 import { calledSpec } from "../workflows/preset-call.js";
 import { flagOf, type SettingName } from "../workflows/values.js";
 import { dryRequest, type Frozen, launch, type Request } from "./launch.js";
@@ -14,14 +17,31 @@ import { MAY_CHANGE, mergeWorktree } from "./run.js";
 import type { RunSummary } from "./summary.js";
 import { type Worktree, worktrees } from "./worktrees.js";
 
+const STRATEGY = "worktree.merge_strategy";
+
 /** Runs a preset, given its name, folder or file. With no goal it takes the preset's own, else PROMPT.md. */
 export async function runPreset(preset: string, goal: string | null, options: PresetOptions = {}): Promise<RunSummary> {
   const request = await dryRequest(options);
   const ref = requirePreset(preset, request, "run");
-  if (!merges(ref, request, options)) return launch(options, (held) => freezePreset(ref, goal, held, options));
+  if (!inspected(ref, request, options).merges)
+    return launch(options, (held) => freezePreset(ref, goal, held, options));
   const { runId } = await worktreeToMerge(ref, goal, request);
+  const { set = {}, backend = {}, profile = [], moreAgentArgs = [] } = options;
+  const { config, provenance } = presetConfig(ref, request, set);
+  const unused = [
+    ...Object.keys(set).filter((key) => key !== STRATEGY),
+    ...Object.keys(backend),
+    ...[profile].flat(),
+    ...moreAgentArgs,
+  ];
+  if (unused.length > 0)
+    request.warn(`${ref.name} merges with the settings of run ${runId}, and has no use for ${listSome(unused)}.`);
+  const own =
+    provenance[STRATEGY] === "default"
+      ? undefined
+      : (config.worktree as { merge_strategy: MergeStrategy }).merge_strategy;
   // Only a plan's item can be left to another process, and this is none.
-  return (await mergeWorktree(runId, options)) as RunSummary;
+  return (await mergeWorktree(runId, { ...options, mergeStrategy: options.mergeStrategy ?? own })) as RunSummary;
 }
 
 /** Runs presets one after another: a chain of chains.toml by its name, or a list such as "autocode,autoqa". */
@@ -59,8 +79,8 @@ const choicesIn = ({ set, backend, profile = [], noDefaultProfiles, moreAgentArg
   ...{ set, backend, profiles: [profile].flat(), noDefaultProfiles, moreAgentArgs },
 });
 
-export const merges = (ref: PresetRef, request: Request, options: PresetOptions) =>
-  inspectPreset(ref, request, choicesIn(options)).merges;
+export const inspected = (ref: PresetRef, request: Request, options: PresetOptions) =>
+  inspectPreset(ref, request, choicesIn(options));
 
 const FOR_A_MERGE: SettingName[] = [...MAY_CHANGE, "mergeStrategy", "keepWorktree", "automerge", "worktree"];
 

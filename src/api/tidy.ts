@@ -1,5 +1,5 @@
-import { cpSync, existsSync, readdirSync, rmSync } from "node:fs";
-import type { RunSpec } from "../core/spec.js";
+import { cpSync, existsSync, lstatSync, readdirSync, rmSync } from "node:fs";
+import { presetOf, type RunSpec } from "../core/spec.js";
 import { isSuccess } from "../core/state.js";
 import type { Run } from "../engine/run.js";
 import { notesPath } from "../workspace/notes.js";
@@ -15,15 +15,17 @@ export async function removeWorkers(main: Repository, home: string, runId: strin
   await Promise.all(workerRoots(home, runId, main.root).map((root) => removeWorktree(main, root)));
 }
 
-export async function removeOwnWorktree(
-  main: Repository,
-  { root, worktree }: RunSpec,
-  andBranch: boolean,
-): Promise<void> {
-  // Git ignores a preset's reports and notes, so no branch holds them.
-  const notes = root && notesPath(root, "");
-  if (existsSync(notes))
-    cpSync(notes, notesPath(main.root, ""), { recursive: true, force: false, verbatimSymlinks: true });
+/** Git ignores a preset's reports and notes, so no branch holds them. */
+function keepNotes(spec: RunSpec, main: Repository): void {
+  const notes = notesPath(spec.root, "");
+  if (!spec.root || !(spec.workflow.kind === "chain" || presetOf(spec)) || !existsSync(notes)) return;
+  const filter = (path: string) => lstatSync(path).isFile() || lstatSync(path).isDirectory();
+  cpSync(notes, notesPath(main.root, ""), { recursive: true, force: false, filter });
+}
+
+export async function removeOwnWorktree(main: Repository, spec: RunSpec, andBranch: boolean): Promise<void> {
+  const { root, worktree } = spec;
+  keepNotes(spec, main);
   await removeWorktree(main, root);
   if (andBranch && worktree) await main.git.run(["branch", "--quiet", "-D", worktree.branch], { allow: [1] });
 }

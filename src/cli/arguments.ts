@@ -1,8 +1,8 @@
-import { existsSync } from "node:fs";
-import { dirname, join } from "node:path";
 import { badInput } from "../host/errors.js";
 import { didYouMean } from "../host/suggest.js";
-import { findPreset, listPresets, type Where } from "../workflows/preset/find.js";
+import { checkoutTop } from "../workflows/loopy-folder.js";
+import { findPreset, listPresets } from "../workflows/preset/find.js";
+import { listedCommands, membersOf, unknownMember } from "./families.js";
 import { COMMANDS, type Command, FLAGS, type Flag, type FlagName, type Flags, LOOKS_LIKE_A_PLAN } from "./table.js";
 
 const EVERYWHERE: FlagName[] = ["json", "help", "version", "no-color", "no-emoji"];
@@ -40,22 +40,21 @@ export function commandNamed(name: string): Command {
   const command = Object.hasOwn(COMMANDS, name) ? COMMANDS[name] : undefined;
   if (command) return command;
   refuseIfElsewhere(name, "unknown_command");
-  const listed = Object.keys(COMMANDS).filter((other) => COMMANDS[other]?.summary);
-  const family = listed.filter((other) => other.startsWith(`${name.split(" ")[0]} `));
+  const [first = "", second] = name.split(" ");
+  if (membersOf(first).length > 0) throw unknownMember(first, second);
+  const names = [...listedCommands(), ...listPresets(here())].map((row) => row.name);
   const otherwise = 'To work on a goal, use: autoloop run "goal". `autoloop help` lists the commands.';
-  const next =
-    family.length > 0
-      ? `Use one of: ${family.join(", ")}.`
-      : didYouMean(name, [...listed, ...listPresets(here()).map((preset) => preset.name)], otherwise);
-  throw badInput("unknown_command", `Unknown command "${name}".`, next);
+  // Two letters swapped are a likelier slip than one too many.
+  const letters = (word: string) => [...word].sort().join("");
+  const swapped = names.filter((other) => letters(other) === letters(name));
+  throw badInput(
+    "unknown_command",
+    `Unknown command "${name}".`,
+    didYouMean(name, swapped, didYouMean(name, names, otherwise)),
+  );
 }
 
-/** Near enough to tell a preset's name from a slip, with no need to start git. */
-function here(root = process.cwd()): Where {
-  const [dir, env] = [process.cwd(), process.env];
-  if (existsSync(join(root, ".git"))) return { dir, root, env };
-  return root === dirname(root) ? { dir, root: dir, env } : here(dirname(root));
-}
+const here = () => ({ dir: process.cwd(), root: checkoutTop(process.cwd()), env: process.env });
 
 /** Flags with no command run a plan, as they do in Loopy. A preset's name is short for `run` and that name. */
 function route(words: string[], flags: Flags): [name: string, words: string[]] {
@@ -66,7 +65,7 @@ function route(words: string[], flags: Flags): [name: string, words: string[]] {
   if (/\s/.test(first) || first === "") return ["run", words];
   if (Object.hasOwn(COMMANDS, `${first} ${second}`)) return [`${first} ${second}`, rest];
   if (Object.hasOwn(COMMANDS, first)) return [first, words.slice(1)];
-  if (Object.keys(COMMANDS).some((name) => name.startsWith(`${first} `))) return [words.slice(0, 2).join(" "), rest];
+  if (membersOf(first).length > 0) return [words.slice(0, 2).join(" "), rest];
   if (hasFlags && !namesPreset && LOOKS_LIKE_A_PLAN.test(first)) return ["loopy", words];
   return namesPreset || findPreset(first, here(), "run") ? ["run", words] : [first, words.slice(1)];
 }

@@ -1,7 +1,6 @@
 import { type DryRun, dryRunChain, dryRunGoal, dryRunPreset } from "../api/dry-run.js";
 import { dollars, duration, oneLine, plural } from "../core/format.js";
 import type { Step } from "../core/preset.js";
-import { presetOf } from "../core/spec.js";
 import { headerRows } from "./header.js";
 import { report, warn } from "./output.js";
 import type { RunLine } from "./run-line.js";
@@ -16,8 +15,11 @@ export async function showDryRun({ kind, name, goal, ...line }: RunLine, flags: 
   if (kind === "goal") return show(await dryRunGoal(goal ?? "", options), [], flags);
   if (kind === "preset") {
     const run = await dryRunPreset(name, goal, options);
-    const merges: Row[] = run.merges ? [["merges", `the worktree of run ${run.merges}`]] : [];
-    return show(run, [["from", run.presetDir], ...merges], flags);
+    const { spec, merges, preset, roles, presetDir } = run;
+    const what: Row = merges
+      ? ["merges", `the worktree of run ${merges}`]
+      : ["preset", dotted([preset, roles.join(", ")])];
+    return show(run, [...(spec ? [] : [what]), ["from", presetDir]], flags);
   }
   const run = await dryRunChain(name, goal, options);
   const { spec, steps, budget, validation } = run;
@@ -39,11 +41,10 @@ const stepWords = ({ limits, check }: Step) => [
 
 function show({ spec, ...run }: DryRun, more: Row[], flags: Flags): number {
   const { goal = null, agent = null, check = null, limits = null } = spec ?? {};
-  const roles = spec && presetOf(spec)?.roles.map(({ id }) => id);
   const worktree: Row[] = run.worktree ? [["worktree", `a new one${run.automerge ? ", merged at the end" : ""}`]] : [];
-  report({ ...run, goal, agent, roles, check, limits }, flags, (_, paint) => [
+  report({ ...run, goal, agent, check, limits }, flags, (_, paint) => [
     ...[...(spec ? headerRows(spec) : []), ...worktree, ...more].map(
-      ([label, text]) => `${paint("dim", label.padEnd(8))} ${paint("plain", text)}`,
+      ([label, text]) => `${paint("dim", label.padEnd(9))} ${paint("plain", text)}`,
     ),
     "",
     "Nothing was run.",

@@ -1,7 +1,7 @@
 /** What the words and flags of `run` and `chain run` ask for. */
 import { existsSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { type PresetOptions, personsPlace } from "../api/options.js";
+import { type PresetOptions, placeOf } from "../api/options.js";
 import { whereOf } from "../api/where.js";
 import { badInput } from "../host/errors.js";
 import { orElse } from "../host/files.js";
@@ -54,7 +54,7 @@ const isProjectFolder = (word: string) =>
 async function namesPreset(word: string, isAlone: boolean): Promise<boolean> {
   const hasSpace = /\s/.test(word);
   if (/^(@|-|$)/.test(word) || word.length > LONGEST_NAME_CHARS || (hasSpace && !/^\.{0,2}\//.test(word))) return false;
-  const where = await whereOf(personsPlace({}, "run"));
+  const where = await whereOf(placeOf({ cwd: "." }));
   if (findPreset(word, where, "run")) return true;
   if (hasSpace) return false;
   const names = listPresets(where).map(({ name }) => name);

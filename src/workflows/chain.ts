@@ -65,7 +65,7 @@ export function chainSpec(
   };
   let check: CheckSpec | null = null;
   const members = frozen.map(({ spec, own }): Step => {
-    check = spec.check ?? check;
+    check = together(check, spec.check);
     // A default must not undercut what the chain was allowed.
     const caps = { maxCostUsd: own.maxCost ?? null, maxRuntimeMs: own.maxRuntime ?? limits.maxRuntimeMs };
     return stepOf({ ...withOwnObjective(spec, first.spec.goal), check, limits: { ...spec.limits, ...caps } });
@@ -133,6 +133,13 @@ function blaming<T>({ preset, spot }: ChainStep, at: number, load: () => T): T {
     const placed = spot ? located(warningAt(spot, error.code, `step ${message}`)) : `Step ${message}`;
     throw new AutoloopError(error.fault, error.code, placed, error.next);
   }
+}
+
+/** What proved an earlier step must still pass, or a later one could break that work unseen. */
+function together(earlier: CheckSpec | null, own: CheckSpec | null): CheckSpec | null {
+  if (!earlier || !own) return own ?? earlier;
+  const source = own.source === "detected" ? earlier.source : own.source;
+  return { commands: [...new Set([...earlier.commands, ...own.commands])], source };
 }
 
 /** The steps' own caps added up and, if some have none, at least what one of those would get as a run by itself. */

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect } from "vitest";
-import { flat, test } from "../support/project.js";
+import { flat, test, until } from "../support/project.js";
 import { done, solo, spend } from "./solo.js";
 
 const PRESETS = { ...solo("maker"), ...solo("polisher"), ...solo("scribe") };
@@ -59,6 +59,16 @@ test("a step whose agent is broken fails the chain, and resume takes another for
   expect(project.calls("maker")).toBe(1);
 });
 
+test("a chain that is killed in a step goes on from it", async ({ create }) => {
+  const project = create({ files: PRESETS, roles: { ...ROLES, polisher: ["sleep 60", done()] } });
+  const { child, done: ended } = project.start(project.runArgs("--chain", "maker,polisher,scribe", "Build it"));
+  await until(() => project.prompt(1, "polisher"));
+  child.kill("SIGKILL");
+  await ended;
+  expect(await project.resume()).toMatchObject({ code: 0, chain: { outcome: "all_steps_complete" } });
+  expect(Object.keys(ROLES).map((role) => project.calls(role))).toEqual([1, 2, 1]);
+});
+
 test("a step's question parks the chain until it is answered", async ({ create }) => {
   const project = create({
     files: PRESETS,
@@ -82,6 +92,12 @@ describe("a check carries forward", () => {
     const run = await chain(project, "maker,polisher", "-i", "2");
     expect([run.code, outcomes(run)]).toEqual([3, ["verified", "stopped"]]);
     expect(project.prompt(2, "polisher")).toContain("test -e made");
+  });
+
+  test("even if it has a check of its own", async ({ create }) => {
+    const files = { ...CHECKED, ...solo("polisher", 'acceptance.verify_cmds = ["test -e polish"]') };
+    const project = create({ files, roles: { ...ROLES, polisher: [`mv made polish; ${done()}`] } });
+    expect(outcomes(await chain(project, "maker,polisher", "-i", "1"))).toEqual(["verified", "stopped"]);
   });
 
   test("one that leaves it sound passes, and an earlier step is not held to it", async ({ create }) => {
@@ -119,6 +135,8 @@ describe("budgets", () => {
       { maxCostUsd: 4 },
       { maxCostUsd: 20, maxIterations: 12 },
     ]);
+    project.write({ "autoloops.toml": "event_loop.max_cost_usd = 5" });
+    expect(await limits("scribe,scribe")).toMatchObject({ maxCostUsd: 5 });
   });
 });
 
@@ -141,6 +159,30 @@ describe("in a worktree", () => {
     expect(run).toMatchObject({ code: 0, merged: { into: "main" }, worktree: null });
     expect([project.git("show", "main:made"), project.git("status", "--short")]).toEqual(["made", ""]);
     expect(project.read(`.autoloop/runs/${run.runId}.2/report.md`)).toBe("Report\n");
+  });
+
+  test("work that is red once merged does not land", async ({ create }) => {
+    const files = { ...PRESETS, ...solo("maker", 'acceptance.verify_cmds = ["! { test -e made && test -e veto; }"]') };
+    const project = create({ files, roles: ROLES, builder: ["say Stuck."] });
+    await chain(project, "maker,scribe", "--worktree");
+    project.write({ veto: "" });
+    project.git("add", "veto");
+    project.git("commit", "--message", "Veto");
+    expect(await flat(project.cli("automerge", "--json"))).toMatchObject({ code: 3, merged: null });
+    expect(project.read("made")).toBe(null);
+  });
+
+  test("a conflict goes to the resolver, and no step runs again", async ({ create }) => {
+    const project = create({
+      files: { ...PRESETS, ...CHECKED },
+      roles: { ...ROLES, resolver: ["echo both > made; say Resolved."] },
+    });
+    await chain(project, "maker,scribe", "--worktree");
+    project.write({ made: "theirs\n" });
+    project.git("add", "made");
+    project.git("commit", "--message", "Theirs");
+    expect(await flat(project.cli("automerge", "--json"))).toMatchObject({ code: 0, merged: { into: "main" } });
+    expect([project.read("made"), project.calls("maker")]).toEqual(["both\n", 1]);
   });
 
   test("a failed step merges nothing", async ({ create }) => {
@@ -197,6 +239,15 @@ preset = "scribe"
     expect([project.labFile("maker.1.args"), project.labFile("scribe.1.args")]).toEqual(["--from-step\n", "\n"]);
   });
 
+  test.for([
+    ["committed", []],
+    ["none", ["--dangerously-skip-permissions"]],
+  ])("a step's bypass counts only from the user's own file (git: %s)", async ([git, args], { create }) => {
+    const text = CHAINS.replace("--from-step", "--dangerously-skip-permissions");
+    const project = create({ files: { ...files, "chains.toml": text }, git });
+    expect((await project.json("chain", "run", "mixed", "--dry-run")).agent.args).toEqual(args);
+  });
+
   test("a dry run of another folder's chain needs no agent, and makes nothing", async ({ create }) => {
     const project = create({ files: { ...PRESETS, "chains.toml": CHAINS.replace('"agent"', '"codex"') } });
     const run = await flat(
@@ -236,7 +287,7 @@ preset = "scribe"
   test("an unknown key warns, and a dry run says why a chain could not start", async ({ create }) => {
     const project = create({ files: { ...files, "chains.toml": CHAINS.replace("max_steps", "max_step") } });
     expect(await chain(project, "maker,gone", "--dry-run")).toMatchObject({
-      ...{ code: 1, stderr: expect.stringMatching(/line 2.*Did you mean max_steps/) },
+      ...{ code: 1, stderr: expect.stringMatching(/line 2.*Did you mean budget.max_steps/) },
       ...{ steps: [{}, { presetDir: null }], validation: { ok: false, reason: expect.stringContaining("gone") } },
     });
   });

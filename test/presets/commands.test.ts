@@ -1,6 +1,6 @@
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { parse } from "smol-toml";
 import { describe, expect } from "vitest";
 import { withKey } from "../../src/workflows/toml-edit.js";
@@ -52,7 +52,7 @@ describe("run", () => {
     [["run", "--ultra", "Fix it"], /`--ultra` is not supported/],
     [["kanban", "--port", "4801"], /`kanban` is not supported.*autoloop plan/],
     [["acp"], /`acp` is not supported/],
-    [["chain", "lsit"], /chain run, chain list/],
+    [["chain", "lsit"], /has no "lsit".*run, list/],
     [["run", "automerge"], /No worktree here has work/],
     [["run", "automerge", "--check", "true"], /no use for --check/],
     [["init", "--preset", "../up"], /cannot be named/],
@@ -79,6 +79,31 @@ describe("run", () => {
     });
     expect(await project.resume()).toMatchObject({ code: 0, preset: "maker" });
     for (const call of [1, 2]) expect(project.labFile(`maker.${call}.args`)).toMatch(/^--own --json -x .*Make it/s);
+  });
+
+  test("--profile adds to a role, and --no-default-profiles leaves the usual ones out", async ({ create }) => {
+    const fragments = {
+      ".autoloop/profiles/terse/maker/maker.md": "Be terse.",
+      ".autoloop/profiles/kind/maker/maker.md": "Be kind.",
+    };
+    const project = create({ files: { ...solo("maker", 'profiles.default = ["repo:terse"]'), ...fragments }, roles });
+    await run(project, "maker", "Make it", "--profile", "repo:kind", "--no-default-profiles");
+    expect(project.prompt(1, "maker").match(/Be \w+\./g)).toEqual(["Be kind."]);
+  });
+
+  test.for([
+    [[], 1],
+    [["--no-resume"], 2],
+  ])("resume %j after a wave in which one branch failed runs %i of them", async ([flags, calls], { create }) => {
+    const branch = `echo >> "$LAB/branches"; case $AUTOLOOP_RUN_ID in *.2) [ -e "$LAB/mended" ] || exit 1;; esac; say Seen.`;
+    const lead = `if [ -e "$LAB/mended" ]; then ${done()}; else autoloop emit explore.parallel "$(printf -- '- one\\n- two')"; say Split.; fi`;
+    const maker = [`case $AUTOLOOP_RUN_ID in *.*) ${branch};; *) ${lead};; esac`];
+    const project = create({ files: solo("maker", "parallel.enabled = true"), roles: { maker } });
+    expect(await run(project, "maker", "Look")).toMatchObject({ detail: expect.stringContaining("Branch 2") });
+    const before = project.labFile("branches").length;
+    writeFileSync(join(project.lab, "mended"), "");
+    expect(await project.resume(...flags)).toMatchObject({ code: 0 });
+    expect(project.labFile("branches").length - before).toBe(calls);
   });
 
   test("--metric and --better roll back a round that makes it worse", async ({ create }) => {
@@ -214,10 +239,10 @@ describe("config", () => {
     );
   });
 
-  test("any series of changes reads back as made, and keeps the comments", () => {
+  test("any series of changes reads back as made, and keeps the comments", async () => {
     const key = fc.constantFrom("a.x", "a.y", "b.x", "a.b.x", "c.xx");
     const value = fc.oneof(fc.constant(undefined), fc.string(), fc.nat(), fc.boolean(), fc.array(fc.string()));
-    fc.assert(
+    await fc.assert(
       fc.property(fc.array(fc.tuple(key, value)), (changes) => {
         const text = changes.reduce((so, [key, value]) => withKey(so, key, value), "# Kept\nb.y = 1\n\n[a]\n");
         const read = (key: string) => key.split(".").reduce((table, name) => table?.[name], parse(text));

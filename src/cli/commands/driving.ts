@@ -1,6 +1,6 @@
 import { demo } from "../../api/demo.js";
 import type { WatchOptions } from "../../api/options.js";
-import { answer, resume, run } from "../../api/run.js";
+import { answer, mergeWorktree, resume, run } from "../../api/run.js";
 import type { RunSummary } from "../../api/summary.js";
 import { wholeNumber } from "../arguments.js";
 import { inForeground } from "../foreground.js";
@@ -32,6 +32,9 @@ async function watched(flags: Flags, drive: (watch: WatchOptions) => Promise<Run
     events === undefined ? undefined : await (await import("../../api/events-file.js")).eventsFile(events),
   );
 }
+
+export const mergeCommand: Handler = ([runId = ""], flags) =>
+  inForeground(flags, (watch) => mergeWorktree(runId, { ...optionsOf(flags), ...watch }));
 
 export const answerCommand: Handler = ([card = "", choice], flags) => {
   const id = wholeNumber(card, "CARD");

@@ -5,19 +5,17 @@ import type { Hook } from "../../core/spec.js";
 import { type Paint, report } from "../output.js";
 import type { Handler } from "../table.js";
 import { showWarnings } from "../warnings.js";
-import { dotted } from "../words.js";
+import { dotted, padded } from "../words.js";
 
-function named(rows: [name: string, text: string][], paint: Paint): string[] {
-  const width = Math.max(...rows.map(([name]) => name.length));
-  return rows.map(([name, text]) => `${paint("bold", name.padEnd(width))}  ${paint("plain", text)}`.trimEnd());
-}
+const named = (rows: string[][], paint: Paint) =>
+  padded(rows).map(([name = "", text = ""]) => (paint("bold", name) + paint("plain", text)).trimEnd());
 
 export const listCommand: Handler = async (_, flags) =>
   report(await presets(), flags, (found, paint) =>
     named(
       found.map(({ name, description, origin }) => [
         name,
-        `${oneLine(description, 200)}${origin === "bundled" ? "" : ` (${origin})`}`,
+        `${description}${origin === "bundled" ? "" : ` (${origin})`}`,
       ]),
       paint,
     ),

@@ -83,7 +83,7 @@ export const WORK_FLAGS = {
   "dry-run": { help: "show what would run, and run nothing" },
   verbose: { short: "v", help: "show every round and check of every item or step" },
   plain: { help: "plain lines, even on a terminal" },
-  patch: { help: "with diff: show the changed lines" },
+  patch: { help: "show the changed lines" },
   force: { help: "with clean: commit uncommitted edits, and remove the folder; with promote: replace the preset" },
   notify: { value: "CMD", help: "run this when the run ends or needs you" },
   "max-iterations": {
@@ -173,6 +173,7 @@ const loopy = () => import("../commands/loopy.js");
 const planning = () => import("../commands/plan.js");
 const presets = () => import("../commands/presets.js");
 const authoring = () => import("../commands/authoring.js");
+const worktree = () => import("../commands/worktree.js");
 const driving = () => import("../commands/driving.js");
 
 export const WORK_COMMANDS: Record<string, Command> = {
@@ -215,7 +216,7 @@ export const WORK_COMMANDS: Record<string, Command> = {
   },
   "chain run": {
     usage: 'NAME [DIR] ["goal"]',
-    summary: "run a chain of chains.toml",
+    summary: "run presets one after another",
     words: [1, ANY],
     flags: EVERY_PRESET,
     load: async () => (await driving()).chainRunCommand,
@@ -230,7 +231,7 @@ export const WORK_COMMANDS: Record<string, Command> = {
   },
   list: {
     usage: "",
-    summary: "the presets",
+    summary: "the presets that can be run here",
     words: [0, 0],
     flags: [],
     reads: true,
@@ -366,10 +367,49 @@ export const WORK_COMMANDS: Record<string, Command> = {
     load: async () => (await import("../commands/rewind.js")).rewindCommand,
   },
   worktree: {
-    usage: "list|show|diff|merge|clean [RUN]",
+    usage: "list|show|diff|merge|clean",
     summary: "the worktrees and branches that runs have left",
     words: [0, 2],
-    flags: ["patch", "merge-strategy", "keep-worktree", "all", "force"],
-    load: async () => (await import("../commands/worktree.js")).worktreeCommand,
+    flags: [],
+    reads: true,
+    load: async () => (await worktree()).worktreeCommand,
+  },
+  "worktree list": {
+    usage: "",
+    summary: "list them",
+    words: [0, 0],
+    flags: [],
+    reads: true,
+    load: async () => (await worktree()).showCommand,
+  },
+  "worktree show": {
+    usage: "RUN",
+    summary: "show one",
+    words: [1, 1],
+    flags: [],
+    reads: true,
+    load: async () => (await worktree()).showCommand,
+  },
+  "worktree diff": {
+    usage: "RUN",
+    summary: "what one holds, committed or not",
+    words: [1, 1],
+    flags: ["patch"],
+    reads: true,
+    load: async () => (await worktree()).diffCommand,
+  },
+  "worktree merge": {
+    usage: "RUN",
+    summary: "send one through the merge queue",
+    words: [1, 1],
+    flags: ["merge-strategy", "keep-worktree", ...AGENT, ...LIMITS, "plain"],
+    load: async () => (await driving()).mergeCommand,
+  },
+  "worktree clean": {
+    usage: "[RUN]",
+    summary: "remove those that are merged",
+    words: [0, 1],
+    flags: ["all", "force"],
+    load: async () => (await worktree()).cleanCommand,
   },
 };
