@@ -8,6 +8,8 @@ import { initialState, type RunState } from "../core/state.js";
 import { START } from "../core/topics.js";
 import { homeDir } from "../host/home.js";
 import { packageFile } from "../host/package.js";
+import { withJournal } from "../journal/journal.js";
+import { readEvents } from "../journal/log.js";
 import type { LoopEvent } from "./options.js";
 
 type InRound = { runId: string; iteration: number };
@@ -61,13 +63,30 @@ export function peerEvents(
   onEvent: (event: PeerEvent) => void,
   env: Record<string, string | undefined> = process.env,
 ): (event: LoopEvent) => void {
+  const home = homeDir(env);
   /** `announced` is the last round to have had its `iteration.start`. */
   const runs = new Map<string, { state: RunState; announced: number }>();
-  return (event) => {
+  /** Holds what arrives while a resumed run's past is being read. */
+  let waiting: LoopEvent[] | null = null;
+
+  async function recall(resumed: RunEvent): Promise<void> {
+    const held = [resumed];
+    waiting = held;
+    const state = await stateBefore(resumed, home).finally(() => {
+      waiting = null;
+    });
+    if (state) runs.set(resumed.runId, { state, announced: 0 });
+    for (const event of held.slice(state ? 0 : 1)) hear(event);
+  }
+
+  function hear(event: LoopEvent): void {
     if (event.type === "activity") return;
-    if (event.type === "warning") return onEvent({ type: "log", level: "warn", message: event.message });
-    if ("spec" in event && event.spec.part?.kind !== "branch" && !runs.has(event.runId))
+    if (waiting) return void waiting.push(event);
+    if (event.type === "warning") return void onEvent({ type: "log", level: "warn", message: event.message });
+    if ("spec" in event && event.spec.part?.kind !== "branch" && !runs.has(event.runId)) {
+      if (event.type === "run.resumed") return void recall(event).catch((error) => process.emitWarning(error));
       runs.set(event.runId, { state: initialState(event.spec), announced: 0 });
+    }
     const run = runs.get(event.runId);
     if (!run) return;
     const before = run.state;
@@ -80,9 +99,17 @@ export function peerEvents(
         onEvent({ type: "iteration.start", iteration, maxIterations, runId: event.runId });
       run.announced = iteration;
     }
-    for (const translated of translate(event, before, run.state, homeDir(env))) onEvent(translated);
-  };
+    for (const translated of translate(event, before, run.state, home)) onEvent(translated);
+  }
+  return hear;
 }
+
+const stateBefore = ({ runId, seq }: RunEvent, home: string) =>
+  withJournal(home, async ({ database }) => {
+    let state: RunState | null = null;
+    for await (const event of readEvents(database, runId)) if (event.seq < seq) state = fold(state, event);
+    return state;
+  });
 
 const info = (message: string): PeerEvent[] => [{ type: "log", level: "info", message }];
 

@@ -1,8 +1,8 @@
 /** The rest of what `@mobrienv/autoloop` exports. These are synchronous, so they run on the caller's own Node. */
-import { existsSync } from "node:fs";
-import { dirname, join, resolve } from "node:path";
+import { resolve } from "node:path";
 import type { StopReason } from "../core/events.js";
 import { explain } from "../host/errors.js";
+import { checkoutTop } from "../workflows/loopy-folder.js";
 import { findPreset } from "../workflows/preset/find.js";
 import * as layers from "../workflows/preset/layers.js";
 import * as signal from "./signal.js";
@@ -71,13 +71,8 @@ export function emit(
 /** The settings that the preset in this folder would run with here. */
 export function loadProjectConfig(projectDir: string): Config {
   const [dir, env] = [process.cwd(), process.env];
-  const where = { dir, root: checkoutAround(dir) ?? dir, env };
+  const where = { dir, root: checkoutTop(dir), env };
   return layers.presetConfig(findPreset(resolve(projectDir), where, "run"), where).config;
-}
-
-function checkoutAround(dir: string): string | null {
-  if (existsSync(join(dir, ".git"))) return dir;
-  return dir === dirname(dir) ? null : checkoutAround(dirname(dir));
 }
 
 /** The settings in the text, over the defaults. */

@@ -123,6 +123,26 @@ test("a question is told and answered, and the signal stops the run", async ({ c
   expect(seen.at(-1)).toMatchObject({ type: "loop.finish", stopReason: "interrupted" });
 });
 
+test("the events of a resumed run go on from its earlier totals", async ({ create }) => {
+  const spend = `echo '{"cost_usd": 0.5}' > "$AUTOLOOP_USAGE_FILE";`;
+  const project = withBuilder(create, { builder: [spend + emit("wrong"), spend + emit("task.complete")] });
+  const { runId } = await project.run("--check", "true", "--review", "off", "--max-iterations", "1");
+  await project.resume("--events", join(project.lab, "events"));
+  const seen = project
+    .labFile("events")
+    .trim()
+    .split("\n")
+    .map((line) => JSON.parse(line));
+  expect(seen.slice(0, 3)).toMatchObject([{ type: "loop.start" }, { iteration: 2 }, { lastRejected: "wrong" }]);
+  expect(seen.at(-1)).toEqual({
+    type: "loop.finish",
+    runId,
+    iterations: 2,
+    stopReason: "completion_event",
+    costUsd: 1,
+  });
+});
+
 test("an option that cannot work is refused by name, before any agent is called", async ({ create }) => {
   const project = withBuilder(create, {});
   const refusals = await program(
