@@ -1299,6 +1299,7 @@ declare function dryRunGoal$1(goal: string, options?: RunOptions$1): Promise<Dry
 type PresetDryRun = DryRun & {
   preset: string;
   presetDir: string;
+  roles: string[];
   merges: string | null;
 };
 declare function dryRunPreset$1(preset: string, goal: string | null, options?: PresetOptions): Promise<PresetDryRun>;
