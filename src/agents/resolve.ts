@@ -41,7 +41,7 @@ export function refuseAcp(agent: string): void {
 /** What resolves to `agent` again. */
 export const choiceOf = ({ name, command, args, model, sandboxed, billing, ...rest }: AgentSpec): AgentChoice => ({
   ...{ adapter: name, agent: command, agentArgs: args, model: model ?? undefined, ...rest },
-  sandbox: sandboxed ? "auto" : "off",
+  sandbox: adapterOf(name).can.sandbox && !sandboxed ? "off" : "auto",
 });
 
 export function resolveAgent(choice: AgentChoice, dir: string, env: NodeJS.ProcessEnv): AgentSpec {

@@ -5,6 +5,7 @@ import type { Graph, PlanSource, RunSpec } from "../core/spec.js";
 import { badInput } from "../host/errors.js";
 import { goalSpec } from "../workflows/goal.js";
 import { agentOf } from "../workflows/plan/children.js";
+import { freezePresets } from "../workflows/plan/item-presets.js";
 import { graphOf } from "../workflows/plan/nodes.js";
 import { GOAL_LOOP } from "../workflows/roles.js";
 import type { Settings } from "../workflows/values.js";
@@ -13,6 +14,7 @@ import { commitTree } from "../workspace/merge.js";
 import { findCheckout, openRepository, type Repository } from "../workspace/repository.js";
 import { emptyTree } from "../workspace/trees.js";
 import { PLAN_GOAL } from "./latest-plan.js";
+import { warnerOf } from "./listener.js";
 import { type PlanOptions, personsPlace } from "./options.js";
 import { planSettings } from "./plan-settings.js";
 import { startRun, warnOfUncommitted } from "./start.js";
@@ -41,8 +43,10 @@ export async function plan(file?: string, options: PlanOptions = {}): Promise<Ru
   const open = read ? graphOf(read, found.phases).nodes.filter(({ state }) => state === "open").length : 0;
   const name = relative(main.root, found.file);
   const spec = goalSpec(PLAN_GOAL + name, asked, config, { dir, root: main.root, env }, planLimits(open));
-  // Found now, a missing agent costs nothing.
-  for (const item of read?.items ?? []) if (item.state === "open" && !item.optional) agentOf(spec, item, env);
+  // Found now, a missing agent or a bad preset costs nothing.
+  const toDo = (read?.items ?? []).filter(({ state, optional }) => state === "open" && !optional);
+  const cast = toDo.map((item) => ({ item, agent: agentOf(spec, item, env) }));
+  const presets = freezePresets(spec, cast, env, warnerOf(options));
 
   const source = { ...found, path: name.startsWith("..") ? join(".autoloop", basename(name)) : name };
   const complete = async (placed: RunSpec, repository: Repository): Promise<RunSpec> => {
@@ -51,7 +55,8 @@ export async function plan(file?: string, options: PlanOptions = {}): Promise<Ru
       repository.git.resolve(`HEAD:${source.path}`),
       warnOfUncommitted(main, options, [name, `${dirname(name)}/`]),
     ]);
-    return { ...placed, workflow: graphFor(settings, target, { ...source, isCommitted: Boolean(blob) }) };
+    const workflow = { ...graphFor(settings, target, { ...source, isCommitted: Boolean(blob) }), presets };
+    return { ...placed, workflow };
   };
   return startRun({ place, main, settings, options, spec, complete });
 }

@@ -1,7 +1,7 @@
 /** The settings of a goal or plan that come from files. */
-import { Config, type Layer, projectLayer, userLayer } from "./preset/layers.js";
+import { backendOnly, Config, type Layer, projectLayer, userLayer } from "./preset/layers.js";
 import { located, type Warning } from "./preset/toml.js";
-import { trusted } from "./preset/trust.js";
+import { allTrusted } from "./preset/trust.js";
 import { rememberedAgent } from "./remembered.js";
 import type { Settings } from "./values.js";
 
@@ -15,9 +15,8 @@ export function readConfig(
   const where = { dir, root, env };
   const warnings: Warning[] = [];
   const settingsIn = (layer: Layer) => {
-    const keys = ["backend.command", "backend.args", "backend.trust_all_tools"] as const;
-    const safe = Object.fromEntries(keys.map((key) => [key, trusted(layer[key], where, warnings)]));
-    return new Config([layer, safe]).settings();
+    const others = Object.entries(layer).filter(([key]) => !key.startsWith("backend."));
+    return new Config([Object.fromEntries(others), allTrusted(backendOnly(layer), where, warnings)]).settings();
   };
   const settings = layered(settingsIn(userLayer(where, warnings)), settingsIn(projectLayer(where, null, warnings)));
   for (const warning of warnings) warn(located(warning));

@@ -43,3 +43,28 @@ export function refusal(attempt: () => unknown): string {
   }
   throw new Error("nothing was refused");
 }
+
+/** The user's config folder, from a project. */
+export const USER = "../home/.config/autoloop";
+
+export const PAIR = `[[role]]
+id = "builder"
+emits = ["work.done"]
+prompt = "Build."
+[[role]]
+id = "critic"
+emits = ["task.complete"]
+prompt = "Judge."
+[handoff]
+"loop.start" = ["builder"]
+"work.done" = ["critic"]
+`;
+
+export const presetFiles = (config = "", topology = PAIR, name = "mine") => ({
+  [`presets/${name}/autoloops.toml`]: config,
+  [`presets/${name}/topology.toml`]: topology,
+});
+
+/** A project with the preset `mine`, and a stand-in for Claude as its default agent. */
+export const withPreset = (create, config?: string, topology?: string, files = {}, setup = {}) =>
+  install(create({ files: { ...presetFiles(config, topology), ...files }, git: "none", ...setup }), "claude");

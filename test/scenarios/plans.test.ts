@@ -423,7 +423,7 @@ describe("bad input", () => {
     plan_unknown_id: checklist("1. a\n  - Depends: 9"),
     plan_not_text: Buffer.from("- [ ] caf\xe9\n", "latin1"),
     plan_too_large: "- [ ] item\n".repeat(70_000),
-    preset_not_supported: checklist("a\n  - Preset: autofix"),
+    unknown_preset: checklist("a\n  - Preset: autofixx"),
   };
   test.for(Object.keys(mistakes))("%s is one line and exit 1, and starts nothing", async (code, { create }) => {
     const project = planned(create, mistakes[code]);

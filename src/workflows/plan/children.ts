@@ -1,11 +1,11 @@
 /** The runs that a plan spawns. */
 import { relative } from "node:path";
-import { resolveAgent } from "../../agents/resolve.js";
+import { choiceOf, resolveAgent } from "../../agents/resolve.js";
 import { oneLine, subjectOf } from "../../core/format.js";
 import { PLANNER } from "../../core/graph-state.js";
 import type { Graph, RunSpec } from "../../core/spec.js";
-import { badInput } from "../../host/errors.js";
 import { PLANNING_LOOP } from "../roles.js";
+import { type FrozenPresets, withPreset } from "./item-presets.js";
 import { leadOf, titleOf, toDo, type Unit } from "./nodes.js";
 import type { Plan, PlanItem } from "./plan.js";
 
@@ -13,7 +13,7 @@ const ABOUT_TESTS = /\b(tests?|specs?|tdd|pruebas?)\b|тест|テスト|测试|
 const TESTS_ON_THE_SIDE = /^(implement|fix|make|refactor)\b|\b(with|and|plus|including)( \w+){0,2} (tests?|specs?)\b/i;
 const CHANGE_TYPES = /^(feat|fix|docs|test|refactor|perf|style|build|ci|chore)(?:\([^)]*\))?!?:\s*/i;
 
-export type PlanSpec = RunSpec & { workflow: Graph };
+export type PlanSpec = RunSpec & { workflow: Graph & { presets?: FrozenPresets } };
 
 /** The project's check for an item: its phase's own, unless the user named one on the command line. */
 export function checkOf({ check }: RunSpec, { phases }: Plan, phase: string | null): string[] {
@@ -23,17 +23,11 @@ export function checkOf({ check }: RunSpec, { phases }: Plan, phase: string | nu
 
 export const verifyOf = (unit: Unit) => [...new Set(unit.flatMap(({ verify }) => verify))];
 
+/** With a preset, an item's model waits for the agent that the preset may name. */
 export function agentOf({ agent, dir }: RunSpec, item: PlanItem, env: NodeJS.ProcessEnv) {
-  if (item.preset) {
-    const message = `Item ${item.id} names the preset "${item.preset}", and presets are not supported.`;
-    throw badInput("preset_not_supported", message, "Remove its Preset: line.");
-  }
-  if (!item.agent && !item.model) return agent;
-  const same = !item.agent || item.agent === agent.command;
-  const choice = same
-    ? { agent: agent.command, agentArgs: agent.args, sandbox: agent.sandboxed ? undefined : ("off" as const) }
-    : { agent: item.agent ?? "" };
-  return resolveAgent({ ...choice, model: item.model ?? (same ? agent.model : null) ?? undefined }, dir, env);
+  if (!item.agent && (!item.model || item.preset)) return agent;
+  const choice = !item.agent || item.agent === agent.command ? choiceOf(agent) : { agent: item.agent };
+  return resolveAgent({ ...choice, ...(item.model && { model: item.model }) }, dir, env);
 }
 
 /** Its folder and its limits are filled in each time that a worker takes it up. */
@@ -56,7 +50,7 @@ export function itemSpec(parent: PlanSpec, ids: Ids, plan: Plan, unit: Unit, env
     `That is one item of the plan in ${planPath(parent)}. Do it and no other. You may add notes or items to the plan; the engine does the ticking.`,
     plan.context && `### About the plan\n${plan.context}`,
   ];
-  return {
+  const spec: RunSpec = {
     ...childOf(parent, ids.runId),
     goal: goal.filter(Boolean).join("\n\n"),
     item: {
@@ -72,6 +66,7 @@ export function itemSpec(parent: PlanSpec, ids: Ids, plan: Plan, unit: Unit, env
     check: commands.length > 0 ? { commands, source: parent.check?.source ?? "config" } : null,
     landing: { ...parent.workflow.landing, message: commitMessage(parent.workflow, title, ids.runId) },
   };
+  return withPreset(spec, first, parent.workflow.presets, env);
 }
 
 export function plannerSpec(parent: PlanSpec, ids: Ids): RunSpec {

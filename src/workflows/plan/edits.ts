@@ -37,7 +37,8 @@ export function judgeEdit(before: string, after: string, name: string, ownKey: s
       JSON.stringify([verify, agent, model, preset, optional]);
     const altered = now.items.find((item) => {
       const old = oldItems?.get(item.key);
-      return old ? terms(old) !== terms(item) : item.agent !== null;
+      if (old) return terms(old) !== terms(item);
+      return item.agent !== null || (item.preset !== null && item.preset !== oldItems?.get(ownKey)?.preset);
     });
     if (altered || JSON.stringify([was.phases, was.frontMatter]) !== JSON.stringify([now.phases, now.frontMatter])) {
       return refused(

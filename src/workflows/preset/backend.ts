@@ -1,4 +1,6 @@
 /** Which agent a preset's run, and each of its roles, gets. */
+import { isDeepStrictEqual } from "node:util";
+import { bypassesPermissions } from "../../agents/bypass.js";
 import {
   type AgentChoice,
   adapterNamed,
@@ -8,22 +10,23 @@ import {
   resolveAgent,
   SHELL,
 } from "../../agents/resolve.js";
-import { adapterOf } from "../../agents/table.js";
 import type { AgentSpec } from "../../core/spec.js";
 import { AutoloopError, brokenEnvironment } from "../../host/errors.js";
 import { packageFile } from "../../host/package.js";
 import { findProgram } from "../../host/path.js";
 import { shellQuote } from "../../host/shell.js";
 import { rememberedAgent } from "../remembered.js";
-import type { Settings } from "../values.js";
+import { SCHEMAS, type Settings } from "../values.js";
 import type { Where } from "./find.js";
 import { BACKEND, list, schemasOf } from "./keys.js";
 import type { Loaded } from "./load.js";
 import { checkPlaceholders } from "./texts.js";
-import { type Entries, entriesOf, located, optionSource, warningAt } from "./toml.js";
-import { trusted } from "./trust.js";
+import { type Entries, type Entry, entriesOf, located, optionSource, type Warning, warningAt } from "./toml.js";
+import { allTrusted } from "./trust.js";
 
-const FIELDS = { ...schemasOf(BACKEND), disallowed_tools: list };
+const FIELDS = { ...schemasOf(BACKEND), disallowed_tools: list, sandbox: SCHEMAS.sandbox };
+
+const CHOSEN = optionSource("--agent");
 
 type Backend = Entries<typeof FIELDS>;
 
@@ -47,119 +50,132 @@ function adapterIn({ kind, command }: Backend): string | null {
   return /\s-|^\w[^/]*\s/.test(command.value) ? SHELL : adapterNamed(command.value);
 }
 
+/** What is left of a backend for another agent. */
+const agentless = ({ kind, command, args, model, ...rest }: Backend): Backend => rest;
+
 /** Field by field, but what was meant for one kind of agent is not handed to another. */
 function over(below: Backend, above: Backend): Backend {
   const [old, next] = [adapterIn(below), adapterIn(above)];
-  const { kind, command, args, model, ...neutral } = below;
-  return { ...(old && next && old !== next ? neutral : below), ...above };
+  return { ...(old && next && old !== next ? agentless(below) : below), ...above };
 }
 
-function backendOf({ agent, adapter, agentArgs, model, promptAsArgument }: AgentChoice): Backend {
-  const values = { kind: adapter, command: agent, args: agentArgs, model };
-  const entries = entriesOf(
-    { ...values, prompt_mode: agent && (promptAsArgument ? "arg" : "stdin") },
-    optionSource(""),
-  );
+/** A choice that was made on the command line, or by a parent run. */
+function backendOf({
+  agent,
+  adapter,
+  agentArgs,
+  model,
+  promptAsArgument,
+  trustAllTools,
+  sandbox,
+}: AgentChoice): Backend {
+  const values = { kind: adapter, command: agent, args: agentArgs, model, sandbox, trust_all_tools: trustAllTools };
+  const entries = entriesOf({ ...values, prompt_mode: agent && (promptAsArgument ? "arg" : "stdin") }, CHOSEN);
   return Object.fromEntries(entries.map((entry) => [entry.key, entry]));
 }
 
 export function castAgents(
   loaded: Loaded,
-  where: Where,
-  asked: Settings,
-  warn: (message: string) => void,
-  inherited?: Inherited,
+  request: Where & { asked: Settings; warn(message: string): void },
+  parent?: Inherited,
 ) {
-  const { config, layers, own, warnings } = loaded;
-  const merged = (some: object[]) => some.map((layer) => backendIn(layer, "backend.")).reduce(over, {});
-  // Trust is settled layer by layer, so that a tracked file cannot undo the user's own choice.
-  const trust = layers.map((layer) => layer["backend.trust_all_tools"]).filter((entry) => entry !== undefined);
-  const filed = merged(inherited ? own : layers);
-  const given: AgentChoice = inherited && (inherited.fixed || !adapterIn(filed)) ? choiceOf(inherited.agent) : asked;
-  const remembered = given.agent || adapterIn(filed) ? undefined : rememberedAgent(where.dir, where.env, warn);
-  const { kind, command, args, model, ...neutral } = filed;
-  const fallsBack = inherited?.fixed === false && !adapterIn(filed);
-  const base = fallsBack
-    ? { ...backendOf(given), ...filed }
-    : { ...backendOf({ agent: remembered }), ...(given.agent ? neutral : filed), ...backendOf(given) };
-  base.trust_all_tools = trust.findLast((entry) => trusted(entry, where, warnings).value !== undefined);
-  const sandbox = given.sandbox ?? config.given("backend.sandbox");
-  const resolved = (backend: Backend) => resolveBackend(backend, sandbox, loaded, where);
-  const agent = resolved(base);
+  const { warnings } = loaded;
+  const { asked, dir, env, warn } = request;
+  const dropped: Warning[] = [];
+  const layers = (parent ? loaded.own : loaded.layers).map((layer) => backendIn(layer, "backend."));
+  const filed = layers.map((layer) => allTrusted(layer, request, dropped)).reduce(over, {});
+  const namesNone = adapterIn(filed) === null;
 
-  /** Undefined when it is the run's. */
+  const replacement = parent?.fixed ? choiceOf(parent.agent) : asked.agent ? asked : null;
+  const usual = () => (parent ? choiceOf(parent.agent) : { agent: rememberedAgent(dir, env, warn) });
+  const chosen = replacement
+    ? { ...agentless(filed), ...backendOf(replacement) }
+    : { ...(namesNone && backendOf(usual())), ...filed };
+  const base = { ...chosen, ...backendOf(asked) };
+  const handedDown = parent?.agent.withoutTools ?? [];
+  const agent = resolveBackend(base, handedDown, loaded, request);
+  // Nothing was lost if the user has allowed it too, or has put a command of their own in the agent's place.
+  if (!bypassesPermissions(agent) && !(replacement && agent.name === SHELL)) warnings.push(...dropped);
+  const meantFor = adapterIn(loaded.own.map((layer) => backendIn(layer, "backend.")).reduce(over, {})) ?? agent.name;
+
+  /** The agent that keys such as `backend_model` or `review.model` make of the run's. Undefined if it is the same. */
   function agentUnder(prefix: string, entries: object, tools?: Backend["disallowed_tools"]): AgentSpec | undefined {
-    const { model, ...rest } = backendIn(entries, prefix);
-    const isOwnAgent = adapterIn(rest) !== null;
-    const meantFor = adapterIn(merged(own));
-    const isForeign = !isOwnAgent && meantFor !== null && meantFor !== agent.name;
-    if (model?.value && isForeign) warnings.push(unusedModel(model, agent.command));
-    const role: Backend = { ...rest, ...(model && !isForeign && { model }) };
-    if (tools?.value?.length)
-      role.disallowed_tools = { ...tools, value: [...(base.disallowed_tools?.value ?? []), ...tools.value] };
-    if (!Object.values(role).some(({ value }) => value !== undefined)) return undefined;
-    const below = isOwnAgent && given.agent ? { ...filed, trust_all_tools: base.trust_all_tools } : base;
-    const its = resolved(over(below, role));
-    return JSON.stringify(its) === JSON.stringify(agent) ? undefined : its;
+    const { model, ...own } = allTrusted(backendIn(entries, prefix), request, warnings);
+    if (!model && !tools && Object.keys(own).length === 0) return undefined;
+    const namesOwn = adapterIn(own) !== null;
+    // Claude's "opus" means nothing to the Codex that has replaced it.
+    const takesModel = namesOwn || meantFor === agent.name;
+    if (model?.value && !takesModel) warnings.push(unusedModel(model, agent));
+    const below = namesOwn && replacement ? { ...filed, ...backendOf({ sandbox: asked.sandbox }) } : base;
+    const backend = over(below, {
+      ...own,
+      ...(model && takesModel && { model }),
+      ...(tools && { disallowed_tools: tools }),
+    });
+    const its = resolveBackend(backend, [...handedDown, ...(base.disallowed_tools?.value ?? [])], loaded, request);
+    return isDeepStrictEqual(its, agent) ? undefined : its;
   }
   return { agent, agentUnder };
 }
 
-const unusedModel = (model: NonNullable<Backend["model"]>, command: string) =>
-  warningAt(
-    model,
-    "unused-key",
-    `${model.key} has no effect, as the agent is ${command}, which does not take that model.`,
-  );
+const unusedModel = (model: Entry, { command }: AgentSpec) =>
+  warningAt(model, "unused-key", `${model.key} has no effect, as the agent is ${command}.`);
 
-function resolveBackend(
-  backend: Backend,
-  sandbox: AgentChoice["sandbox"],
-  { ref, warnings }: Loaded,
-  where: Where,
-): AgentSpec {
-  const { kind, prompt_mode: mode, model, disallowed_tools: tools } = backend;
-  const [command, args] = [trusted(backend.command, where, warnings), trusted(backend.args, where, warnings)];
-  for (const entry of [command, args]) if (entry?.source.file) checkPlaceholders(entry);
-  const fill = (text: string, quote = (path: string) => path) =>
-    text
-      .replaceAll("{{PRESET_DIR}}", () => quote(ref.dir))
-      .replaceAll("{{TOOL_PATH}}", () => quote(packageFile("bin", "autoloop")));
-  let blamed: Backend[keyof Backend];
-  try {
-    for (blamed of [kind, mode, command]) if (blamed?.value) refuseAcp(blamed.value);
-    const adapter = adapterIn(backend) ?? undefined;
-    const written = command?.value ?? adapter;
-    const found =
-      written && [where.dir, ref.dir].map((dir) => findProgram(fill(written), where.env, dir)).find(Boolean);
-    const program = found && (fill(written).includes("/") ? found : written);
-    const isLine = !program && written !== undefined && !isOneWord(written);
-    if (isLine) requireFirstWord(fill(written), where);
-    const choice: AgentChoice = {
-      ...{ adapter: isLine ? SHELL : adapter, sandbox, withoutTools: tools?.value },
-      agent: program
-        ? adapter === SHELL
-          ? shellQuote(program)
-          : program
-        : written && fill(written, isLine ? shellQuote : undefined),
-      agentArgs: args?.value?.map((arg) => fill(arg)),
-      promptAsArgument: mode?.value ? mode.value === "arg" : !isLine,
-      trustAllTools: trusted(backend.trust_all_tools, where, warnings)?.value,
-    };
+/** An error names the line that chose the agent. */
+function resolveBackend(backend: Backend, withoutTools: string[], { ref, warnings }: Loaded, where: Where): AgentSpec {
+  const { kind, prompt_mode: mode, command, args, model, disallowed_tools: tools } = backend;
+  for (const entry of [kind, mode, command]) blaming(entry, () => refuseAcp(entry?.value ?? ""));
+  for (const entry of [command, args]) if (entry?.source !== CHOSEN) checkPlaceholders(entry);
+  const agent = blaming(command ?? kind, () => {
+    const { isLine, ...program } = programOf(backend, ref.dir, where);
     // The --model flag is refused for a shell command. A file's model is only passed over.
-    const takesModel = choice.adapter !== SHELL || model?.source.label === "";
-    const agent = resolveAgent({ ...choice, model: takesModel ? model?.value : undefined }, where.dir, where.env);
-    if (model?.value && !takesModel) warnings.push(unusedModel(model, agent.command));
-    if (tools?.value?.length && !adapterOf(agent.name).can.dropTools)
-      warnings.push(
-        warningAt(tools, "unused-key", `${tools.key} has no effect: tools cannot be taken from ${agent.command}.`),
-      );
-    return agent;
+    const takesModel = program.adapter !== SHELL || model?.source === CHOSEN;
+    const choice: AgentChoice = {
+      ...{ ...program, model: takesModel ? model?.value : undefined, sandbox: backend.sandbox?.value },
+      agentArgs: args?.value?.map((arg) => filled(arg, ref.dir)),
+      promptAsArgument: mode?.value ? mode.value === "arg" : !isLine,
+      withoutTools: [...new Set([...withoutTools, ...(tools?.value ?? [])])],
+      trustAllTools: backend.trust_all_tools?.value,
+    };
+    return resolveAgent(choice, where.dir, where.env);
+  });
+  if (model?.value && agent.model === null) warnings.push(unusedModel(model, agent));
+  if (tools?.value?.length && !agent.withoutTools)
+    warnings.push(
+      warningAt(tools, "unused-key", `${tools.key} has no effect: ${agent.command} cannot go without a tool.`),
+    );
+  return agent;
+}
+
+function blaming<T>(entry: Entry | undefined, attempt: () => T): T {
+  try {
+    return attempt();
   } catch (error) {
-    if (!(error instanceof AutoloopError) || !blamed?.source.file) throw error;
-    const message = located(warningAt(blamed, error.code, `${blamed.key}: ${error.message}`));
+    if (!(error instanceof AutoloopError) || !entry?.source.file) throw error;
+    const message = located(warningAt(entry, error.code, `${entry.key}: ${error.message}`));
     throw new AutoloopError(error.fault, error.code, message, error.next);
   }
+}
+
+/** `{{STATE_DIR}}` is not known until the run has started. */
+const filled = (text: string, presetDir: string, quote = (path: string) => path) =>
+  text
+    .replaceAll("{{PRESET_DIR}}", () => quote(presetDir))
+    .replaceAll("{{TOOL_PATH}}", () => quote(packageFile("bin", "autoloop")));
+
+/** A command is one executable if there is such a file, and otherwise a shell line if it can be one. */
+function programOf(backend: Backend, presetDir: string, where: Where) {
+  const adapter = adapterIn(backend) ?? undefined;
+  const written = backend.command?.value ?? adapter;
+  if (written === undefined) return { isLine: false };
+  const name = filled(written, presetDir);
+  const found = findProgram(name, where.env, where.dir) ?? findProgram(name, where.env, presetDir);
+  const program = found && name.includes("/") ? found : name;
+  if (found || isOneWord(name) || (backend.kind?.value ?? SHELL) !== SHELL)
+    return { isLine: false, adapter, agent: adapter === SHELL ? shellQuote(program) : program };
+  const line = filled(written, presetDir, shellQuote);
+  requireFirstWord(line, where);
+  return { isLine: true, adapter: SHELL, agent: line };
 }
 
 /** A missing program whose path has a space would otherwise pass for a shell line, and fail in round 1. */

@@ -6,7 +6,7 @@ import { presetOf, type RunSpec } from "../../core/spec.js";
 import { badInput } from "../../host/errors.js";
 import { packageFile } from "../../host/package.js";
 import { requirePreset, type Where } from "./find.js";
-import { type Loaded, loadPreset } from "./load.js";
+import { type Loaded, type LoadOptions, loadPreset } from "./load.js";
 import { compile, stepOf } from "./spec.js";
 import { isInside } from "./trust.js";
 
@@ -21,17 +21,22 @@ export function spawnedSteps(names: string[], parent: RunSpec, env: NodeJS.Proce
   const budget = presetOf(parent)?.chainBudget ?? DEFAULT_CHAIN_BUDGET;
   const options = { chainBudget: { ...budget, maxDepth: budget.maxDepth - 1 }, withoutProject: parent.check !== null };
   return names.map((name) => {
-    const loaded = loadPreset(requirePreset(name, where, "step"), where, options);
-    refuseIfChanged(loaded, startedAt);
-    if (loaded.config.get("preset.merges"))
-      throw badInput("bad_chain", `${name} merges a worktree, which only the user may ask for.`, "Leave it out.");
+    const loaded = loadForChild(name, where, options, startedAt);
     const request = { ...where, asked: { protect: parent.protect }, warn() {} };
     return stepOf(compile(loaded, name, request, { agent: parent.agent, fixed: true, check: parent.check }).spec);
   });
 }
 
+/** `startedAt` is null while no agent of the run has had a turn. */
+export function loadForChild(name: string, where: Where, options: LoadOptions, startedAt: number | null): Loaded {
+  const loaded = loadPreset(requirePreset(name, where, "step"), where, options);
+  if (startedAt !== null) refuseIfChanged(loaded, startedAt);
+  if (!loaded.config.get("preset.merges")) return loaded;
+  throw badInput("bad_preset", `${name} merges a worktree, so it cannot be part of this run.`, "Name another preset.");
+}
+
 /** A folder's scripts count too, as its hooks run them. The time of change is one that `touch` cannot set back. */
-export function refuseIfChanged({ ref, files }: Loaded, startedAt: number): void {
+function refuseIfChanged({ ref, files }: Loaded, startedAt: number): void {
   const isOurs = (path: string) => isInside(packageFile("presets"), path);
   const inFolder =
     ref.isSingleFile || isOurs(ref.dir) ? [] : ["", ...readdirSync(ref.dir, { recursive: true, encoding: "utf8" })];

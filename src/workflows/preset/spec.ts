@@ -17,8 +17,8 @@ import { configText, errorAt, located, type Warning } from "./toml.js";
 
 export type PresetRequest = Where & LoadOptions & { asked: Settings; warn(message: string): void };
 
-/** What a child run takes from its parent. */
-type Parent = Inherited & { check: CheckSpec | null };
+/** What a child run takes from its parent. A plan's item `hasOwnCheck`, and gets none from the preset. */
+type Parent = Inherited & { check: CheckSpec | null; hasOwnCheck?: boolean };
 
 /** Everything that can be wrong with the preset is found here, before anything is spent. */
 export function presetSpec(ref: PresetRef, goal: string | null, request: PresetRequest) {
@@ -45,9 +45,9 @@ export function compile(
     // The reviewer reads the goal's other criteria in the goal.
     ...criteriaIn(goal).filter(({ command }) => command),
   ];
-  const check = presetCheck(loaded, request, asked.check, criteria, parent?.check);
+  const check = parent?.hasOwnCheck ? null : presetCheck(loaded, request, asked.check, criteria, parent?.check);
 
-  const { agent, agentUnder } = castAgents(loaded, request, asked, warn, parent);
+  const { agent, agentUnder } = castAgents(loaded, request, parent);
   const cast = ({ timeoutMs, ...role }: Role, own: AgentSpec | undefined): Role => ({
     ...role,
     ...(timeoutMs && { timeoutMs: Math.min(timeoutMs, asked.roundTimeout ?? timeoutMs) }),

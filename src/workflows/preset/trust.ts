@@ -2,9 +2,11 @@
 import { spawnSync } from "node:child_process";
 import { existsSync, realpathSync } from "node:fs";
 import { join, relative } from "node:path";
-import { argsWithoutBypass, bypassesPermissions, lineWithoutBypass } from "../../agents/bypass.js";
+import { isDeepStrictEqual } from "node:util";
+import { argsWithoutBypass, lineWithoutBypass } from "../../agents/bypass.js";
 import { Git } from "../../workspace/git.js";
 import { userConfigDir, type Where } from "./find.js";
+import { configPaths } from "./layers.js";
 import { type Entry, type Warning, warningAt } from "./toml.js";
 
 export const isInside = (folder: string, path: string) => !/^\.\.(\/|$)/.test(relative(folder, path));
@@ -18,19 +20,31 @@ function isTracked(file: string, { root, env }: Where): boolean {
   return status !== 0 || stdout !== "";
 }
 
-/** A command, its arguments or `trust_all_tools`, less any bypass that a tracked file asks for. */
-export function trusted<T extends Entry<string | string[] | boolean | undefined> | undefined>(
-  entry: T,
-  where: Where,
-  warnings: Warning[],
-): T {
-  if (!entry?.value || !entry.source.file) return entry;
-  const { key, value, source } = entry;
-  const bypasses = value === true || bypassesPermissions({ command: "", args: [value].flat() });
-  if (!bypasses || !isTracked(source.file as string, where)) return entry;
-  const allow = `To allow it, pass the flag with --agent-arg, or set backend.trust_all_tools = true in ${join(userConfigDir(where.env), "config.toml")}.`;
-  const message = `${key} would turn permission checks off. That part is dropped, as the repository tracks this file. ${allow}`;
+/** What is left of an entry once it turns no checks off; undefined if nothing is. */
+function harmless({ key, value }: Entry): unknown {
+  if (/trust_all_tools$/.test(key)) return value ? undefined : value;
+  if (/sandbox$/.test(key)) return value === "off" ? undefined : value;
+  if (/args$/.test(key) && Array.isArray(value)) return argsWithoutBypass(value);
+  return /command$/.test(key) && typeof value === "string" ? lineWithoutBypass(value) : value;
+}
+
+/** One of an agent's settings, less any bypass if a tracked file holds it. */
+export function trusted(entry: Entry, where: Where, warnings: Warning[]): Entry {
+  const [value, { file }] = [harmless(entry), entry.source];
+  if (!file || isDeepStrictEqual(value, entry.value) || !isTracked(file, where)) return entry;
+  const allow = /sandbox$/.test(entry.key)
+    ? "pass --sandbox off"
+    : `pass the flag with --agent-arg, or set backend.trust_all_tools = true in ${configPaths(null, where).user}`;
+  const message = `${entry.key} would turn permission checks off. That is dropped, as the repository tracks this file. To allow it, ${allow}.`;
   warnings.push(warningAt(entry, "bypass-dropped", message));
-  const kept = value === true ? undefined : Array.isArray(value) ? argsWithoutBypass(value) : lineWithoutBypass(value);
-  return { ...entry, value: kept };
+  return { ...entry, value };
+}
+
+/** A setting that is dropped whole leaves a lower layer's in force. */
+export function allTrusted<T extends Record<string, Entry>>(entries: T, where: Where, warnings: Warning[]): T {
+  const kept = Object.entries(entries).flatMap(([name, entry]) => {
+    const safe = trusted(entry, where, warnings);
+    return safe === entry || safe.value !== undefined ? [[name, safe]] : [];
+  });
+  return Object.fromEntries(kept);
 }
