@@ -7,7 +7,8 @@ import { COMMANDS, type Command, FLAGS, type Flag, type FlagName, type Flags, LO
 
 const EVERYWHERE: FlagName[] = ["json", "help", "version", "no-color", "no-emoji"];
 
-const DESIGN_ONE = '`autoloop run autopreset "what it is for"` has an agent write a preset, which you can read first.';
+const DESIGN_ONE =
+  "`autoloop init --preset NAME` writes a preset to edit, and `autoloop plan --prompt` has an agent divide the work.";
 
 /** Commands and flags of other tools that go by another name here, or by none. */
 const ELSEWHERE = new Map([
@@ -22,6 +23,18 @@ const ELSEWHERE = new Map([
 
 /** These read `--` themselves: after a preset, what follows it is for the agent. */
 const KEEP_DASHES = ["run", "chain run"];
+
+/** Presets of `@mobrienv/autoloop` that are not bundled. The user may have their own of these names. */
+const NOT_BUNDLED = new Map([
+  ["autodebug", "`autofix` finds a bug's cause and fixes it."],
+  ["autopreset", DESIGN_ONE],
+  ["autoarchitect", DESIGN_ONE],
+]);
+
+export function refuseIfNotBundled(name: string): void {
+  const instead = NOT_BUNDLED.get(name);
+  if (instead) throw badInput("unknown_preset", `There is no preset "${name}".`, instead);
+}
 
 function refuseIfElsewhere(name: string, code: string): void {
   const instead = ELSEWHERE.get(name);
@@ -40,6 +53,7 @@ export function commandNamed(name: string): Command {
   const command = Object.hasOwn(COMMANDS, name) ? COMMANDS[name] : undefined;
   if (command) return command;
   refuseIfElsewhere(name, "unknown_command");
+  refuseIfNotBundled(name);
   const [first = "", second] = name.split(" ");
   if (membersOf(first).length > 0) throw unknownMember(first, second);
   const names = [...listedCommands(), ...listPresets(here())].map((row) => row.name);

@@ -7,6 +7,7 @@ import { badInput } from "../host/errors.js";
 import { orElse } from "../host/files.js";
 import { nearest } from "../host/suggest.js";
 import { findPreset, listPresets } from "../workflows/preset/find.js";
+import { refuseIfNotBundled } from "./arguments.js";
 import { optionsOf, readAssignment, readText } from "./inputs.js";
 import type { FlagName, Flags } from "./table.js";
 
@@ -28,7 +29,8 @@ export async function readRunLine(words: string[], flags: Flags): Promise<RunLin
   }
   if (flag) return presetLine("preset", flags[flag] ?? "", words, flags);
   const [first = "", ...rest] = words;
-  if (await namesPreset(first, rest.length === 0 || rest[0] === "--")) return presetLine("preset", first, rest, flags);
+  const standsApart = rest.length === 0 || rest[0] === "--" || (rest.length === 1 && /\s/.test(rest.join()));
+  if (await namesPreset(first, standsApart)) return presetLine("preset", first, rest, flags);
 
   const stray = FOR_PRESETS.find((name) => flags[name] !== undefined);
   if (stray) {
@@ -51,16 +53,17 @@ const isProjectFolder = (word: string) =>
   orElse(false, () => statSync(word).isDirectory()) && (/^\.|\//.test(word) || existsSync(join(word, "chains.toml")));
 
 /** A word that was surely meant for a preset, and names none, must not be paid for as a goal. */
-async function namesPreset(word: string, isAlone: boolean): Promise<boolean> {
+async function namesPreset(word: string, standsApart: boolean): Promise<boolean> {
   const hasSpace = /\s/.test(word);
   if (/^(@|-|$)/.test(word) || word.length > LONGEST_NAME_CHARS || (hasSpace && !/^\.{0,2}\//.test(word))) return false;
   const where = await whereOf(placeOf({ cwd: "." }));
   if (findPreset(word, where, "run")) return true;
   if (hasSpace) return false;
+  refuseIfNotBundled(word);
   const names = listPresets(where).map(({ name }) => name);
   const meant = nearest(word, names);
   const isPath = /\/|\.toml$|^\.\.?$/i.test(word);
-  if (!meant && !isPath && !(isAlone && /^auto/i.test(word))) return false;
+  if (!meant && !isPath && !(standsApart && /^auto/i.test(word))) return false;
   const hint = isPath
     ? "A preset is a folder that holds autoloops.toml, or one .toml file."
     : meant

@@ -40,6 +40,8 @@ describe("run", () => {
     [["run", "autocdoe", "Fix it"], /no preset "autocdoe".*Did you mean autocode/],
     [["autocdoe", "Fix it"], /Did you mean autocode/],
     [["run", "autoeverything"], /no preset.*autoloop list/],
+    [["run", "automagic", "Fix it"], /no preset "automagic"/],
+    [["run", "autodebug", "the", "crash"], /no preset "autodebug".*autofix/],
     [["run", "./gone", "Fix it"], /no preset ".\/gone".*autoloops.toml/],
     [["run", "Fix it", "--set", "a.b=1"], /--set is for a preset/],
     [["run", "Fix it", "--metric", "true"], /--metric is for a preset/],
