@@ -4,7 +4,7 @@ import { DatabaseSync } from "node:sqlite";
 import { BIN, createLab, expectEqual, interleaved, type Row, ratio } from "./lab.ts";
 import { BUSY_AGENT } from "./rounds.ts";
 
-const NODE = [process.execPath, "-e", "0"];
+export const NODE = [process.execPath, "-e", "0"];
 
 export function commands(): Row[] {
   using lab = createLab(100);
@@ -37,7 +37,7 @@ export function commands(): Row[] {
 }
 
 /** Fills the journal with copies of one real run. */
-function copyRun(file: string, runId: string, copies: number): void {
+export function copyRun(file: string, runId: string, copies: number): void {
   using database = new DatabaseSync(file);
   database.exec(`create temp table copies as
     with recursive counter(n) as (select 1 union all select n + 1 from counter where n < ${copies}) select n from counter`);
@@ -48,9 +48,11 @@ function copyRun(file: string, runId: string, copies: number): void {
   ]) {
     const columns = database.prepare(`select name from pragma_table_info('${table}')`).all();
     const values = columns.map(({ name }) =>
-      name === key ? "'copy-' || n" : name === "created_at" ? "created_at - n" : name,
+      name === key ? "'copy-' || n" : name === "created_at" || name === "ended_at" ? `${name} - n` : name,
     );
     database.exec(`insert into ${table} select ${values} from ${table}, copies where ${key} = '${runId}'`);
   }
-  database.exec(`update totals set value = value * ${copies + 1}`);
+  const times = (...names: string[]) => names.map((name) => `${name} = ${name} * ${copies + 1}`);
+  database.exec(`update totals set ${times("value")}`);
+  database.exec(`update tallies set ${times("runs", "priced", "iterations", "worked_ms", "cost_usd")}`);
 }

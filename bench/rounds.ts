@@ -30,21 +30,46 @@ function starts(lab: Lab, play: () => void): number[] {
 
 const meanGap = (times: number[]) => (times.at(-1) - times[0]) / (times.length - 1);
 
-const loop = (lab: Lab, rounds: number) =>
-  expectEqual(lab.autoloop("run", "Keep going", "--agent", "agent", "-i", String(rounds)).iterations, rounds);
+/** Two roles that take turns with BUSY_AGENT's event, each call routed and told of the one before. */
+export const RELAY = {
+  "presets/relay/autoloops.toml": "review.enabled = false\nhooks.post_run = 'true'\n",
+  "presets/relay/topology.toml": `${["first", "second"].map((id) => `[[role]]\nid = "${id}"\nprompt = "Go on."\nemits = ["${id}.done", "task.complete"]\n`).join("")}
+[handoff]
+"loop.start" = ["first"]
+"first.done" = ["second"]
+"second.done" = ["first"]
+`,
+};
 
-function perRound(files: number, rounds: number): Row {
-  using lab = createLab(files);
-  lab.program("agent", BUSY_AGENT);
+export const RELAY_AGENT = BUSY_AGENT.replace('"continue"', `"'$AUTOLOOP_ROLE'.done"`);
+
+const loop = (lab: Lab, rounds: number, ...preset: string[]) =>
+  expectEqual(
+    lab.autoloop("run", ...preset, "Keep going", "--agent", "agent", "-i", String(rounds)).iterations,
+    rounds,
+  );
+
+function perRound(files: number, rounds: number, ...preset: string[]): Row {
+  const isPreset = preset.length > 0;
+  using lab = createLab(files, isPreset ? RELAY : {});
+  lab.program("agent", isPreset ? RELAY_AGENT : BUSY_AGENT);
   const turns = Array.from({ length: 5 }, () => ({
     floor: meanGap(starts(lab, () => lab.sh(shellLoop(rounds)))),
-    ours: meanGap(starts(lab, () => loop(lab, rounds))),
+    ours: meanGap(starts(lab, () => loop(lab, rounds, ...preset))),
   }));
   const [ours, floor] = [median(turns.map(({ ours }) => ours)), median(turns.map(({ floor }) => floor))];
-  return ratio(`A round, ${files.toLocaleString("en")} files`, ours, floor, "shell loop", 1.3);
+  return ratio(
+    `A ${isPreset ? "preset's " : ""}round, ${files.toLocaleString("en")} files`,
+    ours,
+    floor,
+    "shell loop",
+    1.3,
+  );
 }
 
 export const rounds = (): Row[] => [perRound(100, 100), perRound(20_000, 20)];
+
+export const presetRounds = (): Row[] => [perRound(100, 100, "relay")];
 
 export function longRun(): Row[] {
   using lab = createLab(100);
@@ -78,7 +103,8 @@ export function longRun(): Row[] {
   ];
 }
 
-export function oneLineFix(): Row[] {
+/** What it takes to have one line fixed and verified. `claim` is how the agent says that it is done. */
+function fixRows(subject: string, claim: string, mostBytes: number, ...preset: string[]): Row[] {
   using lab = createLab(100, {
     "package.json": '{"scripts": {"test": "node --test"}}',
     "add.js": "exports.add = (a, b) => a - b;\n",
@@ -87,17 +113,13 @@ export function oneLineFix(): Row[] {
   lab.program(
     "agent",
     `wc -c >> "$LAB/prompts"
-    if [ $AUTOLOOP_ROLE = reviewer ]; then autoloop emit review.passed; else echo 'exports.add = (a, b) => a + b;' > add.js; fi`,
+    if [ $AUTOLOOP_ROLE = reviewer ]; then autoloop emit review.passed; else echo 'exports.add = (a, b) => a + b;' > add.js; ${claim}; fi`,
   );
-  expectEqual(lab.autoloop("run", "Fix the add function", "--agent", "agent").outcome, "verified");
+  expectEqual(lab.autoloop("run", ...preset, "Fix the add function", "--agent", "agent").outcome, "verified");
   const prompts = lab.read("prompts").trim().split("\n").map(Number);
-
-  lab.program("agent", `wc -c > "$LAB/prompt-$AUTOLOOP_ITERATION"; seq 2000\n${BUSY_AGENT}`);
-  loop(lab, 100);
-  const [early, late] = [10, 100].map((round) => Number(lab.read(`prompt-${round}`)));
   return [
     {
-      work: "Agent calls for a one-line fix",
+      work: `Agent calls for ${subject}`,
       ours: String(prompts.length),
       against: "peer, as stated: 4",
       value: prompts.length,
@@ -110,8 +132,18 @@ export function oneLineFix(): Row[] {
       against: "peer, as stated: 6,616",
       value: prompts[0],
       unit: " bytes",
-      target: 2000,
+      target: mostBytes,
     },
+  ];
+}
+
+export function oneLineFix(): Row[] {
+  using lab = createLab(100);
+  lab.program("agent", `wc -c > "$LAB/prompt-$AUTOLOOP_ITERATION"; seq 2000\n${BUSY_AGENT}`);
+  loop(lab, 100);
+  const [early, late] = [10, 100].map((round) => Number(lab.read(`prompt-${round}`)));
+  return [
+    ...fixRows("a one-line fix", "true", 2000),
     {
       work: "Prompt of round 100",
       ours: `${late} bytes`,
@@ -122,6 +154,9 @@ export function oneLineFix(): Row[] {
     },
   ];
 }
+
+/** Its prompt may be half the peer's. */
+export const presetFix = () => fixRows("a one-line fix by `autocode`", "autoloop emit task.complete", 3308, "autocode");
 
 export function flood(): Row[] {
   const said = `{"type":"assistant","message":{"id":"m","content":[{"type":"text","text":"${"word ".repeat(200)}"}]}}`;

@@ -32,6 +32,13 @@ const QUICK = {
   doctor: "overview",
   triage: "overview",
   inspect: "inspect",
+  list: "presets",
+  "chain list": "presets",
+  "config show": "presets",
+  "config path": "presets",
+  "hooks list": "presets",
+  "hooks show": "presets",
+  "worktree list": "worktree",
 };
 
 /** The other modules that the same first word may lead to. */

@@ -10,6 +10,8 @@ import { isAlive } from "../journal/lease.js";
 import { FORMAT_VERSION } from "../journal/migrations.js";
 import { readConfig } from "../workflows/config.js";
 import { withLimits } from "../workflows/goal.js";
+import { inspectPreset } from "../workflows/preset/inspect.js";
+import { located } from "../workflows/preset/toml.js";
 import type { Settings } from "../workflows/values.js";
 import { detectCheck } from "../workspace/detect-check.js";
 import { Git } from "../workspace/git.js";
@@ -19,6 +21,7 @@ import { type Place, type PlaceOptions, placeOf } from "./options.js";
 import { health, stats, unfinishedIn } from "./overview.js";
 import { withCheckout } from "./scope.js";
 import { openCards } from "./status.js";
+import { projectPresets } from "./topology.js";
 import { worktrees } from "./worktrees.js";
 
 type Finding = { status: "ok" | "warn" | "fail"; detail: string };
@@ -33,7 +36,7 @@ const ok = (detail: string): Finding => ({ status: "ok", detail });
 const warn = (detail: string): Finding => ({ status: "warn", detail });
 
 /** What a check throws is its failure. */
-const CHECKS: Record<string, (patient: Patient) => Finding | Finding[] | Promise<Finding | Finding[]>> = {
+const CHECKS: Record<string, (patient: Patient) => Finding | Promise<Finding>> = {
   node: () => ok(process.version),
 
   async git({ dir, env, isGit }) {
@@ -104,7 +107,10 @@ const CHECKS: Record<string, (patient: Patient) => Finding | Finding[] | Promise
   },
 };
 
-async function examine(name: string, check: () => ReturnType<(typeof CHECKS)[string]>): Promise<Diagnosis["checks"]> {
+async function examine(
+  name: string,
+  check: () => Finding | Finding[] | Promise<Finding>,
+): Promise<Diagnosis["checks"]> {
   try {
     return [await check()].flat().map((finding) => ({ name, ...finding }));
   } catch (error) {
@@ -123,8 +129,14 @@ export async function doctor(options: PlaceOptions = {}): Promise<Diagnosis> {
     patient.settings = readConfig(patient.dir, patient.root, (message) => warnings.push(warn(message)), patient.env);
     return warnings.length > 0 ? warnings : ok("The settings can be read.");
   });
-  const checks = await Promise.all(Object.entries(CHECKS).map(([name, check]) => examine(name, () => check(patient))));
-  return { projectDir: patient.root, checks: [...checks.flat(), ...config] };
+  const checks = Object.entries(CHECKS).map(([name, check]) => examine(name, () => check(patient)));
+  const presets = projectPresets(patient).map((ref) =>
+    examine(`preset ${ref.name}`, () => {
+      const faults = inspectPreset(ref, patient).warnings.map((fault) => warn(`${located(fault)} (${fault.kind})`));
+      return faults.length > 0 ? faults : ok("It loads, and its topology has no fault.");
+    }),
+  );
+  return { projectDir: patient.root, checks: (await Promise.all([...checks, config, ...presets])).flat() };
 }
 
 /** All that an operator asks first, and the commands that the answers call for. */

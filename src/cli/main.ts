@@ -9,8 +9,8 @@ if (argv.length === 1 && argv[0] === "--version") {
   process.getBuiltinModule("node:fs").writeSync(1, `${version}\n`);
 } else {
   process.getBuiltinModule("node:module").enableCompileCache?.();
-  const [name = ""] = argv;
-  const quick = Object.hasOwn(QUICK_BUNDLES, name) && new URL(`${QUICK_BUNDLES[name]}.js`, import.meta.url).href;
+  const name = [`${argv[0]} ${argv[1]}`, `${argv[0]}`].find((words) => Object.hasOwn(QUICK_BUNDLES, words));
+  const quick = name && new URL(`${QUICK_BUNDLES[name]}.js`, import.meta.url).href;
   const { dispatch }: typeof import("./dispatch.js") = await (quick ? import(quick) : import("./dispatch.js"));
   process.exitCode = await dispatch(argv);
 }

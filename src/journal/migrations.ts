@@ -21,6 +21,7 @@ const MIGRATIONS: string[][] = [
     "create index runs_by_root on runs (root, created_at) where parent_id is null",
     "create index runs_by_parent on runs (parent_id) where parent_id is not null",
     "create index runs_by_outcome on runs (outcome, created_at)",
+    "create index runs_by_branch on runs (branch) where branch is not null",
     "create index runs_by_end on runs (root, outcome, ended_at) where parent_id is null",
     `create table rounds (run_id text not null, call integer not null, iteration integer not null, role text not null,
       purpose text not null, tree_before text, tree_after text, started_at bigint not null, seq integer, ended text,

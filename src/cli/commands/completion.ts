@@ -1,4 +1,5 @@
 /** Each shell's script only passes the words typed so far to `__complete`, so it never goes out of date. */
+import { presets } from "../../api/presets.js";
 import { loops } from "../../api/status.js";
 import { badInput } from "../../host/errors.js";
 import { didYouMean } from "../../host/suggest.js";
@@ -63,16 +64,20 @@ async function candidates(before: string[], typed: string): Promise<string[]> {
   const words = before.filter((word, at) => !word.startsWith("-") && !flagSpelled(before[at - 1])?.value);
   if (words[0] === "help") words.shift();
   const name = [words.slice(0, 2).join(" "), words[0] ?? ""].find((name) => Object.hasOwn(COMMANDS, name));
-  const command = COMMANDS[name ?? ""];
+  // Any other first word is a preset's name or a goal.
+  const command = COMMANDS[name ?? "run"];
   if (typed.startsWith("-")) return [...(command?.flags ?? []), "json", "help"].map((flag) => `--${flag}`);
-  if (words.length === 0) return listedCommands().map((row) => row.name.replace(/ .*/, ""));
+  if (words.length === 0)
+    return [...listedCommands().map((row) => row.name.replace(/ .*/, "")), ...(await presetNames())];
   const members = words.length === 1 ? membersOf(words[0] ?? "") : [];
   const isFirst = words.join(" ") === name;
   return [...members, ...(isFirst ? await valuesFor(command?.usage ?? "") : [])];
 }
 
+const presetNames = async () => (await presets()).map(({ name }) => name);
+
 /** What may stand first in a usage, or be a flag's value. */
 async function valuesFor(usage: string): Promise<string[]> {
   if (/^\[?RUN\b/.test(usage)) return (await loops({ all: true })).map(({ run_id }) => run_id);
-  return choicesIn(usage);
+  return /^\[?PRESET\b|^NAME\|DIR$/.test(usage) ? presetNames() : choicesIn(usage);
 }

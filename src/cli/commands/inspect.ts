@@ -52,6 +52,22 @@ function transcriptOf(words: string[], flags: Flags) {
   return transcript({ ...choice, round: rounds[0], role: flags.role });
 }
 
+/** Only these two load the readers of presets. */
+async function topologyIn([preset, cwd, extra]: string[], flags: Flags) {
+  if (extra !== undefined || (preset !== undefined && flags.run !== undefined))
+    throw badInput("bad_usage", "That is more than one preset.", "Name a preset, or a run with --run.");
+  const { topology, edgesOf, located } = await import("../../api/topology.js");
+  const value = await topology({
+    preset,
+    cwd,
+    runId: flags.run,
+    profiles: flags.profile,
+    noDefaultProfiles: flags["no-default-profiles"],
+  });
+  const text = value.warnings.map((warning) => `${warning.kind}: ${located(warning)}`).join("\n");
+  return { value, edges: () => edgesOf(value), warnings: text ? [{ title: "Warnings", text }] : [] };
+}
+
 function gistOf({
   run,
   iteration,
@@ -195,6 +211,36 @@ const INSPECTORS: Record<Artifact, Inspector> = {
       tableOf(value.archives, ["source_file", "dest_file", "reason"], "Archived"),
     ];
     return { value, blocks };
+  },
+
+  async topology(words, flags) {
+    const { value, edges, warnings } = await topologyIn(words, flags);
+    const roles = value.roles.map(({ id, access, emits }) => ({ role: id, access, emits: emits.join(", ") }));
+    const handoffs = Object.entries(value.handoff).map(([event, to]) => ({ event, roles: to.join(", ") }));
+    const gates = value.gates.map((gate) => ({ ...gate, evidence: gate.evidence.map(({ key }) => key).join(", ") }));
+    const blocks = [
+      tableOf(
+        roles,
+        ["role", "access", "emits"],
+        `${value.name}: completes with ${[...value.requiredEvents, value.completion].join(", ")}`,
+      ),
+      tableOf(handoffs, ["event", "roles"], "Handoffs"),
+      ...(gates.length > 0 ? [tableOf(gates, ["event", "evidence", "blocked", "failed"], "Gates")] : []),
+      ...warnings,
+    ];
+    const graph = () => print(edges().map(([from, event, to]) => asText(`[${from}] --${event}--> [${to}]`)));
+    return { value, blocks, own: { graph } };
+  },
+
+  async profiles(words, flags) {
+    const { value, warnings } = await topologyIn(words, flags);
+    const { name, fragments } = value;
+    const texts = fragments.map(({ profile, role, file, text }) => ({
+      title: `${profile} adds to ${role} (${file})`,
+      text: text.trim(),
+    }));
+    const blocks = texts.length > 0 ? texts : [{ text: `No profile adds to ${name}.` }];
+    return { value: { name, fragments, warnings: value.warnings }, blocks: [...blocks, ...warnings] };
   },
 
   async chain(words, flags) {

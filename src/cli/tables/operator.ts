@@ -38,6 +38,8 @@ const ARTIFACTS = {
   chain: ["[RUN]", "a chain's steps, or another run's children", ["run", "limit"]],
   artifacts: ["[RUN]", "what a run has left behind", ["run"]],
   diff: ["[RUN] A B", "how two rounds differ in prompt, output, cost and events", ["run"]],
+  topology: ["[PRESET]", "a preset's roles, handoffs, gates and faults", ["run", "profile", "no-default-profiles"]],
+  profiles: ["[PRESET]", "what the active profiles add to a preset's roles", ["run", "profile", "no-default-profiles"]],
 } satisfies Record<string, [usage: string, summary: string, flags: FlagName[]]>;
 
 export type Artifact = keyof typeof ARTIFACTS;
