@@ -42,7 +42,7 @@ const QUICK = {
 };
 
 /** The other modules that the same first word may lead to. */
-const ALSO = { plan: ["loopy"], loops: ["listing"] };
+const ALSO = { plan: ["loopy"], loops: ["listing"], inspect: ["help"] };
 
 /** Leaves out the commands that a quick bundle is never asked for. */
 const onlyCommands = (...kept) => ({
@@ -71,18 +71,24 @@ async function bundle(folder, replace) {
     define: {
       PACKAGE_VERSION: JSON.stringify(JSON.parse(readFileSync(join(root, "package.json"), "utf8")).version),
       BUNDLE_TO_PACKAGE: JSON.stringify(relative(folder, root)),
-      QUICK_BUNDLES: JSON.stringify(QUICK),
     },
   };
-  const entryPoints = { main: "src/cli/main.ts", sdk: "src/api/sdk.ts", reap: "src/host/reap.ts" };
+  const entryPoints = { dispatch: "src/cli/dispatch.ts", sdk: "src/api/sdk.ts", reap: "src/host/reap.ts" };
   await Promise.all([
+    // Every command starts here, so it shares no chunk.
+    build({
+      ...shared,
+      entryPoints: { main: "src/cli/main.ts" },
+      plugins: [lazyBuiltins],
+      define: { ...shared.define, QUICK_BUNDLES: JSON.stringify(QUICK) },
+    }),
     build({ ...shared, entryPoints, plugins: [lazyBuiltins] }),
     // Split apart from the rest: loading the twenty chunks that all commands share takes longer than these commands' own work.
     ...[...new Set(Object.values(QUICK))].map((name) =>
       build({
         ...shared,
         entryPoints: { [name]: "src/cli/dispatch.ts" },
-        plugins: [lazyBuiltins, onlyCommands(name, "help", ...(ALSO[name] ?? []))],
+        plugins: [lazyBuiltins, onlyCommands(name, ...(ALSO[name] ?? []))],
         chunkNames: `${name}-[hash]`,
       }),
     ),

@@ -10,7 +10,8 @@ if (argv.length === 1 && argv[0] === "--version") {
 } else {
   process.getBuiltinModule("node:module").enableCompileCache?.();
   const name = [`${argv[0]} ${argv[1]}`, `${argv[0]}`].find((words) => Object.hasOwn(QUICK_BUNDLES, words));
-  const quick = name && new URL(`${QUICK_BUNDLES[name]}.js`, import.meta.url).href;
-  const { dispatch }: typeof import("./dispatch.js") = await (quick ? import(quick) : import("./dispatch.js"));
+  const wantsHelp = argv.some((word) => /^(-h|-V|--help|--version)(=|$)/.test(word));
+  const bundle = name && !wantsHelp ? QUICK_BUNDLES[name] : "dispatch";
+  const { dispatch }: typeof import("./dispatch.js") = await import(new URL(`${bundle}.js`, import.meta.url).href);
   process.exitCode = await dispatch(argv);
 }

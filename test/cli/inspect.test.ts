@@ -1,3 +1,5 @@
+import { rmSync } from "node:fs";
+import { join } from "node:path";
 import * as fc from "fast-check";
 import { expect } from "vitest";
 import { csvLines, markdownLines } from "../../src/cli/sheet.js";
@@ -121,6 +123,117 @@ test("a plan's items are found from it, and their cost is counted once", async (
   expect((await project.json("loops", "show", `${runId}.1`)).error.code).toBe("unknown_run");
 });
 
+const PAIR = {
+  "presets/pair/autoloops.toml": `review.enabled = false
+acceptance.review = "off"
+acceptance.verify_cmd = "test -f {{STATE_DIR}}/made && test -f {{PRESET_DIR}}/topology.toml"
+progress.metric_cmd = "cat value"
+`,
+  "presets/pair/topology.toml": `[[role]]
+id = "maker"
+prompt = "Make it."
+emits = ["made"]
+
+[[role]]
+id = "closer"
+prompt = "Close it."
+emits = ["task.complete"]
+
+[handoff]
+"loop.start" = ["maker"]
+made = ["closer"]
+`,
+  ".autoloop/profiles/strict/pair/maker.md": "Be strict.\n",
+  value: "1\n",
+};
+
+const PAIR_ROLES = {
+  maker: [
+    `${costs(1)}; echo $((count + 1)) > value; touch "$AUTOLOOP_STATE_DIR/made"
+    autoloop emit issue.discovered "id=i1; summary=slow start, at times; owner=maker"
+    autoloop emit slice.started 'id=s1 description="the first; of two"'
+    autoloop emit task.complete; autoloop emit made`,
+  ],
+  closer: [
+    `autoloop emit issue.resolved "id=i1 resolution=cached it"; autoloop emit slice.committed id=s1 commit_hash=abc123
+    autoloop emit task.complete`,
+  ],
+};
+
+test("a preset's run shows its routes, refusals, metric, coordination and profiles", async ({ create }) => {
+  const project = create({ files: PAIR, roles: PAIR_ROLES });
+  await project.cli(...project.runArgs("pair", "Make it", "--profile", "repo:strict"));
+  const inspect = (...words: string[]) => project.json("inspect", ...words);
+  expect(await inspect("journal", "--topic", "iteration.start,event.invalid")).toMatchObject([
+    { iteration: 1, fields: { recent_event: "loop.start", suggested_roles: "maker", allowed_events: "made" } },
+    { iteration: 1, fields: { emitted: "task.complete" } },
+    { iteration: 2, fields: { recent_event: "made" } },
+  ]);
+  expect((await inspect("progress")).series.at(-1)).toMatchObject({ value: 2 });
+  expect(await inspect("coordination")).toMatchObject({
+    issues: [
+      { id: "i1", status: "resolved", summary: "slow start, at times", owner: "maker", resolution: "cached it" },
+    ],
+    slices: [{ id: "s1", status: "committed", description: "the first; of two" }],
+    commits: [{ slice: "s1", commit_hash: "abc123" }],
+  });
+  expect((await inspect("profiles")).fragments).toMatchObject([{ profile: "repo:strict", role: "maker" }]);
+  expect((await inspect("profiles", "pair")).fragments).toEqual([]);
+  expect(await inspect("topology")).toMatchObject({
+    ...{ name: "pair", completion: "task.complete", warnings: [], handoff: { made: ["closer"] } },
+    roles: [{ id: "maker", emits: ["made"] }, { id: "closer" }],
+  });
+  expect((await project.cli("inspect", "topology", "presets/pair", "--format", "graph")).stdout).toBe(
+    "[start] --loop.start--> [maker]\n[maker] --made--> [closer]\n[closer] --task.complete--> [done]\n",
+  );
+});
+
+test("a chain's steps are inspected by their ids, verified with their own paths, and paid for once", async ({
+  create,
+}) => {
+  const project = create({ files: PAIR, roles: PAIR_ROLES });
+  const { runId } = (await project.cli(...project.runArgs("--chain", "pair,pair", "Make it"))).json;
+  const steps = [1, 2].map((number) => ({ name: "pair", runId: `${runId}.${number}`, costUsd: 1 }));
+  expect(await project.json("inspect", "chain")).toMatchObject({ outcome: "all_steps_complete", steps });
+  expect(await project.json("loops", "show", `${runId}.2`)).toMatchObject({ preset: "pair", trigger: "chain" });
+  expect((await project.json("inspect", "metrics")).map(({ run_id, role }) => `${run_id.at(-1)} ${role}`)).toEqual([
+    "1 maker",
+    "1 closer",
+    "2 maker",
+    "2 closer",
+  ]);
+  expect((await project.json("inspect", "prompt", "1", "--run", `${runId}.2`)).prompt).toBe(project.prompt(2, "maker"));
+  expect((await project.json("stats")).presets).toMatchObject([{ runs: 1, costUsd: 2 }]);
+  expect((await project.json("verify")).reconcile).toBe("confirmed");
+  rmSync(join(project.dir, ".autoloop/runs", `${runId}.1`, "made"));
+  expect(await project.json("verify")).toMatchObject({ reconcile: "false_done", failures: [{ exitCode: 1 }] });
+});
+
+test("doctor gives the file and line of each fault in the project's presets", async ({ create }) => {
+  const topology = PAIR["presets/pair/topology.toml"];
+  const faulty = {
+    "presets/autofix/autoloops.toml": "",
+    "presets/autofix/topology.toml": topology.replace('made = ["closer"]', 'made = ["maker"]'),
+    "presets/torn.toml": "\n[[role\n",
+  };
+  const project = create({ files: { ...PAIR, ...faulty }, as: "claude" });
+  const { code, json } = await project.cli("doctor", "--json");
+  const found = (preset: string, status: string, detail: RegExp) => ({
+    name: `preset ${preset}`,
+    status,
+    detail: expect.stringMatching(detail),
+  });
+  expect([code, json.checks.filter(({ name }) => name.startsWith("preset"))]).toEqual([
+    2,
+    [
+      found("autofix", "warn", /topology\.toml, line [67]: .*closer.*orphan-role/),
+      found("autofix", "warn", /topology\.toml, line \d+: .*completion-unreachable/),
+      found("pair", "ok", /no fault/),
+      found("torn", "fail", /torn\.toml, line 2/),
+    ],
+  ]);
+});
+
 test.for([
   [[], /Use one of: prompt, output, journal/],
   [["metrics", "--format", "cvs"], /--format cannot be "cvs"/],
@@ -130,6 +243,8 @@ test.for([
   [["journal", "--iter", "last"], /--iter cannot be "last"/],
   [["journal", "some-run", "--all-runs"], /cannot go with one run/],
   [["diff", "1"], /needs two rounds/],
+  [["topology"], /No preset is named/],
+  [["topology", "autocod"], /Did you mean autocode/],
   [["usage"], /No run has been made/],
 ])("inspect %j is bad input", async ([words, message], { create }) => {
   expect(await create({ git: "none" }).cli("inspect", ...words)).toMatchObject({

@@ -336,6 +336,7 @@ const LINES = {
   "run --revi": "--review",
   "run --review e": "each",
   "completion z": "zsh",
+  "run autoco": "autocode",
 };
 
 test("bash completes commands, flags, their values and runs", async ({ create }) => {
