@@ -28,8 +28,8 @@ const commandsOf = ({ graph, spec }: RunState) =>
 
 /** A chain's checks are its steps', each with its own preset's paths. */
 async function ownersOfChecks({ database }: Journal, view: View): Promise<View[]> {
-  const ids = chainSummary(view.runId, view.state)?.steps.flatMap(({ runId }) => runId ?? []) ?? [];
-  return [...(await Promise.all(ids.map((id) => loadRun(database, id)))), view];
+  const ids = chainSummary(view.runId, view.state)?.steps.flatMap(({ runId }) => runId ?? []);
+  return ids ? Promise.all(ids.map((id) => loadRun(database, id))) : [view];
 }
 
 /** Runs the check that the run froze, on the files as they are now. What the journal says of the run stays as it is. */
