@@ -4,7 +4,15 @@ import { choiceOf, resolveAgent } from "../agents/resolve.js";
 import { childrenOf } from "../core/batch.js";
 import type { Ending } from "../core/events.js";
 import { DEFAULT_LIMITS } from "../core/limits.js";
-import { type AgentSpec, type Chain, type Limits, lineageOf, type RunSpec } from "../core/spec.js";
+import {
+  type AgentSpec,
+  type Chain,
+  type Limits,
+  lineageOf,
+  type Role,
+  type RunSpec,
+  type Workflow,
+} from "../core/spec.js";
 import { isFinished, type RunState } from "../core/state.js";
 import { badInput } from "../host/errors.js";
 import { type Journal, withJournal } from "../journal/journal.js";
@@ -180,8 +188,8 @@ async function goOn(journal: Journal, runId: string, place: Place, asked: Settin
 
 function revised(state: RunState, asked: Settings, place: Place): Pick<RunSpec, "agent" | "limits" | "workflow"> {
   const { spec, ending, iterations } = state;
-  const { workflow } = spec;
   const agent = agentAgain(spec, asked, place);
+  const workflow = agent.command === spec.agent.command ? spec.workflow : recast(spec, agent, asked, place);
   const nowMetered = spec.agent.billing.mode === "subscription" && agent.billing.mode !== "subscription";
   const maxCostUsd = spec.limits.maxCostUsd ?? (nowMetered ? DEFAULT_LIMITS.maxCostUsd : null);
   const limits = { ...spec.limits, maxCostUsd };
@@ -190,6 +198,20 @@ function revised(state: RunState, asked: Settings, place: Place): Pick<RunSpec, 
   const usedUp = ending?.stopReason === "max_iterations" && iterations >= limits.maxIterations;
   const more = usedUp && !asked.maxIterations ? limits.maxIterations : undefined;
   return { agent, workflow, limits: withLimits(limits, { addIterations: more, ...asked }) };
+}
+
+/** A role that had the run's agent, with a model or tools of its own, follows the run to its new one. */
+function recast(spec: RunSpec, agent: AgentSpec, asked: Settings, place: Place): Workflow {
+  const { workflow } = spec;
+  if (workflow.kind === "chain") return { ...workflow, steps: workflow.steps.map((step) => ({ ...step, agent })) };
+  if (workflow.kind === "graph" || !workflow.preset) return workflow;
+  const follow = (role: Role): Role =>
+    role.agent?.command === spec.agent.command
+      ? { ...role, agent: agentAgain({ ...spec, agent: role.agent }, asked, place) }
+      : role;
+  const { preset, reviewer } = workflow;
+  const checkup = preset.checkup && { ...preset.checkup, role: follow(preset.checkup.role) };
+  return { ...workflow, reviewer: follow(reviewer), preset: { ...preset, roles: preset.roles.map(follow), checkup } };
 }
 
 /** A step that used up its rounds gets as many again, and that must not be taken from the steps after it. */

@@ -83,6 +83,14 @@ describe("run", () => {
     for (const call of [1, 2]) expect(project.labFile(`maker.${call}.args`)).toMatch(/^--own --json -x .*Make it/s);
   });
 
+  test("on resume, a role with settings of its own follows the run to a new agent", async ({ create }) => {
+    const [[file, text]] = Object.entries(solo("maker", OWN_AGENT));
+    const files = { [file]: text.replace("emits =", 'backend_args = ["--role"]\nemits =') };
+    const project = create({ files, roles: { maker: [`[ "$1" = mended ] || exit 7; ${done()}`] } });
+    expect((await project.cli("maker", "Make it")).code).toBe(2);
+    expect(await project.resume("--agent", `${project.agent} mended`)).toMatchObject({ code: 0 });
+  });
+
   test("--profile adds to a role, and --no-default-profiles leaves the usual ones out", async ({ create }) => {
     const fragments = {
       ".autoloop/profiles/terse/maker/maker.md": "Be terse.",
