@@ -3,9 +3,9 @@ import { basename, dirname, join, relative } from "node:path";
 import { PLAN_DEFAULTS, planLimits } from "../core/limits.js";
 import type { Graph, PlanSource, RunSpec } from "../core/spec.js";
 import { badInput } from "../host/errors.js";
-import { goalSpec } from "../workflows/goal.js";
+import { defaultsFor, goalSpec } from "../workflows/goal.js";
 import { agentOf } from "../workflows/plan/children.js";
-import { freezePresets } from "../workflows/plan/item-presets.js";
+import { agentsOf, freezePresets } from "../workflows/plan/item-presets.js";
 import { graphOf } from "../workflows/plan/nodes.js";
 import { GOAL_LOOP } from "../workflows/roles.js";
 import type { Settings } from "../workflows/values.js";
@@ -47,6 +47,8 @@ export async function plan(file?: string, options: PlanOptions = {}): Promise<Ru
   const toDo = (read?.items ?? []).filter(({ state, optional }) => state === "open" && !optional);
   const cast = toDo.map((item) => ({ item, agent: agentOf(spec, item, env) }));
   const presets = freezePresets(spec, cast, env, warnerOf(options));
+  const agents = [spec.agent, ...cast.map(({ agent }) => agent), ...agentsOf(presets)];
+  spec.limits.maxCostUsd ??= defaultsFor(agents, planLimits(open)).maxCostUsd;
 
   const source = { ...found, path: name.startsWith("..") ? join(".autoloop", basename(name)) : name };
   const complete = async (placed: RunSpec, repository: Repository): Promise<RunSpec> => {

@@ -5,7 +5,7 @@ import { type AgentSpec, type CheckSpec, DEFAULT_RECALL, type Hook, type Limits,
 import { badInput } from "../host/errors.js";
 import { detectCheck } from "../workspace/detect-check.js";
 import { layered } from "./config.js";
-import type { Where } from "./preset/find.js";
+import { isInside, type Where } from "./preset/find.js";
 import { GOAL_LOOP } from "./roles.js";
 import type { Settings } from "./values.js";
 
@@ -72,8 +72,7 @@ function roundHooks({ hooks }: Settings): Hook[] {
 }
 
 function requireInside(glob: string, dir: string, root: string): string {
-  if (!/^\.\.(\/|$)/.test(relative(root, resolve(dir, glob))))
-    return isAbsolute(glob) ? `./${relative(dir, glob)}` : glob;
+  if (isInside(root, resolve(dir, glob))) return isAbsolute(glob) ? `./${relative(dir, glob)}` : glob;
   throw badInput("bad_value", `--protect ${glob} is outside ${root}.`, "Name paths in the project.");
 }
 

@@ -110,6 +110,17 @@ describe("a plan's item with a preset", () => {
     expect(project.promptOf("b", 2)).toMatch(/Your role: builder.*test -f b.txt` does not pass/s);
   });
 
+  test("its preset's metered agent brings back the cap that a subscription lifts", async ({ create }) => {
+    const header = async (config: string) => {
+      const files = presetFiles(`${QUIET}${config}`, topology);
+      const env = { CLAUDE_CODE_OAUTH_TOKEN: "made-up" };
+      const project = planned(create, checklist(item("a")), { ...setup, files, env, as: "claude", work: done });
+      return (await project.cli("plan", "--check", "true")).stdout;
+    };
+    expect(await header("")).toMatch(/no spend cap.*VERIFIED/s);
+    expect(await header('backend.command = "sh"\nbackend.args = ["-c", "claude"]')).toMatch(/limits.*\$20/);
+  });
+
   test("an agent cannot add an item that names one", async ({ create }) => {
     const add = `printf -- '- [ ] b\\n  - Preset: mine\\n' >> PLAN.md`;
     const project = planned(create, checklist("a"), {

@@ -49,6 +49,12 @@ export function freezePresets(
   return frozen;
 }
 
+/** The agents that the presets bring with them. */
+export const agentsOf = ({ loops }: FrozenPresets): AgentSpec[] =>
+  Object.values(loops).flatMap((own) =>
+    [own, own.loop.reviewer, ...(own.loop.preset?.roles ?? [])].flatMap(({ agent }) => agent ?? []),
+  );
+
 /** An item's spec, with the loop of the preset that it names. */
 export function withPreset(
   spec: RunSpec,

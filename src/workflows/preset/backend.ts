@@ -119,7 +119,7 @@ export function castAgents(
 }
 
 const unusedModel = (model: Entry, { command }: AgentSpec) =>
-  warningAt(model, "unused-key", `${model.key} has no effect, as the agent is ${command}.`);
+  warningAt(model, "unused-key", `${model.key} has no effect, as the agent is "${command}".`);
 
 /** An error names the line that chose the agent. */
 function resolveBackend(backend: Backend, withoutTools: string[], { ref, warnings }: Loaded, where: Where): AgentSpec {
@@ -142,7 +142,7 @@ function resolveBackend(backend: Backend, withoutTools: string[], { ref, warning
   if (model?.value && agent.model === null) warnings.push(unusedModel(model, agent));
   if (tools?.value?.length && !agent.withoutTools)
     warnings.push(
-      warningAt(tools, "unused-key", `${tools.key} has no effect: ${agent.command} cannot go without a tool.`),
+      warningAt(tools, "unused-key", `${tools.key} has no effect, as tools cannot be taken from "${agent.command}".`),
     );
   return agent;
 }

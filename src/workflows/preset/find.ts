@@ -1,7 +1,7 @@
 /** Where presets are. Listing them must be quick, so nothing here parses one. */
 import { readdirSync, statSync } from "node:fs";
 import { homedir } from "node:os";
-import { basename, dirname, join, resolve } from "node:path";
+import { basename, dirname, join, relative, resolve } from "node:path";
 import { oneLine } from "../../core/format.js";
 import { badInput } from "../../host/errors.js";
 import { orElse, readEditedOrEmpty } from "../../host/files.js";
@@ -28,6 +28,8 @@ export const configHome = (env: NodeJS.ProcessEnv) =>
   resolve(env.XDG_CONFIG_HOME || join(env.HOME || homedir(), ".config"));
 
 export const userConfigDir = (env: NodeJS.ProcessEnv) => join(configHome(env), "autoloop");
+
+export const isInside = (folder: string, path: string) => !/^\.\.(\/|$)/.test(relative(folder, path));
 
 export const isFile = (path: string) => orElse(false, () => statSync(path).isFile());
 

@@ -5,10 +5,9 @@ import { DEFAULT_CHAIN_BUDGET, type Step } from "../../core/preset.js";
 import { presetOf, type RunSpec } from "../../core/spec.js";
 import { badInput } from "../../host/errors.js";
 import { packageFile } from "../../host/package.js";
-import { requirePreset, type Where } from "./find.js";
+import { isInside, requirePreset, type Where } from "./find.js";
 import { type Loaded, type LoadOptions, loadPreset } from "./load.js";
 import { compile, stepOf } from "./spec.js";
-import { isInside } from "./trust.js";
 
 /** The user's own checkout, and not a worktree of it. */
 export const usersPlace = ({ dir, root, checkout }: RunSpec, env: NodeJS.ProcessEnv): Where => ({

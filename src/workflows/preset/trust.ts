@@ -5,11 +5,9 @@ import { join, relative } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { argsWithoutBypass, lineWithoutBypass } from "../../agents/bypass.js";
 import { Git } from "../../workspace/git.js";
-import { userConfigDir, type Where } from "./find.js";
+import { isInside, userConfigDir, type Where } from "./find.js";
 import { configPaths } from "./layers.js";
 import { type Entry, type Warning, warningAt } from "./toml.js";
-
-export const isInside = (folder: string, path: string) => !/^\.\.(\/|$)/.test(relative(folder, path));
 
 function isTracked(file: string, { root, env }: Where): boolean {
   if (isInside(userConfigDir(env), file) || !existsSync(join(root, ".git"))) return false;
