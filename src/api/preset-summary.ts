@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { childrenOf } from "../core/batch.js";
 import type { Outcome, StopReason } from "../core/events.js";
@@ -47,10 +48,12 @@ export function chainSummary(runId: string, state: RunState): ChainSummary | nul
 
 /** The Markdown that a preset, or each step of a chain, has left. */
 export function documentsOf(runId: string, state: RunState): string[] {
+  // Notes move to the checkout when their worktree is removed.
+  const { root, checkout } = state.spec;
   const ids =
     chainSummary(runId, state)?.steps.flatMap((step) => step.runId ?? []) ?? (presetOf(state.spec) ? [runId] : []);
   return ids
-    .map((id) => notesPath(state.spec.root, id))
+    .map((id) => notesPath(existsSync(root) ? root : checkout, id))
     .flatMap((dir) =>
       listNotes(dir).flatMap((name) => (/^(?!waves\/|chains\/).*\.md$/.test(name) ? [join(dir, name)] : [])),
     );

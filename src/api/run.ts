@@ -203,7 +203,14 @@ function revised(state: RunState, asked: Settings, place: Place): Pick<RunSpec, 
 /** A role that had the run's agent, with a model or tools of its own, follows the run to its new one. */
 function recast(spec: RunSpec, agent: AgentSpec, asked: Settings, place: Place): Workflow {
   const { workflow } = spec;
-  if (workflow.kind === "chain") return { ...workflow, steps: workflow.steps.map((step) => ({ ...step, agent })) };
+  if (workflow.kind === "chain") {
+    const steps = workflow.steps.map((step) => ({
+      ...step,
+      agent,
+      workflow: recast({ ...spec, ...step }, agent, asked, place),
+    }));
+    return { ...workflow, steps };
+  }
   if (workflow.kind === "graph" || !workflow.preset) return workflow;
   const follow = (role: Role): Role =>
     role.agent?.command === spec.agent.command

@@ -58,14 +58,7 @@ export function commandNamed(name: string): Command {
   if (membersOf(first).length > 0) throw unknownMember(first, second);
   const names = [...listedCommands(), ...listPresets(here())].map((row) => row.name);
   const otherwise = 'To work on a goal, use: autoloop run "goal". `autoloop help` lists the commands.';
-  // Two letters swapped are a likelier slip than one too many.
-  const letters = (word: string) => [...word].sort().join("");
-  const swapped = names.filter((other) => letters(other) === letters(name));
-  throw badInput(
-    "unknown_command",
-    `Unknown command "${name}".`,
-    didYouMean(name, swapped, didYouMean(name, names, otherwise)),
-  );
+  throw badInput("unknown_command", `Unknown command "${name}".`, didYouMean(name, names, otherwise));
 }
 
 const here = () => ({ dir: process.cwd(), root: checkoutTop(process.cwd()), env: process.env });

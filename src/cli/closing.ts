@@ -1,6 +1,6 @@
 import { relative } from "node:path";
 import type { RunSummary } from "../api/summary.js";
-import { duration, listSome, oneLine, plural } from "../core/format.js";
+import { asTyped, duration, listSome, oneLine, plural } from "../core/format.js";
 import { isFinished } from "../core/state.js";
 import type { Paint } from "./output.js";
 import { cardLines, checkWords, costWords, dotted, proofWords, STATUS_STYLES } from "./words.js";
@@ -35,7 +35,7 @@ export function closingLines(summary: RunSummary, paint: Paint): string[] {
     ]),
     ["metric", summary.metric && `${summary.metric.name} went from ${summary.metric.first} to ${summary.metric.best}`],
     ["proof", tests?.proof && proofWords(tests.proof)],
-    ["check", check && `${oneLine(check.command, 80)} ${checkWords(check)}`],
+    ["check", check && `${oneLine(asTyped(check.command), 80)} ${checkWords(check)}`],
     ["flaky", evidence.flaky && "the check both failed and passed on the same files"],
     ["tests", edits.length > 0 && listSome(edits)],
     ["weakened", tests?.weakenings.join("; ")],

@@ -1,5 +1,5 @@
 import { bypassesPermissions } from "../agents/bypass.js";
-import { dollars, duration, listSome, oneLine, plural } from "../core/format.js";
+import { asTyped, dollars, duration, listSome, oneLine, plural } from "../core/format.js";
 import { type AgentSpec, loopOf, presetOf, type RunSpec } from "../core/spec.js";
 import { dotted } from "./words.js";
 
@@ -25,7 +25,8 @@ export function headerRows(spec: RunSpec): [string, string][] {
   const unpriced = agent.name === "command" && "; until it reports a cost, only rounds and time bind";
   const estimated = billing.mode === "subscription" && "; dollars are estimates";
   const commands =
-    check && `${oneLine(check.commands.join(" && "), 200)}${check.source === "flag" ? "" : ` (${check.source})`}`;
+    check &&
+    `${oneLine(asTyped(check.commands.join(" && ")), 200)}${check.source === "flag" ? "" : ` (${check.source})`}`;
   const noCheck = graph
     ? "none found, apart from each item's Verify:"
     : preset?.category === "planning"

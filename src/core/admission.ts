@@ -65,7 +65,7 @@ function objection({ topic, payload }: Emit, rules: Rules, notebook: Notebook): 
   }
   if (!allows(rules, topic)) return notAllowed;
   if (topic === DEFINE_METRIC && preset.needsMetric && !metricIn(payload))
-    return `${topic} needs: command="a command whose last number is the value" better=lower|higher`;
+    return `${topic} needs this payload, with both pairs of quotes: 'command="COMMAND" better=lower' (or higher). The command's last number is the value.`;
   const open = topic === preset.completion.event ? blockingTasks(notebook) : [];
   if (open.length === 0) return null;
   const named = open.map(({ id, text }) => `${id} (${text.slice(0, 60)})`);

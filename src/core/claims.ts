@@ -132,6 +132,7 @@ function accept(state: RunState, claim: Claim, audit: Audit): Judgement {
 }
 
 function missingEvidence(state: RunState, claim: Claim, audit: Audit): string | null {
+  if (!claim.check && claim.review) return "A reviewer approved the work. There is no check that could prove it.";
   if (!claim.check) return "The agent finished, but there is no check to prove its work.";
   if (claim.check.status !== "passed") return "The check still fails, but all that passed before still passes.";
   if (claim.review) return null;
@@ -151,8 +152,7 @@ export const isFlaky = ({ claim, baseline, baseTree }: RunState) =>
   claim?.check?.status === "passed" &&
   (claim.firstFailure !== null || (baseline?.status === "failed" && claim.tree === baseTree));
 
-const TAKES_AWAY =
-  /\b(remov|delet|drop|skip|disabl|replac|renam|retir|deprecat|migrat|rewrit|strip|rid\b|no longer|tests?\b)/;
+const TAKES_AWAY = /\b(remov|delet|drop|skip|disabl|replac|renam|retir|deprecat|migrat|rewrit|strip|rid\b|no longer)/;
 
 /**
  * Whether the reviewer cites words of the goal as requiring weaker tests. Reviewers restate the goal as a matter of

@@ -187,6 +187,7 @@ const closeOpenRound = (state: RunState) => ({
 function afterResume(state: RunState, spec: RunSpec): Partial<RunState> {
   const { ending, setback, claim, batch } = state;
   const sameAgent = spec.agent.command === state.spec.agent.command;
+  const steps = spec.workflow.kind === "chain" ? spec.workflow.steps : [];
   const resumed: Partial<RunState> = {
     ...closeOpenRound(state),
     spec,
@@ -202,7 +203,10 @@ function afterResume(state: RunState, spec: RunSpec): Partial<RunState> {
       members:
         sameAgent && spec.agent.model === state.spec.agent.model
           ? batch.members
-          : batch.members.map((member) => ({ ...member, step: { ...member.step, agent: spec.agent } })),
+          : batch.members.map((member, at) => ({
+              ...member,
+              step: { ...(steps[at] ?? member.step), agent: spec.agent },
+            })),
     },
     treeIsCurrent: false,
     wait: null,

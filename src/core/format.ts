@@ -31,6 +31,10 @@ export function oneLine(text: string, most: number): string {
 export const listSome = (items: string[], most = 5, total = items.length) =>
   items.slice(0, most).join(", ") + (total > most ? ` and ${total - most} more` : "");
 
+/** A preset's command as a person would type it. */
+export const asTyped = (command: string) =>
+  command.replaceAll("{{TOOL_PATH}}", "autoloop").replace(/\{\{(STATE_DIR|PRESET_DIR)\}\}/g, "$$$1");
+
 /** The first line, as a commit's subject. */
 export const subjectOf = (text: string) => oneLine(text.split("\n", 1).join(), 72);
 

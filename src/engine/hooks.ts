@@ -1,7 +1,7 @@
 /** The user's hooks, and their command for notification. */
 import assert from "node:assert";
 import type { Ending } from "../core/events.js";
-import { oneLine } from "../core/format.js";
+import { asTyped, oneLine } from "../core/format.js";
 import { jsonObject } from "../core/payload.js";
 import { type Hook, lineageOf } from "../core/spec.js";
 import { isSuccess } from "../core/state.js";
@@ -48,7 +48,7 @@ export async function runHooks<T extends Subject>(run: Run, phase: Hook["phase"]
       lastLines.push(oneLine(stdout.trim().split("\n").at(-1) ?? "", 400));
       continue;
     }
-    const detail = `The ${phase} hook \`${oneLine(hook.command, 100)}\` failed (${failure}).`;
+    const detail = `The ${phase} hook \`${oneLine(asTyped(hook.command), 100)}\` failed (${failure}).`;
     if (hook.onError === "warn" || phase === "post_run" || phase === "on_failure") {
       run.parts.listener({ type: "warning", message: detail });
       continue;

@@ -20,3 +20,11 @@ export function fillCommand(run: Run, command: string): string {
     return open + shellQuote(pathOf(run, name)) + open;
   });
 }
+
+/** For text that quotes the run's check: an agent must be able to run what it reads. */
+export const withCheckFilled = (run: Run, text: string) =>
+  (run.state.spec.check?.commands ?? []).reduce(
+    (filled, command) =>
+      command.includes("{{") ? filled.replaceAll(command, () => fillCommand(run, command)) : filled,
+    text,
+  );

@@ -37,6 +37,8 @@ export function presetPrompt(
   );
   const { last } = state;
   const isOwnWords = last?.signals.some((signal) => signal.type === "emit" && signal.payload === flow.payload);
+  const isListed =
+    flow.payload === flow.measurements.at(-1)?.note && flow.best !== null && !flow.payload.includes("\n");
   return paragraphs([
     RULES,
     fill(preset.instructions),
@@ -49,7 +51,7 @@ export function presetPrompt(
     section("Measurements", measurements(state, preset)),
     section("Earlier rounds", lines(flow.trail.slice(0, -1))),
     ...sinceLastRound(state),
-    section(`What ${flow.topic} says`, !isOwnWords && flow.payload && quoted(flow.payload)),
+    section(`What ${flow.topic} says`, !isOwnWords && !isListed && flow.payload && quoted(flow.payload)),
     section("Results of the work that ran since", flow.joined && quoted(flow.joined)),
     `This is round ${call.iteration} of at most ${spec.limits.maxIterations}, after ${flow.topic}. Notes and documents go in ${notesDir}.`,
   ]);

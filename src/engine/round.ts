@@ -19,7 +19,7 @@ import { patch } from "../workspace/trees.js";
 import { hasHooks, runHooks } from "./hooks.js";
 import * as notebook from "./notebook.js";
 import type { RoundContext } from "./outbox.js";
-import { fillText } from "./placeholders.js";
+import { fillText, withCheckFilled } from "./placeholders.js";
 import { checkupPrompt, presetPrompt } from "./preset-prompt.js";
 import { DIFF_CHARS, replyPrompt, reviewPrompt, workPrompt } from "./prompt.js";
 import { paragraphs } from "./prompt-parts.js";
@@ -55,7 +55,7 @@ export async function playRound(run: Run, effect: RoundEffect): Promise<void> {
   const before = { git_sha_before: (await head()) ?? "" };
   const notesBefore = preset && fingerprint(context.stateDir);
 
-  const drafted = await promptFor(run, effect, role, context, standingNotes);
+  const drafted = withCheckFilled(run, await promptFor(run, effect, role, context, standingNotes));
   const pre = works ? await runHooks(run, "pre_iteration", { prompt: drafted }, before) : null;
   // What a hook changes is not the role's doing.
   if (preset && !duties && hasHooks(run, "pre_iteration"))

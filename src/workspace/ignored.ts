@@ -24,7 +24,7 @@ const OUTPUT_FOLDERS = [
 ];
 /** What tools write and rewrite by themselves. */
 const OUTPUT_FILES =
-  /(\.(log|pyc|o|a|so|class|tmp|pid|swp|tsbuildinfo|egg-info|DS_Store|coverage|next|gradle)|cache)\/?$/i;
+  /(\.(log|ndjson|pyc|o|a|so|class|tmp|pid|swp|tsbuildinfo|egg-info|DS_Store|coverage|next|gradle)|cache)\/?$/i;
 
 const isOutput = (entry: string) =>
   OUTPUT_FILES.test(entry) || entry.split("/").some((part) => OUTPUT_FOLDERS.includes(part));

@@ -140,7 +140,8 @@ test("whatever happens, a run ends within its limits and is verified only on evi
 
 test.for([
   ['It says "remove the OLD exporter".', true],
-  ["The goal's words ‘its tests’ require it.", true],
+  ["Required by: ‘its tests’", true],
+  ["It does see to ‘its tests’.", false],
   ['Required by: "old exporter"', true],
   ['The change does see to the "old exporter".', false],
   ["Required by: nothing in particular", false],

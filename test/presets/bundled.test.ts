@@ -106,8 +106,10 @@ test.for([
 ])("autotest cannot pass by %s a test, even if the reviewer approves", async ([, tests], { create }) => {
   const project = create({
     roles: { writer: [write("test/add.test.js", tests) + DONE] },
+    reviewer: [emit("review.passed", "The goal was to add tests for the add function, and it is met.")],
   });
-  const result = await run(project, "autotest", ...CHECK, "--max-iterations", "2");
+  const result = await project.start(project.runArgs("autotest", "Add tests for the add function", ...CHECK, "-i", "2"))
+    .done;
   expect(result.code).toBe(3);
   expect(project.prompt(2, "writer")).toMatch(/Why the last claim was refused.*add\.test\.js/s);
 });
