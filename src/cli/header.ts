@@ -1,6 +1,6 @@
 import { bypassesPermissions } from "../agents/bypass.js";
 import { asTyped, dollars, duration, listSome, oneLine, plural } from "../core/format.js";
-import { type AgentSpec, loopOf, presetOf, type RunSpec } from "../core/spec.js";
+import { type AgentSpec, presetOf, type RunSpec } from "../core/spec.js";
 import { dotted } from "./words.js";
 
 const agentWords = ({ command, args, model }: AgentSpec) => dotted([oneLine([command, ...args].join(" "), 200), model]);
@@ -9,7 +9,13 @@ const agentWords = ({ command, args, model }: AgentSpec) => dotted([oneLine([com
 function ownAgents({ workflow }: Pick<RunSpec, "workflow">): [string, AgentSpec][] {
   if (workflow.kind === "chain")
     return workflow.steps.flatMap((step) => [[presetOf(step)?.name ?? "", step.agent], ...ownAgents(step)]);
-  const { preset, reviewer } = loopOf(workflow);
+  if (workflow.kind === "graph") {
+    return Object.values(workflow.presets?.loops ?? {}).flatMap(({ loop, agent }) => [
+      ...(agent ? [[loop.preset?.name ?? "", agent] as [string, AgentSpec]] : []),
+      ...ownAgents({ workflow: loop }),
+    ]);
+  }
+  const { preset, reviewer } = workflow;
   const roles = [...(preset?.roles ?? []), ...(preset?.checkup ? [preset.checkup.role] : []), reviewer];
   return roles.flatMap(({ id, agent }) => (agent ? [[id, agent]] : []));
 }

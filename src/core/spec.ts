@@ -107,7 +107,7 @@ export type AgentSpec = {
   /** The user's own additions to the argument list. */
   args: string[];
   model: string | null;
-  /** For the `command` row: the prompt is its last argument, and not its stdin. */
+  /** For the `command` row: the prompt is also its last argument. */
   promptAsArgument?: boolean;
   /** Tools that it must not have. */
   withoutTools?: string[];
@@ -161,7 +161,14 @@ export type Graph = {
   /** Where the children's work goes. */
   landing: Omit<Landing, "message">;
   plan: PlanSource;
+  presets?: FrozenPresets;
 };
+
+/** `agent` is null where it is the item's, which a `resume` may change. */
+export type ItemLoop = Pick<RunSpec, "hooks" | "recall" | "protect"> & { loop: Loop; agent: AgentSpec | null };
+
+/** Read before any agent has had a turn, since what agents land reaches the user's checkout. */
+export type FrozenPresets = { at: number; loops: Record<string, ItemLoop> };
 
 export type PlanSource = {
   file: string;

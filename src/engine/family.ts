@@ -7,7 +7,7 @@ import type { Effect } from "../core/decide.js";
 import type { Ending } from "../core/events.js";
 import { clip, oneLine } from "../core/format.js";
 import { PLANNER } from "../core/graph-state.js";
-import type { Item, RunSpec } from "../core/spec.js";
+import { type Item, presetOf, type RunSpec } from "../core/spec.js";
 import { isSuccess, type RunState } from "../core/state.js";
 import { AutoloopError } from "../host/errors.js";
 import { readEditedOrEmpty, readOrEmpty } from "../host/files.js";
@@ -122,7 +122,9 @@ class Family {
 
   #placed(spec: RunSpec, root: string, state: RunState | null): RunSpec {
     const parent = this.#run.state;
-    const limits = this.#children.limitsFor(parent.spec.limits, this.#spec.workflow.itemIterations, state);
+    // An item's rounds are for one role, and a preset takes a round for each of its own.
+    const rounds = this.#spec.workflow.itemIterations * Math.max(1, presetOf(spec)?.roles.length ?? 1);
+    const limits = this.#children.limitsFor(parent.spec.limits, rounds, state);
     const dir = join(root, relative(parent.spec.root, parent.spec.dir));
     mkdirSync(dir, { recursive: true });
     // A `resume` may have changed the plan's agent.

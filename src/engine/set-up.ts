@@ -8,19 +8,19 @@ import { type Shell, shell, withVariables } from "./shell.js";
 
 /** Throws if it fails, which is before anything has been spent there. */
 export async function setUp(
-  context: Shell,
+  { supervisor, env, signal }: Shell,
   command: string,
   root: string,
   checkout: string,
   timeoutMs: number,
 ): Promise<void> {
   const { failure } = await shell(
-    { ...context, env: withVariables(envIn(root, checkout, context.env), { project_dir: checkout }) },
+    { supervisor, signal, env: withVariables(envIn(root, checkout, env), { project_dir: checkout }) },
     command,
     root,
     timeoutMs,
   );
-  if (context.signal.aborted) throw context.signal.reason;
+  signal.throwIfAborted();
   if (!failure) return;
   const next = "Put that right, or name the command that readies a fresh checkout with --setup.";
   throw brokenEnvironment("setup_failed", `Setting up a worktree with \`${command}\` failed (${failure}).`, next);

@@ -165,9 +165,9 @@ describe("F42 ignored files", () => {
 
   test("what set-up makes serves every item and lands with none", async ({ create }) => {
     const project = planned(create, checklist("a", "b"));
-    expect(await project.plan("--setup", "echo built > generated", "--check", "test -f generated")).toMatchObject(
-      VERIFIED,
-    );
+    expect(
+      await project.plan("--setup", "sleep 0.3; echo built > generated", "--check", "test -f generated"),
+    ).toMatchObject(VERIFIED);
     expect(project.read("generated")).toBe(null);
   });
 

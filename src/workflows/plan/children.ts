@@ -5,7 +5,7 @@ import { oneLine, subjectOf } from "../../core/format.js";
 import { PLANNER } from "../../core/graph-state.js";
 import type { Graph, RunSpec } from "../../core/spec.js";
 import { PLANNING_LOOP } from "../roles.js";
-import { type FrozenPresets, withPreset } from "./item-presets.js";
+import { withPreset } from "./item-presets.js";
 import { leadOf, titleOf, toDo, type Unit } from "./nodes.js";
 import type { Plan, PlanItem } from "./plan.js";
 
@@ -13,7 +13,7 @@ const ABOUT_TESTS = /\b(tests?|specs?|tdd|pruebas?)\b|тест|テスト|测试|
 const TESTS_ON_THE_SIDE = /^(implement|fix|make|refactor)\b|\b(with|and|plus|including)( \w+){0,2} (tests?|specs?)\b/i;
 const CHANGE_TYPES = /^(feat|fix|docs|test|refactor|perf|style|build|ci|chore)(?:\([^)]*\))?!?:\s*/i;
 
-export type PlanSpec = RunSpec & { workflow: Graph & { presets?: FrozenPresets } };
+export type PlanSpec = RunSpec & { workflow: Graph };
 
 /** The project's check for an item: its phase's own, unless the user named one on the command line. */
 export function checkOf({ check }: RunSpec, { phases }: Plan, phase: string | null): string[] {

@@ -1,16 +1,10 @@
 /** The presets that a plan's items name. A preset gives an item its loop; the check, review and landing stay the plan's. */
 import { isDeepStrictEqual } from "node:util";
-import { type AgentSpec, type Loop, loopOf, type RunSpec } from "../../core/spec.js";
+import { type AgentSpec, type FrozenPresets, type ItemLoop, loopOf, type RunSpec } from "../../core/spec.js";
 import { measured } from "../preset/checks.js";
 import { loadForChild, usersPlace } from "../preset/spawned.js";
 import { compile } from "../preset/spec.js";
 import type { PlanItem } from "./plan.js";
-
-/** `agent` is null where it is the item's, which a `resume` may change. */
-type ItemLoop = Pick<RunSpec, "hooks" | "recall" | "protect"> & { loop: Loop; agent: AgentSpec | null };
-
-/** Read before any agent has had a turn, since what agents land reaches the user's checkout. */
-export type FrozenPresets = { at: number; loops: Record<string, ItemLoop> };
 
 type Named = PlanItem & { preset: string };
 
