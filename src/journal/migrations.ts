@@ -1,5 +1,7 @@
 import { sql } from "kysely";
 import { brokenEnvironment } from "../host/errors.js";
+import { DELIVERY_TABLES } from "./deliveries.js";
+import { KEY_TABLES } from "./keys.js";
 import { MEMORY_TABLES } from "./memories.js";
 import type { Database } from "./schema.js";
 
@@ -35,6 +37,8 @@ const MIGRATIONS: string[][] = [
       text text not null, options text not null, answer text, unique (run_id, key))`,
     "create index open_cards on cards (id) where answer is null",
     ...MEMORY_TABLES,
+    ...DELIVERY_TABLES,
+    ...KEY_TABLES,
     "create table totals (name text primary key, value bigint not null)",
     "insert into totals values ('rounds_done', 0)",
   ],

@@ -1,93 +1,96 @@
 import type { Generated, Kysely } from "kysely";
 import type { Call, Outcome, StopReason } from "../core/events.js";
 import type { RoundEnd } from "../core/round.js";
+import type { DeliveryTables } from "./deliveries.js";
+import type { KeyTables } from "./keys.js";
 import type { MemoryRow } from "./memories.js";
 
 /** `events` is the record. Every other table but the lease columns follows from it, in the same transaction. */
-export type Tables = {
-  format: { version: number };
-  /** `call` is the latest call that had started, or 0. */
-  events: { run_id: string; seq: number; at: number; call: number; type: string; data: string };
-  snapshots: { run_id: string; seq: number; state_version: number; state: string };
-  runs: {
-    id: string;
-    goal: string;
-    /** A preset's name, or else `goal`, `plan`, `chain:NAME`, `item` or `branch`. */
-    preset: string;
-    parent_id: string | null;
-    dir: string;
-    /** The user's checkout. */
-    root: string;
-    /** The branch of its worktree, if it has one. */
-    branch: string | null;
-    landed: 0 | 1;
-    agent: string;
-    /** Null until it ends or parks. */
-    outcome: Outcome | null;
-    stop_reason: StopReason | null;
-    ended_at: number | null;
-    calls: number;
-    iterations: number;
-    max_iterations: number;
-    cost_usd: number | null;
-    /** The role at work, during a round. */
-    active_role: string | null;
-    wake_at: number | null;
-    seq: number;
-    latest_event: string;
-    created_at: number;
-    updated_at: number;
-    /** The process that last drove it. */
-    pid: number | null;
-    lease_owner: string | null;
-    lease_epoch: number;
+export type Tables = DeliveryTables &
+  KeyTables & {
+    format: { version: number };
+    /** `call` is the latest call that had started, or 0. */
+    events: { run_id: string; seq: number; at: number; call: number; type: string; data: string };
+    snapshots: { run_id: string; seq: number; state_version: number; state: string };
+    runs: {
+      id: string;
+      goal: string;
+      /** A preset's name, or else `goal`, `plan`, `chain:NAME`, `item` or `branch`. */
+      preset: string;
+      parent_id: string | null;
+      dir: string;
+      /** The user's checkout. */
+      root: string;
+      /** The branch of its worktree, if it has one. */
+      branch: string | null;
+      landed: 0 | 1;
+      agent: string;
+      /** Null until it ends or parks. */
+      outcome: Outcome | null;
+      stop_reason: StopReason | null;
+      ended_at: number | null;
+      calls: number;
+      iterations: number;
+      max_iterations: number;
+      cost_usd: number | null;
+      /** The role at work, during a round. */
+      active_role: string | null;
+      wake_at: number | null;
+      seq: number;
+      latest_event: string;
+      created_at: number;
+      updated_at: number;
+      /** The process that last drove it. */
+      pid: number | null;
+      lease_owner: string | null;
+      lease_epoch: number;
+    };
+    rounds: {
+      run_id: string;
+      call: number;
+      iteration: number;
+      role: string;
+      purpose: Call["purpose"];
+      tree_before: string | null;
+      tree_after: string | null;
+      started_at: number;
+      /** This and the next two are null until it ends. `seq` is that of its `round.ended`. */
+      seq: number | null;
+      ended: RoundEnd["kind"] | null;
+      duration_ms: number | null;
+      /** The last event that it emitted. */
+      topic: string | null;
+      input_tokens: Generated<number>;
+      output_tokens: Generated<number>;
+      cache_read_tokens: Generated<number>;
+      cache_write_tokens: Generated<number>;
+      cost_usd: number | null;
+    };
+    /** Sums over the runs that have ended or parked. Children are in their parents' figures, and cleaning takes nothing away. */
+    tallies: {
+      root: string;
+      preset: string;
+      outcome: Outcome;
+      stop_reason: StopReason;
+      runs: number;
+      /** How many of them have a known cost. */
+      priced: number;
+      iterations: number;
+      worked_ms: number;
+      cost_usd: number;
+    };
+    cards: {
+      id: Generated<number>;
+      run_id: string;
+      key: string;
+      title: string;
+      text: string;
+      /** A JSON list. */
+      options: string;
+      answer: string | null;
+    };
+    memories: MemoryRow;
+    totals: { name: "rounds_done"; value: number };
   };
-  rounds: {
-    run_id: string;
-    call: number;
-    iteration: number;
-    role: string;
-    purpose: Call["purpose"];
-    tree_before: string | null;
-    tree_after: string | null;
-    started_at: number;
-    /** This and the next two are null until it ends. `seq` is that of its `round.ended`. */
-    seq: number | null;
-    ended: RoundEnd["kind"] | null;
-    duration_ms: number | null;
-    /** The last event that it emitted. */
-    topic: string | null;
-    input_tokens: Generated<number>;
-    output_tokens: Generated<number>;
-    cache_read_tokens: Generated<number>;
-    cache_write_tokens: Generated<number>;
-    cost_usd: number | null;
-  };
-  /** Sums over the runs that have ended or parked. Children are in their parents' figures, and cleaning takes nothing away. */
-  tallies: {
-    root: string;
-    preset: string;
-    outcome: Outcome;
-    stop_reason: StopReason;
-    runs: number;
-    /** How many of them have a known cost. */
-    priced: number;
-    iterations: number;
-    worked_ms: number;
-    cost_usd: number;
-  };
-  cards: {
-    id: Generated<number>;
-    run_id: string;
-    key: string;
-    title: string;
-    text: string;
-    /** A JSON list. */
-    options: string;
-    answer: string | null;
-  };
-  memories: MemoryRow;
-  totals: { name: "rounds_done"; value: number };
-};
 
 export type Database = Kysely<Tables>;

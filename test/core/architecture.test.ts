@@ -9,7 +9,7 @@ const sources = globSync("**/*.ts", { cwd: src }).map((file) => ({
 }));
 
 /** Innermost first. A folder may import from those before it. */
-const LAYERS = ["core", "host", "journal", "agents", "workspace", "workflows", "engine", "api", "cli"];
+const LAYERS = ["core", "host", "journal", "agents", "workspace", "workflows", "engine", "hub", "api", "http", "cli"];
 const layerOf = (file: string) => LAYERS.indexOf(file.split("/")[0]);
 
 test("imports point inward", () => {

@@ -1,0 +1,114 @@
+/** What passes between the dispatcher and whatever runs a job. A job is the peer's "round": one batch of a thread's events. */
+import type { Ending } from "../core/events.js";
+import type { Session, Usage } from "../core/round.js";
+import type { HubAgent, Rule } from "./rules.js";
+
+/** As a source sends it, with absent text as "". */
+export type Incoming = {
+  id: string;
+  type: string;
+  subject: string;
+  summary: string;
+  detail: string;
+  link: string;
+  hops: number;
+  /** Who caused it at its source, and whether the source vouches for them. Only an adapter can say. */
+  sender?: { name: string; isTrusted: boolean };
+  /** Facts for filters and scripts, such as a webhook's labels. Only an adapter or the engine sets them. */
+  fields?: Record<string, string | string[]>;
+};
+
+export type ContextEvent = Incoming & { source: string; sourceName: string; receivedAt: string };
+
+/** The peer's six lists, in the context file. Times are ISO 8601. */
+export type JobContext = {
+  events: ContextEvent[];
+  answers: {
+    card: number;
+    key: string | null;
+    title: string;
+    options: string[];
+    /** From 0; null for an answer in words alone. */
+    choice: number | null;
+    chosen: string;
+    text: string | null;
+    about: string;
+    by: string;
+    at: string;
+  }[];
+  timers: { key: string; about: string; at: string }[];
+  waiting: { key: string; about: string; at: string }[];
+  open: { card: number; title: string; text: string; at: string }[];
+  decided: { card: number; title: string; choice: string; at: string }[];
+  /** The events behind the job that asked or set the timer. */
+  origin: ContextEvent[];
+};
+
+export type Job = {
+  number: number;
+  attempt: number;
+  lane: string;
+  rule: Rule;
+  agent: HubAgent;
+  askFirst: string[];
+  context: JobContext;
+  /** The conversation to go on with. */
+  session: Session | null;
+  /** The run to go on with: one that parked, or that a crash or a failure cut off. */
+  runId: string | null;
+  /** What it may spend; null is no cap. */
+  budgetUsd: number | null;
+};
+
+export type Ask = {
+  title: string;
+  text: string;
+  options: string[];
+  /** From 0. */
+  recommend: number | null;
+  about: string;
+  key: string | null;
+  /** Unix milliseconds. At the deadline the card takes `default` or, with none, lapses unanswered. */
+  deadline: number | null;
+  default: number | null;
+  remindMs: number | null;
+};
+
+export type Receipt = {
+  ask: Ask[];
+  notice: { title: string; text: string; key: string | null; fyi: boolean }[];
+  resolve: { card: number; reason: string }[];
+  /** A null `at` cancels. */
+  later: { key: string; at: number | null; about: string }[];
+  events: Incoming[];
+};
+
+export type JobResult = {
+  /** Null if it never got as far as a run. */
+  runId: string | null;
+  ending: Ending | null;
+  /** Its summary, or what went wrong. */
+  text: string;
+  /** This attempt's alone; null when the agent reports none. */
+  usage: Usage | null;
+  /** Under a subscription, dollars bind only a cap that the user set. */
+  costIsEstimate: boolean;
+  session: Session | null;
+  /** For the dispatcher to apply. The questions of a parked run are cards already, and are not in it. */
+  receipt: Receipt;
+  branch: string | null;
+} & (
+  | { outcome: "done" | "nothing" | "cancelled" }
+  /** The run waits for an answer or, with `wakeAt`, a time. It goes on as another job with its `runId`. */
+  | { outcome: "parked"; wakeAt: number | null }
+  /** Another run holds its folder. That is no failure. */
+  | { outcome: "busy" }
+  /** `limit` lifts by itself, and holds every job of that agent. `lasting` needs a person, and is not retried. */
+  | { outcome: "failed"; failure: "passing" | "lasting" | "limit" | "login"; retryAt: number | null }
+);
+
+/** Never rejects. `onRun` is awaited before anything is spent. Aborting `signal` ends the job as `cancelled`. */
+export type RunJob = (
+  job: Job,
+  watch: { signal: AbortSignal; onRun(runId: string): Promise<void> },
+) => Promise<JobResult>;

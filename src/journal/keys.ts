@@ -1,0 +1,4 @@
+export type KeyTables = Record<never, never>;
+
+/** Part of format 1. */
+export const KEY_TABLES: string[] = [];
