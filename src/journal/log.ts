@@ -70,6 +70,10 @@ export async function catchUp(database: Database, view: View): Promise<View> {
   return { ...view, seq: view.seq + fresh.length, state: fresh.reduce(fold, view.state), fresh };
 }
 
+/** In one transaction: the caller's, if it has begun one. */
+export const atomically = <T>(database: Database, work: (transaction: Database) => Promise<T>): Promise<T> =>
+  database.isTransaction ? work(database) : database.transaction().execute(work);
+
 /** Records a new run, already leased to its first driver. */
 export function createRun(database: Database, fact: Fact & { type: "run.started" }, lease: Lease): Promise<View> {
   return database.transaction().execute((transaction) => write(transaction, null, lease.runId, fact, lease));
@@ -85,7 +89,7 @@ export function append(
   fact: Fact | ((state: RunState) => Fact),
   lease?: Lease,
 ): Promise<View> {
-  return database.transaction().execute(async (transaction) => {
+  return atomically(database, async (transaction) => {
     const head = await transaction
       .selectFrom("runs")
       .select(["seq", "lease_epoch"])

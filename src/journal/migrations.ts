@@ -1,6 +1,7 @@
 import { sql } from "kysely";
 import { brokenEnvironment } from "../host/errors.js";
 import { DELIVERY_TABLES } from "./deliveries.js";
+import { HUB_TABLES } from "./hub-tables.js";
 import { KEY_TABLES } from "./keys.js";
 import { MEMORY_TABLES } from "./memories.js";
 import type { Database } from "./schema.js";
@@ -24,6 +25,7 @@ const MIGRATIONS: string[][] = [
     "create index runs_by_parent on runs (parent_id) where parent_id is not null",
     "create index runs_by_outcome on runs (outcome, created_at)",
     "create index runs_by_branch on runs (branch) where branch is not null",
+    "create index runs_by_wake on runs (wake_at) where wake_at is not null",
     "create index runs_by_end on runs (root, outcome, ended_at) where parent_id is null",
     `create table rounds (run_id text not null, call integer not null, iteration integer not null, role text not null,
       purpose text not null, tree_before text, tree_after text, started_at bigint not null, seq integer, ended text,
@@ -33,14 +35,12 @@ const MIGRATIONS: string[][] = [
     `create table tallies (root text not null, preset text not null, outcome text not null, stop_reason text not null,
       runs integer not null, priced integer not null, iterations bigint not null, worked_ms double precision not null,
       cost_usd double precision not null, primary key (root, preset, outcome, stop_reason))`,
-    `create table cards (id integer primary key, run_id text not null, key text not null, title text not null,
-      text text not null, options text not null, answer text, unique (run_id, key))`,
-    "create index open_cards on cards (id) where answer is null",
+    ...HUB_TABLES,
     ...MEMORY_TABLES,
     ...DELIVERY_TABLES,
     ...KEY_TABLES,
     "create table totals (name text primary key, value bigint not null)",
-    "insert into totals values ('rounds_done', 0)",
+    "insert into totals values ('rounds_done', 0), ('cards', 0)",
   ],
 ];
 

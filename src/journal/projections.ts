@@ -4,6 +4,7 @@ import type { Usage } from "../core/round.js";
 import { emits } from "../core/rounds.js";
 import { lineageOf, presetOf, type RunSpec } from "../core/spec.js";
 import { type RunState, totalUsage } from "../core/state.js";
+import { changeCard, insertCard, jobOfRun } from "./cards.js";
 import type { Lease } from "./lease.js";
 import type { Database } from "./schema.js";
 
@@ -87,19 +88,31 @@ export async function project(
       .set((row) => ({ value: row("value", "+", state.iterations - before.iterations) }))
       .where("name", "=", "rounds_done")
       .execute();
-    for (const { options, expiresAt, ...question } of state.questions.slice(before.questions.length)) {
-      await database
-        .insertInto("cards")
-        .values({ run_id, ...question, options: JSON.stringify(options) })
-        .execute();
+  }
+  await projectCards(database, event, before, state);
+}
+
+async function projectCards(database: Database, event: RunEvent, before: RunState, state: RunState) {
+  const { runId: run_id, at } = event;
+  const cards = database.selectFrom("cards").selectAll().where("run_id", "=", run_id);
+  if (event.type === "round.ended") {
+    for (const { key, title, text, options } of state.questions.slice(before.questions.length)) {
+      const job = await jobOfRun(database, run_id);
+      const thread = job && { job: job.id, rule: job.rule, lane: job.lane, rule_group: job.rule_group };
+      const question = { key, title, text, options, source: job?.source };
+      await insertCard(database, at, { run_id, kind: "ask", origin: "run", ...question, ...thread });
     }
   } else if (event.type === "question.answered") {
-    await database
-      .updateTable("cards")
-      .set({ answer: event.answer })
-      .where("run_id", "=", run_id)
-      .where("key", "=", event.key)
-      .execute();
+    // The hub has settled the card already if the answer came through it, and knows by whom.
+    for (const card of await cards.where("key", "=", event.key).execute()) {
+      if (card.state !== "open") continue;
+      await changeCard(database, at, card, "card.answered", { state: "decided", answer: event.answer, decided_at: at });
+    }
+  } else if (event.type === "run.ended") {
+    for (const card of await cards.execute()) {
+      if (card.state !== "decided") continue;
+      await changeCard(database, at, card, "card.done", { state: "done", result: event.ending.detail, closed_at: at });
+    }
   }
 }
 

@@ -2,11 +2,13 @@ import type { Generated, Kysely } from "kysely";
 import type { Call, Outcome, StopReason } from "../core/events.js";
 import type { RoundEnd } from "../core/round.js";
 import type { DeliveryTables } from "./deliveries.js";
+import type { HubTables } from "./hub-tables.js";
 import type { KeyTables } from "./keys.js";
 import type { MemoryRow } from "./memories.js";
 
-/** `events` is the record. Every other table but the lease columns follows from it, in the same transaction. */
+/** `events` is the record of runs. Every other table here but the lease columns follows from it, in the same transaction. */
 export type Tables = DeliveryTables &
+  HubTables &
   KeyTables & {
     format: { version: number };
     /** `call` is the latest call that had started, or 0. */
@@ -79,18 +81,8 @@ export type Tables = DeliveryTables &
       worked_ms: number;
       cost_usd: number;
     };
-    cards: {
-      id: Generated<number>;
-      run_id: string;
-      key: string;
-      title: string;
-      text: string;
-      /** A JSON list. */
-      options: string;
-      answer: string | null;
-    };
     memories: MemoryRow;
-    totals: { name: "rounds_done"; value: number };
+    totals: { name: "rounds_done" | "cards"; value: number };
   };
 
 export type Database = Kysely<Tables>;

@@ -1,0 +1,54 @@
+/** Writing cards, for the engine's projections and the hub alike. */
+import type { Insertable, Updateable } from "kysely";
+import { type FactType, record } from "./facts.js";
+import type { CardRow } from "./hub-tables.js";
+import type { Database, Tables } from "./schema.js";
+
+export type CardContent = Omit<
+  Insertable<Tables["cards"]>,
+  "id" | "state" | "version" | "seq" | "options" | "created_at"
+> & { options: string[] };
+
+export async function insertCard(database: Database, at: number, content: CardContent): Promise<number> {
+  // Counted apart from the table, so that cleaning an old run's cards never frees a number.
+  const { value: id } = await database
+    .updateTable("totals")
+    .set((row) => ({ value: row("value", "+", 1) }))
+    .where("name", "=", "cards")
+    .returning("value")
+    .executeTakeFirstOrThrow();
+  const { rule, job, kind, title, options, fyi } = content;
+  const seq = await record(database, at, { type: "card.opened", card: id, rule, job, data: { kind, title } });
+  const state = fyi ? { state: "closed" as const, closed_at: at } : { state: "open" as const };
+  await database
+    .insertInto("cards")
+    .values({ ...content, ...state, id, seq, version: 1, options: JSON.stringify(options), created_at: at })
+    .execute();
+  return id;
+}
+
+export async function changeCard(
+  database: Database,
+  at: number,
+  { id, rule, job, version }: CardRow,
+  type: FactType & `card.${string}`,
+  change: Updateable<Tables["cards"]>,
+): Promise<void> {
+  const { state, choice, answer, answered_by: by, result } = change;
+  const seq = await record(database, at, { type, card: id, rule, job, data: { state, choice, answer, by, result } });
+  await database
+    .updateTable("cards")
+    .set({ due_at: null, ...change, seq, version: version + 1 })
+    .where("id", "=", id)
+    .execute();
+}
+
+/** The latest job that worked on a run or on its parent; none for a foreground run. */
+export const jobOfRun = (database: Database, runId: string) =>
+  database
+    .selectFrom("jobs")
+    .selectAll()
+    .where("run_id", "=", runId.replace(/\..*/, ""))
+    .orderBy("id", "desc")
+    .limit(1)
+    .executeTakeFirst();
