@@ -13,8 +13,11 @@ export type Rules = {
   rules: Rule[];
   /** Jobs that another program schedules. They are shown, and never started by the clock. */
   elsewhere: Elsewhere[];
-  /** For all rules together, by the day of `timezone`. */
-  budget: DayBudget;
+  /**
+   * For all rules together, by the day of `timezone`. A cap that the user set binds everything. The default for
+   * dollars binds only what is metered, and the default for jobs leaves out scripts (`isScript`).
+   */
+  budget: DayBudget & { isDefault: { dayUsd: boolean; dayJobs: boolean } };
 };
 
 export type Source = {
@@ -42,7 +45,11 @@ export type HubAgent = {
   maxActive: number | null;
 };
 
-/** A null cap is none. The hub's default for dollars binds only what is metered. */
+/** A command that is handed no prompt, such as a poller. */
+export const isScript = ({ use, command }: HubAgent) =>
+  use === "command" && !command?.some((word) => word.includes("{prompt}"));
+
+/** A null cap is none. */
 export type DayBudget = { dayUsd: number | null; dayJobs: number | null };
 
 /** Every named field must match one of its patterns. Names are an event's own, or keys of its `fields`. */
@@ -71,7 +78,8 @@ export type Rule = {
   tags: string[];
   /** A job waits until its thread has been quiet this long. */
   debounceMs: number;
-  budget: DayBudget & { jobUsd: number | null };
+  /** Its caps for a day are always the user's own. */
+  budget: DayBudget & { jobUsd: number | null; isDefault: { jobUsd: boolean } };
   /** For failures that may pass. The pause doubles each time. */
   retry: { tries: number; firstPauseMs: number; longestPauseMs: number };
   /** No job starts until a person has approved its events on a card. */
