@@ -165,9 +165,10 @@ export type HubTables = {
   };
 };
 
-/** `jobs` counts first claims, and `metered_usd` leaves out a subscription's estimates. `missing_*` count attempts. */
+/** `jobs` counts first claims, `script_jobs` among them, and `metered_usd` leaves out a subscription's estimates. `missing_*` count attempts. */
 export const SPENDING_SUMS = [
   "jobs",
+  "script_jobs",
   "done",
   "input_tokens",
   "output_tokens",

@@ -1,0 +1,126 @@
+/** Choosing the jobs to start. The cost follows the number of rules with work queued, never the queue or history. */
+import { dollars, plural } from "../core/format.js";
+import type { JobRow } from "../journal/hub-tables.js";
+import { holdForApproval } from "./approval.js";
+import { contextOf, sessionOf } from "./context.js";
+import { endJob } from "./endings.js";
+import type { Job } from "./job.js";
+import { alert } from "./notices.js";
+import { isPaused, jobCap, ruleNamed } from "./policy.js";
+import { type HubAgent, isScript, type Rule } from "./rules.js";
+import { giveUp } from "./settle.js";
+import { book, budgetFor, spentBy } from "./spending.js";
+import { claimedJobs, moveJob, type Step } from "./threads.js";
+
+/** Claims the oldest eligible jobs, until `capacity` are at work. */
+export async function claim(step: Step, capacity: number): Promise<Job[]> {
+  const { database, rules, now } = step;
+  const waiting = new Map<Rule, HubAgent>();
+  for (const state of await database.selectFrom("rule_states").selectAll().where("queued", ">", 0).execute()) {
+    const rule = ruleNamed(rules, state.rule);
+    const agent = rule && rules.agents[rule.to];
+    if (!rule || !agent) await cancelOrphans(step, state.rule);
+    else if (!isPaused(state, now)) waiting.set(rule, agent);
+  }
+  if (waiting.size === 0) return [];
+  for (const rule of waiting.keys()) if (rule.approve) await holdUnapproved(step, rule);
+
+  const atWork = await claimedJobs(database);
+  const claimed: Job[] = [];
+  const agents = await database.selectFrom("agent_states").selectAll().execute();
+  while (atWork.length < capacity) {
+    let next: { job: JobRow; rule: Rule; agent: HubAgent; room: number } | undefined;
+    for (const [rule, agent] of waiting) {
+      const isHeld = agents.some((it) => it.agent === rule.to && (it.held_until ?? 0) > now);
+      const room = isHeld ? 0 : roomFor(rule, agent, atWork);
+      const job = room > 0 && (await firstInLine(step, rule, atWork));
+      if (!job) waiting.delete(rule);
+      else if (!next || isBefore(job, next.job)) next = { job, rule, agent, room };
+    }
+    if (!next) break;
+    const { job, rule, agent, room } = next;
+    const isMetered = (agents.find((it) => it.agent === rule.to)?.billing ?? "metered") === "metered";
+    const cap = jobCap(rule, isMetered);
+    if (cap !== null && spentBy(job) >= cap) {
+      await giveUp(step, job, rule, `It has spent its budget of ${dollars(cap)}.`);
+      continue;
+    }
+    const hub = capacity - atWork.length;
+    const budgetUsd = await budgetFor(step, {
+      job,
+      rule,
+      agent,
+      isMetered,
+      atWork,
+      slots: { rule: Math.min(room, hub), hub },
+    });
+    if (budgetUsd === "wait") {
+      waiting.delete(rule);
+      continue;
+    }
+    const [attempt, session] = [job.attempts + 1, await sessionOf(database, job, rule)];
+    const taken = { rule_group: rule.group, agent: rule.to, attempts: attempt, budget_usd: budgetUsd };
+    // Another agent cannot go on with this one's conversation.
+    const change = {
+      ...taken,
+      ...(!session && { session: null }),
+      state: "claimed" as const,
+      due_at: null,
+      claimed_at: now,
+    };
+    const data = { attempt, agent: rule.to, rules: rules.version, session: session?.id, budgetUsd };
+    await moveJob(step, job, change, { type: "job.claimed", data });
+    if (job.claimed_at === null) await book(step, rule.name, { jobs: 1, script_jobs: isScript(agent) ? 1 : 0 });
+    atWork.push({ ...job, ...change });
+    const context = await contextOf(step, job, rule);
+    const { id: number, lane, run_id: runId } = job;
+    claimed.push({ number, attempt, lane, rule, agent, askFirst: rules.askFirst, context, session, runId, budgetUsd });
+  }
+  return claimed;
+}
+
+const isBefore = (a: JobRow, b: JobRow) => ((a.due_at ?? 0) - (b.due_at ?? 0) || a.id - b.id) < 0;
+
+/** How many more of this rule's jobs its group, the rule itself and its agent all have room for. */
+function roomFor(rule: Rule, agent: HubAgent, atWork: JobRow[]): number {
+  const left = (most: number | null, column: "rule_group" | "rule" | "agent", value: string) =>
+    (most ?? Infinity) - atWork.filter((job) => job[column] === value).length;
+  return Math.min(
+    left(rule.parallel ?? 1, "rule_group", rule.group),
+    left(rule.maxActive, "rule", rule.name),
+    left(agent.maxActive, "agent", rule.to),
+  );
+}
+
+/** Only a queued job has a `due_at`. */
+const dueJobs = ({ database, now }: Step, rule: Rule) =>
+  database
+    .selectFrom("jobs")
+    .selectAll()
+    .where("rule", "=", rule.name)
+    .where("due_at", "<=", now)
+    .orderBy("due_at")
+    .orderBy("id")
+    .limit(1);
+
+function firstInLine(step: Step, rule: Rule, atWork: JobRow[]) {
+  // A rule may have moved to another group while one of its jobs is at work.
+  const busy = atWork.filter((job) => job.rule_group === rule.group || job.rule === rule.name).map(({ lane }) => lane);
+  return dueJobs(step, rule)
+    .$if(busy.length > 0, (jobs) => jobs.where("lane", "not in", busy))
+    .executeTakeFirst();
+}
+
+/** Every way into the queue leads past here, so there is no way round an approval. */
+async function holdUnapproved(step: Step, rule: Rule): Promise<void> {
+  const first = () => dueJobs(step, rule).where("approved", "=", 0).executeTakeFirst();
+  for (let job = await first(); job; job = await first()) await holdForApproval(step, job, rule);
+}
+
+async function cancelOrphans(step: Step, rule: string): Promise<void> {
+  const queued = step.database.selectFrom("jobs").selectAll().where("state", "=", "queued").where("rule", "=", rule);
+  const jobs = await queued.execute();
+  for (const job of jobs) await endJob(step, job, { state: "cancelled", error: "Its rule was removed." });
+  const text = `It is no longer in rules.json, so the hub cancelled ${plural(jobs.length, "queued round")}.`;
+  await alert(step, { key: `removed:${rule}`, title: `The rule ${rule} was removed with work waiting`, text });
+}

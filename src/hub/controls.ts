@@ -1,0 +1,124 @@
+/** What an owner can do to jobs and rules, with or without a running hub. */
+import { readIncoming } from "../core/incoming.js";
+import { badInput } from "../host/errors.js";
+import { latestSeq } from "../journal/facts.js";
+import { atomically } from "../journal/log.js";
+import type { Database } from "../journal/schema.js";
+import { iso } from "./card.js";
+import { nextFiring } from "./cron.js";
+import { endJob, isStopping, STOPPED, STOPPING } from "./endings.js";
+import { wake } from "./ingest.js";
+import type { Incoming } from "./job.js";
+import { clearAlert } from "./notices.js";
+import { FRESH, isPaused, laneOf, SCHEDULE } from "./policy.js";
+import type { Rule, Rules } from "./rules.js";
+import { enqueue, jobById, jobsIn, type Moment, moveJob, note, ruleState, setRuleState, threadOf } from "./threads.js";
+
+/** A queued job ends at once; a claimed one when the hub has ended its processes. `state` is what it was in. */
+export function cancelJob(database: Database, number: number, now = Date.now()) {
+  return atomically(database, async (transaction) => {
+    const at = { database: transaction, now };
+    const job = await jobById(transaction, number);
+    if (!job) throw badInput("unknown_job", `There is no round ${number}.`, "`autoloop status` lists them.");
+    if (job.state === "queued") await endJob(at, job, STOPPED);
+    if (job.state === "claimed" && !isStopping(job)) await moveJob(at, job, STOPPING, { type: "job.stopping" });
+    return { changed: job.state === "queued" || job.state === "claimed", state: job.state };
+  });
+}
+
+function onRule<T>(
+  database: Database,
+  rules: Rules,
+  name: string,
+  now: number,
+  act: (at: Moment, rule: Rule) => Promise<T>,
+) {
+  return atomically(database, async (transaction) => {
+    const rule = rules.rules.find((it) => it.name === name);
+    if (rule) return act({ database: transaction, now }, rule);
+    throw badInput("unknown_rule", `There is no rule "${name}".`, "`autoloop rules explain` lists them.");
+  });
+}
+
+/** `until` is Unix milliseconds. */
+type Pause = { reason?: string | null; until?: number | null };
+
+export const pauseRule = (database: Database, rules: Rules, name: string, how: Pause = {}, now = Date.now()) =>
+  onRule(database, rules, name, now, async (at) => {
+    const { reason = null, until = null } = how;
+    if (until !== null && !(until > now))
+      throw badInput("bad_time", "The pause would end in the past.", "Give a later time, or none.");
+    const changed = await pause(at, name, how);
+    return { changed, rule: name, paused: { reason, until: until === null ? null : iso(until) } };
+  });
+
+export async function pause(at: Moment, rule: string, { reason = null, until = null }: Pause): Promise<boolean> {
+  const state = await ruleState(at.database, rule);
+  if (isPaused(state, at.now) && state?.pause_reason === reason && state.paused_until === until) return false;
+  await setRuleState(at.database, rule, { paused_at: at.now, paused_until: until, pause_reason: reason });
+  await note(at, { type: "rule.paused", rule, data: { reason, until } });
+  return true;
+}
+
+/** Catches nothing up. */
+export const resumeRule = (database: Database, rules: Rules, name: string, now = Date.now()) =>
+  onRule(database, rules, name, now, async (at, rule) => {
+    const changed = isPaused(await ruleState(at.database, name), now);
+    if (changed) await resume(at, rule, now);
+    return { changed, rule: name };
+  });
+
+export async function resume(at: Moment, { name, when }: Rule, since: number): Promise<void> {
+  const running = { paused_at: null, paused_until: null, pause_reason: null, failures: 0 };
+  await setRuleState(at.database, name, { ...running, fires_at: "cron" in when ? nextFiring(when, since) : null });
+  await note(at, { type: "rule.resumed", rule: name });
+  await clearAlert(at, "failing", name, "The rule was resumed.");
+}
+
+async function requireRunning({ database, now }: Moment, name: string): Promise<void> {
+  if (!isPaused(await ruleState(database, name), now)) return;
+  throw badInput("rule_paused", `The rule "${name}" is paused.`, "Resume it first, with `autoloop rules resume`.");
+}
+
+type ManualRun = { subject?: string; reason?: string };
+
+/** Also cuts short any wait for a retry in that thread. `run` is the job's number. */
+export const runRule = (database: Database, rules: Rules, name: string, how: ManualRun = {}, now = Date.now()) =>
+  onRule(database, rules, name, now, async (at, rule) => {
+    await requireRunning(at, name);
+    const own = { id: `manual:${(await latestSeq(at.database)) + 1}`, type: "run.manual" };
+    const manual = readIncoming({ ...own, subject: how.subject, detail: how.reason });
+    const thread = threadOf(rule, laneOf(rule, manual.subject));
+    const source = "source" in rule.when ? rule.when.source : SCHEDULE;
+    const { event, job } = await wake(at, thread, manual, { source, depth: FRESH });
+    const delayed = jobsIn(at.database, thread).where("state", "=", "queued").where("due_at", ">", now);
+    await at.database
+      .updateTable("jobs")
+      .set({ due_at: now })
+      .where("id", "in", delayed.clearSelect().select("id"))
+      .execute();
+    return { changed: true, rule: name, event, run: job };
+  });
+
+/** Takes each event that the rule skipped since `since` while it was paused, once. */
+export const replayRule = (database: Database, rules: Rules, name: string, since: number, now = Date.now()) =>
+  onRule(database, rules, name, now, async (at, rule) => {
+    await requireRunning(at, name);
+    const skipped = at.database.deleteFrom("skipped").where("rule", "=", name).where("at", ">=", since);
+    const events = (await skipped.returning("event").execute()).map(({ event }) => event).sort((a, b) => a - b);
+    const runs = new Set<number>();
+    for (const event of events) {
+      const stored = at.database.selectFrom("hub_events").select(["source", "data"]).where("id", "=", event);
+      const { source, data } = await stored.executeTakeFirstOrThrow();
+      const { subject, hops }: Incoming = JSON.parse(data);
+      await note(at, { type: "event.replayed", rule: name, event });
+      runs.add(
+        await enqueue(at, threadOf(rule, laneOf(rule, subject)), {
+          events: [event],
+          source,
+          depth: { ...FRESH, hops },
+        }),
+      );
+    }
+    return { changed: events.length > 0, rule: name, events, runs: [...runs] };
+  });

@@ -1,0 +1,180 @@
+/** What follows from a job's result, in one transaction: spending, the receipt, and the job's end or retry. */
+import type { Updateable } from "kysely";
+import { clip, oneLine, plural, wholeSeconds } from "../core/format.js";
+import { addUsage } from "../core/round.js";
+import type { JobRow } from "../journal/hub-tables.js";
+import type { Tables } from "../journal/schema.js";
+import { pause } from "./controls.js";
+import { endJob, isStopping, requeue, STOPPED } from "./endings.js";
+import type { Job, JobResult } from "./job.js";
+import { alert, clearAlert } from "./notices.js";
+import { jobCap, MINUTE_MS, MOST_CRASHES, MOST_SCHEDULE_FAILURES, retryPauseMs } from "./policy.js";
+import { applyNotices, applyReceipt, setTimer } from "./receipts.js";
+import type { Rule } from "./rules.js";
+import { book, spentBy } from "./spending.js";
+import { claimedJobs, jobById, type Moment, moveJob, note, ruleState, type Step, setRuleState } from "./threads.js";
+
+const FAILURES_BEFORE_NOTICE = 3;
+const LONGEST_SUMMARY_CHARS = 2_000;
+/** How long an agent is held when it does not say for how long, and at the least. */
+const HOLD_MS = 10 * MINUTE_MS;
+const LEAST_HOLD_MS = 2_000;
+
+/** Ties a job to its run, before anything is spent, so that a crash can find the run again. */
+export async function started(at: Moment, number: number, runId: string): Promise<void> {
+  const job = await jobById(at.database, number);
+  if (job && job.run_id !== runId) await moveJob(at, job, { run_id: runId }, { type: "job.started", data: { runId } });
+}
+
+export async function settle(step: Step, given: Job, result: JobResult): Promise<void> {
+  const claimed = await jobById(step.database, given.number);
+  if (claimed?.state !== "claimed" || claimed.attempts !== given.attempt) return;
+  const { rule } = given;
+  const { now } = step;
+  const job = await account(step, claimed, result);
+  const text = clip(result.text, LONGEST_SUMMARY_CHARS);
+  if (result.outcome === "done" || result.outcome === "nothing" || result.outcome === "parked") {
+    const state = result.outcome === "nothing" ? "nothing" : "done";
+    await endJob(step, job, { state, outcome: result.ending?.outcome ?? null, summary: text, error: null });
+    await applyReceipt(step, job, given, result);
+    if (result.outcome === "parked" && result.wakeAt !== null)
+      await setTimer(step, job, { key: `run:${job.run_id}`, at: result.wakeAt, about: text }, job.run_id);
+    if (state === "done") await book(step, job.rule, { done: 1 });
+    await setRuleState(step.database, job.rule, { failures: 0 });
+    await clearAlert(step, "failing", job.rule, `Round ${job.id} succeeded.`);
+    return clearAlert(step, `agent:${job.agent}`, null, "It is working again.");
+  }
+  if (isStopping(claimed)) return endJob(step, job, STOPPED);
+  if (result.outcome === "busy") {
+    const pauseMs = Math.min(Math.max((now - job.created_at) / 10, 500), MINUTE_MS);
+    return requeue(step, job, now + Math.round(pauseMs), text, { attempts: job.attempts - 1 });
+  }
+  if (result.outcome !== "failed") return endJob(step, job, STOPPED);
+
+  await applyNotices(step, job, rule, result.receipt);
+  // A plain rule's next attempt is a new run, which the thread's newer events may join.
+  const again = { error: text, ...(!rule.work && { run_id: null }) };
+  if (result.failure === "limit" || result.failure === "login") {
+    const until = Math.max(result.retryAt ?? now + HOLD_MS, now + LEAST_HOLD_MS);
+    await holdAgent(step, given, until, result.failure, text);
+    return requeue(step, job, now, text, again);
+  }
+  if (ranOutOfShare(job, rule, result)) return requeue(step, job, now, "It used its share of the day's budget.", again);
+  const failures = job.failures + 1;
+  const inARow = ((await ruleState(step.database, job.rule))?.failures ?? 0) + 1;
+  await setRuleState(step.database, job.rule, { failures: inARow });
+  const isSchedule = "cron" in rule.when;
+  const mustPause = isSchedule && inARow >= MOST_SCHEDULE_FAILURES;
+  if (mustPause) await pause(step, job.rule, { reason: `It failed ${inARow} times in a row.` });
+  if (mustPause || result.failure === "lasting" || failures >= rule.retry.tries)
+    return giveUp(step, job, rule, text, {
+      failures,
+      outcome: result.ending?.outcome === "needs_review" ? "needs_review" : "failed",
+    });
+  const dueAt = Math.max(now + retryPauseMs(rule, failures), result.retryAt ?? 0);
+  await requeue(step, job, dueAt, text, { ...again, failures, ...(job.approved && { sealed: 1 }) });
+  if (failures !== FAILURES_BEFORE_NOTICE || isSchedule) return;
+  const next = `Round ${job.id} is tried again in ${wholeSeconds(dueAt - now)}, up to ${rule.retry.tries} times in all.`;
+  await alert(step, {
+    key: "failing",
+    rule: job.rule,
+    job: job.id,
+    title: `${job.rule} keeps failing`,
+    text: `${text}\n\n${next}`,
+  });
+}
+
+/** For a hub that is stopping: the job's run goes on when the hub is back. */
+export async function putBack(step: Step, given: Job, result: JobResult): Promise<void> {
+  const job = await jobById(step.database, given.number);
+  if (result.outcome !== "cancelled" || !job || isStopping(job)) return settle(step, given, result);
+  await requeue(step, await account(step, job, result), job.created_at, "The hub stopped.");
+}
+
+/** Takes up the jobs that a hub had claimed when it died. They keep their runs, and their places in the queue. */
+export async function recover(step: Step): Promise<void> {
+  for (const job of await claimedJobs(step.database)) {
+    const crashes = job.crashes + 1;
+    if (isStopping(job)) await endJob(step, job, STOPPED);
+    else if (crashes <= MOST_CRASHES) await requeue(step, job, job.created_at, "The hub died.", { crashes });
+    else await giveUp(step, job, null, `The hub died ${crashes} times while this was at work.`, { crashes });
+  }
+}
+
+export async function giveUp(
+  step: Step,
+  job: JobRow,
+  rule: Rule | null,
+  error: string,
+  change: Updateable<Tables["jobs"]> = {},
+) {
+  await endJob(step, job, { outcome: "failed", ...change, state: "cancelled", error });
+  const about = { rule: job.rule, job: job.id };
+  const why = `${error}\n\n\`autoloop why ${job.id}\` shows what happened.`;
+  if (rule && "cron" in rule.when) {
+    // One notice covers a run of failures and the pause that ends it.
+    const after = `After ${MOST_SCHEDULE_FAILURES} failures in a row a schedule is paused, until \`autoloop rules resume\`.`;
+    const isOff = ((await ruleState(step.database, job.rule))?.paused_at ?? null) !== null;
+    const title = `${job.rule} ${isOff ? "keeps failing, and is paused" : "failed"}`;
+    await alert(step, { ...about, key: "failing", title, text: `${why} ${after}` });
+    return;
+  }
+  await clearAlert(step, "failing", job.rule, `Round ${job.id} was given up.`);
+  const tries = (change.failures ?? 0) > 1 ? ` after ${plural(change.failures ?? 0, "attempt")}` : "";
+  const title = `Round ${job.id} of ${job.rule} ${change.outcome === "needs_review" ? "needs your review" : `failed${tries}`}`;
+  // A rule that is broken fails every job the same way, and that is one piece of news.
+  await alert(step, { ...about, key: `failed:${job.branch ?? oneLine(error, 200)}`, title, text: why });
+}
+
+/** Records an attempt's run, conversation and spend. */
+async function account(step: Step, job: JobRow, result: JobResult): Promise<JobRow> {
+  const { usage, session, costIsEstimate } = result;
+  const change = {
+    run_id: result.runId ?? job.run_id,
+    branch: result.branch ?? job.branch,
+    ...(session && { session_id: session.id, session: JSON.stringify(session) }),
+    ...(usage && { usage: JSON.stringify(job.usage ? addUsage(JSON.parse(job.usage), usage) : usage) }),
+  };
+  await step.database.updateTable("jobs").set(change).where("id", "=", job.id).execute();
+  if (result.runId === null && !usage) return { ...job, ...change };
+  const cost = usage?.costUsd ?? null;
+  await book(step, job.rule, {
+    input_tokens: usage?.inputTokens ?? 0,
+    output_tokens: usage?.outputTokens ?? 0,
+    cached_tokens: (usage?.cacheReadTokens ?? 0) + (usage?.cacheWriteTokens ?? 0),
+    cost_usd: cost ?? 0,
+    metered_usd: costIsEstimate ? 0 : (cost ?? 0),
+    missing_tokens: usage ? 0 : 1,
+    missing_cost: cost === null ? 1 : 0,
+  });
+  // An attempt that reported no dollars says nothing against one that did.
+  if (cost !== null) await setAgentState(step, job.agent, { billing: costIsEstimate ? "estimate" : "metered" });
+  else if (result.outcome === "done" || result.outcome === "nothing") {
+    const unreported = step.database.insertInto("agent_states").values({ agent: job.agent, billing: "unreported" });
+    await unreported.onConflict((conflict) => conflict.column("agent").doNothing()).execute();
+  }
+  return { ...job, ...change };
+}
+
+/** Whether it was stopped by its part of a day's budget, with some of its own still left. */
+const ranOutOfShare = (job: JobRow, rule: Rule, { ending, usage, costIsEstimate }: JobResult) =>
+  ending?.stopReason === "cost_budget" &&
+  job.budget_usd !== null &&
+  (usage?.costUsd ?? 0) >= job.budget_usd / 2 &&
+  spentBy(job) < (jobCap(rule, !costIsEstimate) ?? Infinity);
+
+async function holdAgent(step: Step, { agent, rule }: Job, until: number, why: "limit" | "login", error: string) {
+  await setAgentState(step, rule.to, { held_until: until });
+  await note(step, { type: "agent.held", data: { agent: rule.to, until, why } });
+  const title = `${agent.name} ${why === "limit" ? "has reached its usage limit" : "needs you to log in"}`;
+  const text = `${error}\n\nIts work waits, and is tried again in ${wholeSeconds(until - step.now)}.`;
+  await alert(step, { key: `agent:${rule.to}`, title, text });
+}
+
+async function setAgentState({ database }: Moment, agent: string, change: Updateable<Tables["agent_states"]>) {
+  await database
+    .insertInto("agent_states")
+    .values({ ...change, agent })
+    .onConflict((conflict) => conflict.column("agent").doUpdateSet(change))
+    .execute();
+}

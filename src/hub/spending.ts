@@ -1,0 +1,73 @@
+/** What has been spent each day, and what a job may spend. */
+import { dollars, plural } from "../core/format.js";
+import type { JobRow, SpendingSum } from "../journal/hub-tables.js";
+import { alert } from "./notices.js";
+import { allowance, isEmpty, jobCap, type Purse } from "./policy.js";
+import { type HubAgent, isScript, type Rule } from "./rules.js";
+import type { Step } from "./threads.js";
+import { localTime } from "./zones.js";
+
+/** Past this many, a job's share of the day would be too small to be of use. */
+const MOST_SHARES = 4;
+
+/** As `YYYY-MM-DD`. */
+export const dayOf = (time: number, timezone: string) => localTime(timezone, time).slice(0, 10);
+
+export async function book({ database, rules, now }: Step, rule: string, sums: Partial<Record<SpendingSum, number>>) {
+  const added = Object.entries(sums) as [SpendingSum, number][];
+  await database
+    .insertInto("spending")
+    .values({ day: dayOf(now, rules.timezone), rule, ...sums })
+    .onConflict((conflict) =>
+      conflict
+        .columns(["day", "rule"])
+        .doUpdateSet((row) => Object.fromEntries(added.map(([sum, by]) => [sum, row(`spending.${sum}`, "+", by)]))),
+    )
+    .execute();
+}
+
+export const spentBy = ({ usage }: Pick<JobRow, "usage">): number => (usage && JSON.parse(usage).costUsd) ?? 0;
+
+type Asking = {
+  job: JobRow;
+  rule: Rule;
+  agent: HubAgent;
+  isMetered: boolean;
+  atWork: JobRow[];
+  slots: { rule: number; hub: number };
+};
+
+/** Dollars to set aside for a job, null for no cap, or "wait". A cap that is reached raises its notice. */
+export async function budgetFor(step: Step, asking: Asking): Promise<number | null | "wait"> {
+  const { job, rule, agent, isMetered, atWork, slots } = asking;
+  const day = dayOf(step.now, step.rules.timezone);
+  const today = await step.database.selectFrom("spending").selectAll().where("day", "=", day).execute();
+  const purses: Purse[] = [];
+  for (const name of [rule.name, null]) {
+    const { dayUsd, dayJobs } = name === null ? step.rules.budget : rule.budget;
+    const isDefault = name === null ? step.rules.budget.isDefault : { dayUsd: false, dayJobs: false };
+    const total = <Row extends { rule: string }>(rows: Row[], of: (row: Row) => number | null) =>
+      rows.reduce((sum, row) => sum + (name === null || row.rule === name ? (of(row) ?? 0) : 0), 0);
+    const cap = dayUsd === null || (isDefault.dayUsd && !isMetered) ? Infinity : dayUsd;
+    const purse = {
+      cap,
+      spent: total(today, (row) => (isDefault.dayUsd ? row.metered_usd : row.cost_usd)),
+      reserved: total(atWork, (other) => other.budget_usd),
+      slots: Math.min(name === null ? slots.hub : slots.rule, MOST_SHARES),
+    };
+    const counts = job.claimed_at === null && !(isDefault.dayJobs && isScript(agent));
+    const begun = total(today, (row) => row.jobs - (isDefault.dayJobs ? row.script_jobs : 0));
+    const isFull = counts && dayJobs !== null && begun >= dayJobs;
+    if (isFull || isEmpty(purse)) {
+      const [limit, key] = isFull ? [plural(dayJobs, "round"), "jobsPerDay"] : [dollars(cap), "day"];
+      const title = `${name ?? "The hub"} has reached its budget of ${limit} a day`;
+      const text = `Its work waits until tomorrow, and nothing is lost. To go on now, raise budget.${key} in rules.json.`;
+      await alert(step, { key: `budget:${day}:${limit}`, rule: name, title, text, once: true });
+      return "wait";
+    }
+    if (cap < Infinity) purses.push(purse);
+  }
+  const wanted = (jobCap(rule, isMetered) ?? Infinity) - spentBy(job);
+  const usd = allowance(wanted, !rule.budget.isDefault.jobUsd && wanted < Infinity, purses);
+  return usd === Infinity ? null : usd > 0 ? usd : "wait";
+}
