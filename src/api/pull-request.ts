@@ -1,4 +1,4 @@
-/** What autopr does around its agent. Each step may be repeated. */
+/** What autopr does around its agent, and how any branch becomes a pull request. Each step may be repeated. */
 import { spawnSync } from "node:child_process";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
@@ -27,19 +27,24 @@ const SETTINGS = v.strictObject({
 const LONGEST = { title: 256, body: 65_536, diffBytes: 8 * 2 ** 20 };
 const NOT_LOGGED_IN = 4;
 
+function requireGh(env: Place["env"]): void {
+  if (!findProgram("gh", env))
+    throw brokenEnvironment("gh_missing", "gh is not on PATH.", "Install the GitHub CLI, and run `gh auth login`.");
+}
+
 /** Not through `Git`, which turns hooks off: a push must pass the user's pre-push hook. */
-function call({ dir, env }: Place, program: "git" | "gh", args: string[], input = "") {
+export function call({ dir, env }: Place, program: "git" | "gh", args: string[], input = "") {
+  if (program === "gh") requireGh(env);
   const quiet = { GIT_TERMINAL_PROMPT: "0", GH_PROMPT_DISABLED: "1", GH_NO_UPDATE_NOTIFIER: "1" };
   const options = { cwd: dir, env: { ...env, ...quiet }, input, encoding: "utf8", maxBuffer: 2 ** 26 } as const;
   const { status, stdout, stderr, error } = spawnSync(program, args, options);
   if (program === "gh" && status === NOT_LOGGED_IN)
-    throw brokenEnvironment("gh_login", "gh is not logged in.", "Run `gh auth login`, then `autoloop resume`.");
+    throw brokenEnvironment("gh_login", "gh is not logged in.", "Run `gh auth login`.");
   const said = oneLine((stderr || error?.message || stdout || "").replace(/^hint:.*/gm, ""), 180);
   return { ok: status === 0, stdout: stdout ?? "", stderr: stderr ?? "", said };
 }
 
-const failure = (what: string, said: string, next = "Put that right, then `autoloop resume`.") =>
-  brokenEnvironment("pr_failed", `${what}: ${said}`, next);
+const failure = (what: string, said: string) => brokenEnvironment("pr_failed", `${what}: ${said}`, "Put that right.");
 
 function must(what: string, ...args: Parameters<typeof call>): string {
   const { ok, stdout, said } = call(...args);
@@ -49,10 +54,8 @@ function must(what: string, ...args: Parameters<typeof call>): string {
 
 const remotesOf = async (git: Git) => (await git.text(["remote"])).split("\n").filter(Boolean);
 
-async function findTarget(git: Git, place: Place): Promise<Target> {
-  const [branch, commit] = [await currentBranch(git), await git.resolve("HEAD")];
-  if (!branch || !commit)
-    throw badInput("no_branch", "There is no branch with commits here.", "Commit the work on a branch of its own.");
+export async function findTarget(git: Git, place: Place, work: Pick<Target, "branch" | "commit">): Promise<Target> {
+  const { branch, commit } = work;
   const remotes = await remotesOf(git);
   const keys = [`branch.${branch}.pushRemote`, "remote.pushDefault", `branch.${branch}.remote`];
   const configured = await Promise.all(keys.map((key) => git.text(["config", key], { allow: [1] })));
@@ -71,6 +74,11 @@ async function findTarget(git: Git, place: Place): Promise<Target> {
       "Run `git switch -c NAME` first.",
     );
   return { remote, branch, base, commit };
+}
+
+export function fetchBase(git: Git, place: Place, { remote, base }: Target) {
+  must(`${base} cannot be fetched`, place, "git", ["fetch", "--quiet", remote, `refs/heads/${base}`]);
+  return git.resolve("FETCH_HEAD");
 }
 
 /** With several remotes gh picks one itself, and might find somebody else's branch of the same name there. */
@@ -102,14 +110,15 @@ async function keptTarget(git: Git, notes: string): Promise<Target> {
 
 /** Finds whatever would stop the publishing, and writes down what the drafter and the reviewer need. */
 export async function preparePullRequest(notes: string, place: Place): Promise<Target> {
-  if (!findProgram("gh", place.env))
-    throw brokenEnvironment("gh_missing", "gh is not on PATH.", "Install the GitHub CLI, and run `gh auth login`.");
+  requireGh(place.env);
   const git = Git.at(place.dir, place.env);
   if (existsSync(targetFile(notes))) return keptTarget(git, notes);
-  const target = await findTarget(git, place);
-  const { remote, branch, base, commit } = target;
-  must(`${base} cannot be fetched`, place, "git", ["fetch", "--quiet", remote, `refs/heads/${base}`]);
-  const from = await git.resolve("FETCH_HEAD");
+  const [branch, commit] = [await currentBranch(git), await git.resolve("HEAD")];
+  if (!branch || !commit)
+    throw badInput("no_branch", "There is no branch with commits here.", "Commit the work on a branch of its own.");
+  const target = await findTarget(git, place, { branch, commit });
+  const { remote, base } = target;
+  const from = await fetchBase(git, place, target);
   const commits = await git.text(["log", "--reverse", "--max-count=200", "--format=%h %B", `${from}..${commit}`]);
   if (commits === "")
     throw badInput("no_commits", `${branch} has no commit that ${base} lacks.`, "Commit the work first.");
@@ -146,13 +155,18 @@ export function readDraft(notes: string) {
   return { title: title.trim(), body, ...readFields(SETTINGS, fields ?? {}, file, wanted) };
 }
 
-/** Pushes the branch, and creates its pull request or updates the open one. */
 export async function publishPullRequest(notes: string, place: Place): Promise<{ url: string; created: boolean }> {
   personsPlace({ cwd: place.dir, env: place.env }, "pr publish");
   const git = Git.at(place.dir, place.env);
-  const target = await keptTarget(git, notes);
+  const result = await pushAndPropose(git, place, await keptTarget(git, notes), readDraft(notes));
+  replaceFile(join(notes, "pr-result.md"), `${result.created ? "Created" : "Updated"} ${result.url}\n`);
+  return result;
+}
+
+/** Pushes the branch, and creates its pull request or updates the open one. */
+export async function pushAndPropose(git: Git, place: Place, target: Target, text: ReturnType<typeof readDraft>) {
   const { branch, base } = target;
-  const { title, body, draft, labels, reviewers } = readDraft(notes);
+  const { title, body, draft, labels, reviewers } = text;
   must(`${branch} cannot be pushed`, place, "git", ["push", ...pushArguments(target)]);
 
   const wording = (prefix: string) => [
@@ -167,7 +181,5 @@ export async function publishPullRequest(notes: string, place: Place): Promise<{
   if (!url) throw failure(`${branch} is pushed, but gh made no pull request`, made.said);
   if (!made.ok)
     must(`${url} is open, but was not updated`, place, "gh", ["pr", "edit", url, ...wording("--add-")], body);
-  const result = { url, created: made.stdout.includes(url) };
-  replaceFile(join(notes, "pr-result.md"), `${result.created ? "Created" : "Updated"} ${url}\n`);
-  return result;
+  return { url, created: made.stdout.includes(url) };
 }

@@ -1,9 +1,10 @@
 /** How outcomes, costs and evidence are worded, wherever they are shown. */
 import type { Health } from "../api/overview.js";
 import type { Card, RunListing } from "../api/status.js";
-import type { Audit, CheckResult } from "../core/evidence.js";
-import { dollars, duration, listSome, plural } from "../core/format.js";
+import { dollars, listSome } from "../core/format.js";
 import type { Paint, Style } from "./output.js";
+
+export { checkWords, proofWords } from "../core/evidence-words.js";
 
 export const STATUS_STYLES: Record<RunListing["status"], Style> = {
   verified: "green",
@@ -20,17 +21,6 @@ export const STATUS_STYLES: Record<RunListing["status"], Style> = {
 export const dotted = (parts: (string | false | null | undefined)[]) => parts.filter(Boolean).join(" · ");
 
 export const costWords = (usd: number | null) => (usd === null ? "cost unknown" : dollars(usd));
-
-export function checkWords({ status, passedCount, failedCount, failed, exitCode, durationMs }: CheckResult): string {
-  if (status === "timeout") return `times out after ${duration(durationMs)}`;
-  if (status === "passed") return passedCount > 0 ? `passes, ${plural(passedCount, "test")}` : "passes";
-  return failedCount > 0 ? `fails: ${listSome(failed, 3, failedCount)}` : `fails with exit code ${exitCode}`;
-}
-
-export function proofWords({ count, tests }: NonNullable<Audit["proof"]>): string {
-  if (count === 0) return "the new tests failed before and pass now";
-  return `${plural(count, "test")} failed before and ${count === 1 ? "passes" : "pass"} now: ${listSome(tests, 3, count)}`;
-}
 
 export function clockTime(time: number): string {
   const date = new Date(time);
