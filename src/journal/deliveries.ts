@@ -18,23 +18,30 @@ export type DeliveryTables = {
     /** In a row. */
     failures: Generated<number>;
     stopped: Generated<0 | 1>;
-    /** The card that told of its trouble. */
-    notice: number | null;
     error: string | null;
     error_at: number | null;
     sent_at: number | null;
   };
-  /** `due_at` is null while nothing is owed. `ref` names the message that was last sent. */
-  deliveries: { channel: string; card: number; due_at: number | null; tries: Generated<number>; ref: string | null };
+  deliveries: {
+    channel: string;
+    card: number;
+    /** Null while nothing is owed. */
+    due_at: number | null;
+    tries: Generated<number>;
+    /** The service would not take the card's words. */
+    refused: Generated<0 | 1>;
+    /** Names the message that was last sent. */
+    ref: string | null;
+  };
 };
 
 /** Part of format 1. */
 export const DELIVERY_TABLES = [
   `create table channels (id text primary key, seq integer not null default 0, settings text, position text,
     requests text not null default '[]', rest_until bigint not null default 0, failures integer not null default 0,
-    stopped integer not null default 0, notice integer, error text, error_at bigint, sent_at bigint)`,
+    stopped integer not null default 0, error text, error_at bigint, sent_at bigint)`,
   `create table deliveries (channel text not null, card integer not null, due_at bigint,
-    tries integer not null default 0, ref text, primary key (channel, card))`,
+    tries integer not null default 0, refused integer not null default 0, ref text, primary key (channel, card))`,
   "create index deliveries_by_due on deliveries (channel, due_at, card) where due_at is not null",
   "create index deliveries_by_ref on deliveries (channel, ref) where ref is not null",
 ];
@@ -42,7 +49,7 @@ export const DELIVERY_TABLES = [
 export type ChannelRow = Selectable<DeliveryTables["channels"]>;
 
 /** `ref` is the message to update, or null to send a new one. */
-export type Due = CardRow & { ref: string | null; tries: number };
+export type Due = CardRow & { ref: string | null; refused: 0 | 1 };
 
 /** How long a card that needs nobody is worth sending, or its message worth updating. */
 const NEWS_MS = 24 * 3_600_000;
@@ -76,7 +83,12 @@ export const owe = (database: Database, channel: string, card: number, at: numbe
     .execute();
 
 /** Brings a channel's outbox up to date with the cards. They are the record, so a crash before this loses nothing. */
-export async function collect(database: Database, channel: string, takes: (rule: string | null) => boolean, now: number) {
+export async function collect(
+  database: Database,
+  channel: string,
+  takes: (rule: string | null) => boolean,
+  now: number,
+) {
   const { seq } = await channelRow(database, channel);
   const changed = await database
     .selectFrom("cards")
@@ -104,8 +116,10 @@ export async function dueNow(database: Database, channel: string, now: number, m
   const rows = await deliveriesOf(database, channel)
     .innerJoin("cards", "cards.id", "deliveries.card")
     .selectAll("cards")
-    .select(["ref", "tries"])
+    .select(["ref", "refused"])
     .where("deliveries.due_at", "<=", now)
+    // A change that is yet to be collected would be sent twice.
+    .where("cards.seq", "<=", database.selectFrom("channels").select("seq").where("id", "=", channel))
     .orderBy("deliveries.due_at")
     .orderBy("card")
     .limit(most)

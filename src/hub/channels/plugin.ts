@@ -1,0 +1,60 @@
+/** A user's plugins/<name>/channel.ts, by Agent Autoloop's interface. */
+import { pathToFileURL } from "node:url";
+import { owed } from "../../journal/deliveries.js";
+import type { Card, Reply } from "../card.js";
+import { faultIn, linkFor, type Of, type Post } from "./channel.js";
+import { answerFrom } from "./inbox.js";
+import { delivered, deliveryOf, failed, nextCard } from "./outbox.js";
+
+const LONGEST_WAIT_SECONDS = 50;
+
+export type PluginHub = {
+  nextCard(seconds?: number): Promise<{ card: Card | null }>;
+  delivered(id: number, version: number, ref?: unknown): Promise<{ ok: boolean }>;
+  failed(id: number, version: number, error: unknown): Promise<{ ok: boolean }>;
+  answer(id: number, reply: Partial<Reply> & { ref?: unknown }): Promise<{ changed: boolean; state: Card["state"] }>;
+};
+
+export async function runPlugin(channel: Of<"plugin">, hub: PluginHub, { log, signal }: Pick<Post, "log" | "signal">) {
+  const { id, file, settings } = channel;
+  const { default: run } = await import(pathToFileURL(file).href);
+  if (typeof run !== "function") throw new Error(`${file} must export a function as its default`);
+  await run({
+    hub,
+    options: settings.values,
+    log: (line: unknown) => log(`${id}: ${settings.redact(String(line))}`),
+    signal,
+  });
+}
+
+/** `rest` waits until a time, or until something changes. */
+export function pluginHub(post: Post, channel: Of<"plugin">, rest: (until: number) => Promise<void>): PluginHub {
+  const { database } = post.journal;
+  return {
+    async nextCard(seconds = 0) {
+      const until = Date.now() + Math.min(seconds, LONGEST_WAIT_SECONDS) * 1000;
+      while (!post.signal.aborted) {
+        const card = await nextCard(database, post.routing(), channel.id);
+        if (card) return { card: { ...card, link: linkFor(post, channel, card) } };
+        const isLast = !(Date.now() < until);
+        // It rests even so, since a plugin that asks in a tight loop would starve the hub.
+        await rest(isLast ? 0 : Math.min(until, (await owed(database, channel.id)).firstAt ?? until));
+        if (isLast) break;
+      }
+      return { card: null };
+    },
+    delivered: async (id, version, ref) => ({
+      ok: await delivered(database, channel.id, id, version, ref ? String(ref) : null),
+    }),
+    failed: async (id, _, error) => ({ ok: await failed(database, channel.id, id, faultIn(channel, error).message) }),
+    async answer(id, { choice, text, by = channel.id }) {
+      if (!(await deliveryOf(database, channel.id, Number(id))))
+        throw new Error(`Card ${id} was not sent to this channel.`);
+      return answerFrom(post, channel, Number(id), {
+        choice: choice ?? undefined,
+        text: text ?? undefined,
+        by: String(by),
+      });
+    },
+  };
+}
