@@ -4,6 +4,7 @@ import type { RuleState } from "../journal/hub-tables.js";
 import type { Tables } from "../journal/schema.js";
 import { iso } from "./card.js";
 import { tendCard } from "./cards.js";
+import { eventsOf, isFresh } from "./context.js";
 import { resume } from "./controls.js";
 import { nextFiring } from "./cron.js";
 import { wake } from "./ingest.js";
@@ -54,10 +55,12 @@ async function fire(step: Step, rule: Rule, cron: Cron, state: RuleState | undef
 
   const { slot, missed } = latestSlot(cron, due, now);
   const thread = threadOf(rule, "");
-  const live = jobsIn(database, thread).where("state", "in", ["queued", "claimed"]);
-  const copy = await live.where("parent_id", "is", null).executeTakeFirst();
+
   const about = { rule: rule.name, data: { slot: iso(slot), missed } };
-  if (copy) return void (await note(step, { type: "schedule.skipped", job: copy.id, ...about }));
+  for (const live of await jobsIn(database, thread).where("state", "in", ["queued", "claimed"]).execute()) {
+    const isCopy = (live.run_id !== null && rule.work !== null) || (await eventsOf(database, live.id)).some(isFresh);
+    if (isCopy) return void (await note(step, { type: "schedule.skipped", job: live.id, ...about }));
+  }
   const tick = { id: `${rule.name}@${iso(slot)}`, type: "schedule.tick" };
   const late = missed > 0 && { fields: { missed: String(missed) } };
   const { job } = await wake(step, thread, { ...tick, ...late }, { source: SCHEDULE, depth: FRESH });

@@ -23,6 +23,9 @@ export const eventsOf = (database: Database, job: number) =>
 
 type EventRow = Awaited<ReturnType<typeof eventsOf>>[number];
 
+/** As against an answer or a timer, which follows up an earlier job. */
+export const isFresh = ({ card, timer }: EventRow) => card === null && timer === null;
+
 export const contextEvent = (rules: Rules, { data, source, received_at }: EventRow): ContextEvent => ({
   ...JSON.parse(data),
   source,
@@ -85,7 +88,7 @@ export async function contextOf({ database, rules }: Step, job: JobRow, rule: Ru
       .filter(({ id }) => !answered.some((card) => card.id === id))
       .slice(0, MOST_DECIDED)
       .map((card) => ({ card: card.id, title: card.title, choice: chosenOf(card), at: decidedAt(card) })),
-    origin: origin.filter(({ card, timer }) => card === null && timer === null).map((row) => contextEvent(rules, row)),
+    origin: origin.filter(isFresh).map((row) => contextEvent(rules, row)),
   };
 }
 
@@ -103,7 +106,11 @@ async function lastToSpeak(database: Database, job: JobRow, rule: Rule): Promise
   if (job.session_id) {
     // The conversation may have gone on since it asked, and its totals with it.
     const sharing = since.where("id", ">=", job.parent_id).where("session_id", "=", job.session_id);
-    return sharing.where("session", "is not", null).orderBy("claimed_at", "desc").executeTakeFirst();
+    return sharing
+      .where("session", "is not", null)
+      .orderBy("claimed_at", "desc")
+      .orderBy("id", "desc")
+      .executeTakeFirst();
   }
   if (!rule.resume) return undefined;
   const ids = [];

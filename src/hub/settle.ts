@@ -37,8 +37,8 @@ export async function settle(step: Step, given: Job, result: JobResult): Promise
     const state = result.outcome === "nothing" ? "nothing" : "done";
     await endJob(step, job, { state, outcome: result.ending?.outcome ?? null, summary: text, error: null });
     await applyReceipt(step, job, given, result);
-    if (result.outcome === "parked" && result.wakeAt !== null)
-      await setTimer(step, job, { key: `run:${job.run_id}`, at: result.wakeAt, about: text }, job.run_id);
+    const wakeAt = result.outcome === "parked" ? result.wakeAt : null;
+    await setTimer(step, job, { key: `run:${job.run_id}`, at: wakeAt, about: text }, job.run_id);
     if (state === "done") await book(step, job.rule, { done: 1 });
     await setRuleState(step.database, job.rule, { failures: 0 });
     await clearAlert(step, "failing", job.rule, `Round ${job.id} succeeded.`);
@@ -122,8 +122,8 @@ export async function giveUp(
   await clearAlert(step, "failing", job.rule, `Round ${job.id} was given up.`);
   const tries = (change.failures ?? 0) > 1 ? ` after ${plural(change.failures ?? 0, "attempt")}` : "";
   const title = `Round ${job.id} of ${job.rule} ${change.outcome === "needs_review" ? "needs your review" : `failed${tries}`}`;
-  // A rule that is broken fails every job the same way, and that is one piece of news.
-  await alert(step, { ...about, key: `failed:${job.branch ?? oneLine(error, 200)}`, title, text: why });
+  // A broken rule fails every job the same way, which is one piece of news. Work that was left unfinished is not.
+  await alert(step, { ...about, key: `failed:${rule?.work ? job.id : oneLine(error, 200)}`, title, text: why });
 }
 
 /** Records an attempt's run, conversation and spend. */

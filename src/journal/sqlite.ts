@@ -8,6 +8,11 @@ const BUSY_TIMEOUT_MS = 30_000;
 export function openSqlite(file: string): Database {
   // SQLite gives its side files the permissions of this one.
   if (!existsSync(file)) closeSync(openSync(file, "a", 0o600));
+  return connectSqlite(file);
+}
+
+/** `file` may be `:memory:`. */
+export function connectSqlite(file: string): Database {
   const connection = new DatabaseSync(file, { timeout: BUSY_TIMEOUT_MS });
   connection.exec("pragma synchronous = full");
   const prepared = new Map<string, SqliteStatement>();
