@@ -1,4 +1,4 @@
-import type { Denial, Failure, Session, Usage } from "../core/round.js";
+import type { Denial, Failure, Question, Session, Usage } from "../core/round.js";
 import type { AgentSpec, Billing } from "../core/spec.js";
 
 /** Everything particular to one agent CLI. Supervision, timeouts and the spend cap are the same for all. */
@@ -15,6 +15,8 @@ export interface Adapter {
     /** Go without the tools that `AgentSpec.withoutTools` names. */
     dropTools: boolean;
   };
+  /** It runs as a rule's script does: no stdin, private files, and both ends of its output read. */
+  readonly asScript?: boolean;
   /** The argument that turns its permission checks off, if it has any. */
   readonly bypassFlag?: string;
   /** One sentence each, for the person who has to put it right. */
@@ -46,7 +48,7 @@ export interface Reader {
   /** One whole line of stdout, for an agent that streams. */
   line(text: string): void;
   /** Called a few times a second, for what a CLI reports outside its stream. */
-  poll?(): void;
+  poll?(stdoutSoFar: () => string): void;
   /** Called once the process has gone, even if the engine ended it. `progress` is final afterwards. */
   finish(exit: Exit): Verdict;
 }
@@ -81,4 +83,6 @@ export type Verdict = {
   denials: Denial[];
   /** Background tasks that the CLI itself reported and that never finished. */
   unfinishedTasks: string[];
+  /** What it asked with a question tool of its own, which nobody was there to answer. */
+  questions?: Question[];
 };

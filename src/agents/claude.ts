@@ -1,4 +1,5 @@
-import { addUsage, type Failure, NO_USAGE, type Usage } from "../core/round.js";
+import { dirname } from "node:path";
+import { addUsage, type Failure, NO_USAGE, type Question, type Usage } from "../core/round.js";
 import type { Adapter, Exit, Verdict } from "./adapter.js";
 import { claudeBilling } from "./billing.js";
 import { classify, noticeIn } from "./failures.js";
@@ -8,11 +9,11 @@ import { growth, hasTokens, priced, tokens } from "./prices.js";
 import { detail, RecentMap, StreamReader, toolCall } from "./stream.js";
 
 const STREAM_FLAGS = [["--print"], ["--output-format", "stream-json"], ["--verbose"]];
-const READ_ONLY_FLAGS = [
+const readOnlyFlags = (tools: string) => [
   ["--permission-mode", "dontAsk"],
-  ["--tools", "Read,Grep,Glob"],
+  ["--tools", tools],
   // Allowing them as well lets a reviewer read the files that the engine keeps outside the workspace.
-  ["--allowedTools", "Read,Grep,Glob"],
+  ["--allowedTools", tools],
   ["--strict-mcp-config"],
 ];
 const ALIASES = new Map([
@@ -32,24 +33,33 @@ export const claude: Adapter = {
     allow: "Allow it under `permissions.allow` in .claude/settings.json, and remove any `deny` rule that covers it.",
   },
   billing: claudeBilling,
-  launch({ agent, readOnly, resume, budgetUsd, outboxDir }) {
+  launch({ agent, readOnly, resume, budgetUsd, outboxDir, env }) {
+    // A rule's agent loads a skill by name, and reads its job's context.
+    const { tuning } = agent;
+    const skill = tuning ? ",Skill" : "";
+    const jobDir = tuning && env.AGENT_AUTOLOOP_CONTEXT ? [dirname(env.AGENT_AUTOLOOP_CONTEXT)] : [];
     const budget = budgetUsd === null ? null : Math.max(budgetUsd, SMALLEST_BUDGET_USD).toFixed(4);
     const flags = mergeFlags(agent.args, {
       defaults: [
         ["--permission-mode", "acceptEdits"],
-        ["--allowedTools", "Bash"],
+        ["--allowedTools", `Bash${skill}`],
         // Only partial messages carry a call's true output count, and they show life during a long answer.
         ["--include-partial-messages"],
         ...optional("--model", agent.model),
+        ...optional("--effort", tuning?.effort),
         ...optional("--max-budget-usd", budget),
       ],
-      fixed: [...STREAM_FLAGS, ...(readOnly ? READ_ONLY_FLAGS : []), ...optional("--resume", resume?.id)],
+      fixed: [
+        ...STREAM_FLAGS,
+        ...(readOnly ? readOnlyFlags(`Read,Grep,Glob${skill}`) : []),
+        ...optional("--resume", resume?.id),
+      ],
       aliases: ALIASES,
     });
     // The flag adds up, so the user's own stays beside it.
     const dropped = agent.withoutTools?.length ? ["--disallowedTools", ...agent.withoutTools] : [];
     return {
-      argv: [agent.command, ...flags, ...dropped, "--add-dir", outboxDir],
+      argv: [agent.command, ...flags, ...dropped, "--add-dir", outboxDir, ...jobDir],
       env: { CLAUDE_CODE_DISABLE_BACKGROUND_TASKS: "1" },
     };
   },
@@ -68,6 +78,23 @@ const sumOfModels = (byModel: unknown): Usage =>
     }))
     .reduce(addUsage, NO_USAGE);
 
+const questionsIn = ({ questions }: Fields): Question[] =>
+  list(questions)
+    .slice(0, 5)
+    .map(fields)
+    .filter(({ question }) => text(question).trim())
+    .map(({ question, options }) => {
+      const choices = list(options).slice(0, 10).map(fields);
+      const explained = choices.flatMap(({ label, description }) =>
+        description ? `${detail(label)}: ${detail(description)}` : [],
+      );
+      return {
+        title: detail(question),
+        text: explained.join("\n"),
+        options: choices.flatMap(({ label }) => detail(label) || []),
+      };
+    });
+
 class ClaudeReader extends StreamReader {
   /** The latest result, until another turn starts. */
   private result: Fields | null = null;
@@ -79,6 +106,7 @@ class ClaudeReader extends StreamReader {
   private loginCanRefresh = true;
   private rejectedLogins = 0;
   private rateLimit: Fields = {};
+  private questions: Question[] = [];
   /** Tasks that the CLI ended after the agent's last word. */
   private readonly abandonedTasks = new RecentMap<string>();
 
@@ -141,6 +169,7 @@ class ClaudeReader extends StreamReader {
     this.model = text(message.model) || this.model;
     this.estimate(message.id, message.usage);
     for (const block of list(message.content).map(fields)) {
+      if (block.name === "AskUserQuestion" && !fromSubagent) this.questions = questionsIn(fields(block.input));
       if (block.type === "tool_use") this.openTool(block.id, toolCall(block.name, block.input));
       else if (block.type === "text" && !fromSubagent) this.say(text(block.text));
     }
@@ -208,6 +237,6 @@ class ClaudeReader extends StreamReader {
 
   override finish(exit: Exit): Verdict {
     for (const [id, task] of this.abandonedTasks) this.backgroundTasks.set(id, task);
-    return super.finish(exit);
+    return { ...super.finish(exit), questions: this.questions };
   }
 }

@@ -27,6 +27,8 @@ const ALIASES = new Map([
   ["--dangerously-bypass-approvals-and-sandbox", "--sandbox"],
 ]);
 
+const setting = (key: string, value?: string | null) => optional("-c", value && `${key}=${JSON.stringify(value)}`);
+
 export const codex: Adapter = {
   can: { resume: true, readOnly: true, sandbox: true, stream: true, dropTools: false },
   bypassFlag: "--dangerously-bypass-approvals-and-sandbox",
@@ -43,6 +45,8 @@ export const codex: Adapter = {
         ["--sandbox", agent.sandboxed ? "workspace-write" : "danger-full-access"],
         ...DEFAULT_FLAGS,
         ...optional("--model", agent.model),
+        ...setting("model_reasoning_effort", agent.tuning?.effort),
+        ...setting("service_tier", agent.tuning?.tier),
       ],
       fixed: [["--json"], ...(readOnly ? [["--sandbox", "read-only"]] : [])],
       aliases: ALIASES,

@@ -10,6 +10,11 @@ import { tokens } from "./prices.js";
 /** Linux refuses to start a program with any one argument over 128 KB. */
 const LONGEST_ARGUMENT_BYTES = 120_000;
 
+export const asArgument = (prompt: string, env: NodeJS.ProcessEnv) =>
+  Buffer.byteLength(prompt) > LONGEST_ARGUMENT_BYTES
+    ? `Your prompt is too long for an argument. Read it from ${env.AUTOLOOP_PROMPT_PATH}, and follow it.`
+    : prompt.replaceAll("\0", "");
+
 /** Any shell command that reads a prompt on stdin and prints its answer. */
 export const command: Adapter = {
   can: { resume: false, readOnly: false, sandbox: false, stream: false, dropTools: false },
@@ -22,11 +27,7 @@ export const command: Adapter = {
   launch({ agent, env }, prompt = "") {
     const line = [agent.command.trimEnd(), ...agent.args.map(shellQuote)].join(" ");
     if (!agent.promptAsArgument) return { argv: ["sh", "-c", line] };
-    const argument =
-      Buffer.byteLength(prompt) > LONGEST_ARGUMENT_BYTES
-        ? `Your prompt is too long for an argument. Read it from ${env.AUTOLOOP_PROMPT_PATH}, and follow it.`
-        : prompt.replaceAll("\0", "");
-    return { argv: ["sh", "-c", `${line} "$1"`, "sh", argument] };
+    return { argv: ["sh", "-c", `${line} "$1"`, "sh", asArgument(prompt, env)] };
   },
   reader({ usageFile }) {
     const progress: Progress = { activity: "", openTools: 0, usage: NO_USAGE, session: null, phase: "working" };

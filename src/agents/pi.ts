@@ -24,7 +24,7 @@ export const pi: Adapter = {
   billing: () => unknownBilling("it depends on the provider that pi uses"),
   launch({ agent, readOnly, resume }) {
     const flags = mergeFlags(agent.args, {
-      defaults: optional("--model", agent.model),
+      defaults: [...optional("--model", agent.model), ...optional("--thinking", agent.tuning?.effort)],
       fixed: [
         ["--print"],
         ["--mode", "json"],

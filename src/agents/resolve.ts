@@ -15,7 +15,7 @@ export type AgentChoice = {
   trustAllTools?: boolean;
   /** The row of the agent table, for a program whose name does not say. */
   adapter?: string;
-} & Pick<AgentSpec, "promptAsArgument" | "withoutTools">;
+} & Pick<AgentSpec, "promptAsArgument" | "withoutTools" | "tuning">;
 
 /** The row that runs any shell line. */
 export const SHELL = "command";
@@ -65,7 +65,7 @@ export function resolveAgent(choice: AgentChoice, dir: string, env: NodeJS.Proce
       "Put it in the command itself.",
     );
   }
-  const { agentArgs: args = [], promptAsArgument, withoutTools } = choice;
+  const { agentArgs: args = [], promptAsArgument, withoutTools, tuning } = choice;
   const bypass = choice.trustAllTools && choice.sandbox !== "on" && adapter.bypassFlag;
   return {
     name,
@@ -74,6 +74,7 @@ export function resolveAgent(choice: AgentChoice, dir: string, env: NodeJS.Proce
     model: choice.model ?? null,
     ...(promptAsArgument && name === SHELL && { promptAsArgument }),
     ...(withoutTools?.length && adapter.can.dropTools && { withoutTools }),
+    ...(tuning && { tuning }),
     sandboxed: adapter.can.sandbox && choice.sandbox !== "off",
     billing: adapter.billing(env, dir),
   };

@@ -1,5 +1,5 @@
 import { clip, oneLine } from "../core/format.js";
-import type { RoundEnd, RoundReport } from "../core/round.js";
+import type { Question, RoundEnd, RoundReport } from "../core/round.js";
 import { CappedLog, lineSplitter } from "../host/output.js";
 import type { JobResult, Supervisor } from "../host/supervisor.js";
 import type { Launch, Progress, Verdict } from "./adapter.js";
@@ -9,6 +9,7 @@ import { adapterOf } from "./table.js";
 const EXIT_GRACE_MS = 5_000;
 const MESSAGE_CHARS = 3_000;
 const LISTED = 5;
+const OF_A_SCRIPT = { head: 64 * 2 ** 10, tail: 2 ** 20 };
 /** A stray daemon is ordinary. It is lost work only when the agent says that it is counting on it. */
 const AWAITS_SOMETHING =
   /(?:\bwill|['’]ll|\b(?:I|we)(?:['’]m|['’]re| am| are)|\blet me|\blet['’]s|^|[.!;:,…] )\s*(?:now |just |still )?wait(?:ing)?\b|\b(?:started|running|launched)\b.{0,60}\bin the background|\bis still running/im;
@@ -21,6 +22,7 @@ export type AgentJob = {
   timeoutMs: number;
   idleTimeoutMs: number;
   signal: AbortSignal;
+  onSpawn?(pid: number): void;
   onProgress(progress: Pick<Progress, "activity" | "usage">): void;
   /** Asked of a silent agent before it is given up on: have files changed since the last time? */
   isWriting(): Promise<boolean>;
@@ -30,7 +32,7 @@ export type AgentJob = {
 export async function runAgent(
   supervisor: Supervisor,
   job: AgentJob,
-): Promise<{ report: RoundReport; closingWords: string }> {
+): Promise<{ report: RoundReport; closingWords: string; questions: Question[] }> {
   const { launch } = job;
   const adapter = adapterOf(launch.agent.name);
   const reader = adapter.reader(launch);
@@ -39,7 +41,10 @@ export async function runAgent(
     arg.replaceAll("{{STATE_DIR}}", (name) => launch.env.AUTOLOOP_STATE_DIR ?? name),
   );
   const { argv, env } = adapter.launch({ ...launch, agent: { ...launch.agent, args } }, job.prompt);
-  const logs = { stdout: new CappedLog(job.stdoutFile), stderr: new CappedLog(job.stderrFile) };
+  const logs = {
+    stdout: new CappedLog(job.stdoutFile, adapter.asScript ? OF_A_SCRIPT : undefined),
+    stderr: new CappedLog(job.stderrFile),
+  };
   const lines = adapter.can.stream ? lineSplitter((line) => reader.line(line)) : null;
   const isIdle = idleness(job);
   let latestOutput = "";
@@ -51,7 +56,9 @@ export async function runAgent(
       argv,
       dir: launch.dir,
       env: env ? { ...launch.env, ...env } : launch.env,
-      stdin: job.prompt,
+      stdin: adapter.asScript ? null : job.prompt,
+      isPrivate: adapter.asScript,
+      onSpawn: job.onSpawn,
       timeoutMs: job.timeoutMs,
       signal: job.signal,
       onOutput(stream, chunk) {
@@ -60,7 +67,7 @@ export async function runAgent(
         if (!lines) latestOutput = chunk.subarray(-400).toString();
       },
       watch({ awakeMs, silentMs }) {
-        reader.poll?.();
+        reader.poll?.(() => logs.stdout.ends());
         const { activity, usage, phase, openTools } = reader.progress;
         job.onProgress({
           activity: oneLine(lines ? activity : (latestOutput.trimEnd().split("\n").at(-1) ?? ""), 200),
@@ -81,7 +88,8 @@ export async function runAgent(
 
   const stderr = logs.stderr.tail();
   const hadFinished = reader.progress.phase === "finished";
-  const verdict = reader.finish({ code: result.code, stdout: logs.stdout.tail(), stderr, now: Date.now() });
+  const stdout = adapter.asScript ? logs.stdout.ends() : logs.stdout.tail();
+  const verdict = reader.finish({ code: result.code, stdout, stderr, now: Date.now() });
   const leftovers = [...verdict.unfinishedTasks, ...result.leftovers];
   const report: RoundReport = {
     end: endOf(hadFinished ? { ...result, cutoff: null } : result, verdict),
@@ -96,7 +104,7 @@ export async function runAgent(
       (leftovers.length > 0 && AWAITS_SOMETHING.test(verdict.message.slice(-500))),
     durationMs: result.awakeMs,
   };
-  return { report, closingWords: verdict.message };
+  return { report, closingWords: verdict.message, questions: verdict.questions ?? [] };
 }
 
 function endOf({ cutoff, asleepMs }: JobResult, { failure }: Verdict): RoundEnd {

@@ -1,15 +1,20 @@
 import type { Adapter } from "./adapter.js";
+import { argv } from "./argv.js";
 import { claude } from "./claude.js";
 import { codex } from "./codex.js";
 import { command } from "./command.js";
 import { pi } from "./pi.js";
+import { plugin } from "./plugin.js";
 
 /** In order of preference: the default agent is the first that is installed. */
 export const adapters = { claude, codex, pi, command } satisfies Record<string, Adapter>;
 
+/** Only a rule can choose the last two. */
+const ROWS = Object.entries({ ...adapters, argv, plugin });
+
 /** Takes `AgentSpec.name`. Another name can only come from a journal that a newer release wrote. */
 export function adapterOf(name: string): Adapter {
-  const adapter = Object.entries(adapters).find(([known]) => known === name)?.[1];
+  const adapter = ROWS.find(([known]) => known === name)?.[1];
   if (!adapter) throw new Error(`No agent is named "${name}". Use one of: ${Object.keys(adapters).join(", ")}.`);
   return adapter;
 }

@@ -17,6 +17,7 @@ type Holding = {
   checkout: string;
   place: Place;
   listener: (event: LoopEvent) => void;
+  holdsSlot?: boolean;
   /** The working tree that the run writes, made if need be. */
   open(supervisor: Supervisor): Promise<Repository>;
   /** Takes the run's lease, once that tree is ours. */
@@ -25,7 +26,7 @@ type Holding = {
 
 /** Holds a run and its working tree for as long as `use` takes. Nobody else can drive either meanwhile. */
 export function holdRun<T>(holding: Holding, use: (run: Run) => Promise<T>): Promise<T> {
-  const { journal, runId, place, listener } = holding;
+  const { journal, runId, place, listener, holdsSlot } = holding;
   return asOwner(journal, runId, async (owner) => {
     await using cleanUp = new AsyncDisposableStack();
     const supervisor = cleanUp.adopt(new Supervisor(owner), (it) => it.close());
@@ -45,7 +46,16 @@ export function holdRun<T>(holding: Holding, use: (run: Run) => Promise<T>): Pro
     cleanUp.defer(() => workspace.checkpoints.close());
     cleanUp.defer(() => workspace.anchor.flush());
     return await use(
-      new Run(view, { journal, lease, workspace, supervisor, queue: new MergeQueue(), env: place.env, listener }),
+      new Run(view, {
+        journal,
+        lease,
+        workspace,
+        supervisor,
+        queue: new MergeQueue(),
+        env: place.env,
+        listener,
+        holdsSlot,
+      }),
     );
   });
 }

@@ -1,9 +1,11 @@
 import { realpathSync, statSync } from "node:fs";
 import type { Activity, RunEvent, Warning } from "../core/events.js";
 import type { MergeStrategy } from "../core/spec.js";
-import { roundContext } from "../engine/outbox.js";
+import { enclosingRound } from "../engine/outbox.js";
 import { badInput } from "../host/errors.js";
 import { homeDir } from "../host/home.js";
+
+export { enclosingRound };
 
 export type PlaceOptions = {
   /** Default: the current folder. */
@@ -137,7 +139,7 @@ function placeAt(cwd: string, env: Place["env"]): Place {
 /** For what only a person may do. It prevents accidents; an agent without a sandbox could get round it. */
 export function personsPlace({ cwd = ".", env = process.env }: PlaceOptions, command: string): Place {
   const place = placeAt(cwd, env);
-  if (roundContext(place.env)?.home !== place.home) return place;
+  if (!enclosingRound(place.env)) return place;
   throw badInput(
     "inside_round",
     `An agent cannot use \`autoloop ${command}\`.`,

@@ -15,6 +15,7 @@ import {
 } from "../core/spec.js";
 import { isFinished, type RunState } from "../core/state.js";
 import { badInput } from "../host/errors.js";
+import { shellQuote } from "../host/shell.js";
 import { type Journal, withJournal } from "../journal/journal.js";
 import { append, loadRun, type View } from "../journal/log.js";
 import { readConfig } from "../workflows/config.js";
@@ -109,6 +110,15 @@ export async function answer(
   });
 }
 
+/** How the hub goes on with a parked run that no rule started. One that has a driver, or an open question, is left be. */
+export async function wakeRun(journal: Journal, runId: string, place: Place, signal: AbortSignal): Promise<void> {
+  const view = await loadRun(journal.database, runId);
+  const { spec, ending, questions } = view.state;
+  if (ending?.outcome !== "waiting" || questions.length > 0) return;
+  if (lineageOf(spec)) await wakeParent(journal, view, place, { signal });
+  else if (!(await isDriven(journal, runId))) await goOn(journal, runId, place, {}, { signal });
+}
+
 async function wakeParent(journal: Journal, { runId, state }: View, place: Place, options: WatchOptions) {
   for (let child = lineageOf(state.spec); child; ) {
     const parent = await loadRun(journal.database, child.parentId);
@@ -183,6 +193,10 @@ async function goOn(journal: Journal, runId: string, place: Place, asked: Settin
     if (hasWorkers) await removeWorkers(await checkoutOf(spec, place), journal.home, runId);
     return summarize(database, runId, known.state);
   }
+  if (spec.job?.plain) {
+    const next = `The hub runs it again with: autoloop rules run ${shellQuote(spec.job.rule)}`;
+    throw badInput("hubs_run", `Run ${runId} is round ${spec.job.number} of the hub's.`, next);
+  }
   return continueRun(journal, known, { ...spec, ...revised(known.state, asked, place) }, place, options);
 }
 
@@ -242,6 +256,7 @@ function revisedChain(state: RunState, chain: Chain, limits: Limits, asked: Sett
 
 /** It is looked up again, as the login and so the billing may have changed. */
 function agentAgain({ agent, dir }: RunSpec, asked: Settings, { env }: Place): AgentSpec {
+  if (agent.tuning && !OF_THE_AGENT.some((name) => asked[name])) return agent;
   const isAnother = asked.agent && asked.agent !== agent.command;
   // What a preset forbids holds for any agent.
   return resolveAgent({ ...(isAnother ? { withoutTools: agent.withoutTools } : choiceOf(agent)), ...asked }, dir, env);

@@ -24,11 +24,16 @@ import type { Place, ResumeOptions, WatchOptions } from "./options.js";
 import { type RunSummary, summarize } from "./summary.js";
 import { tidyAfter } from "./tidy.js";
 
+/** What the hub adds to the options of a rule's run. */
+export type ForJob = {
+  forJob?: { amend(spec: RunSpec, runId: string): RunSpec; onRun(runId: string): Promise<void> };
+};
+
 export type Start = {
   place: Place;
   main: Repository;
   settings: Settings;
-  options: WatchOptions;
+  options: WatchOptions & ForJob;
   /** As it would run in the user's checkout. */
   spec: RunSpec;
   /** Finishes the spec, once its working tree is held and on its branch. */
@@ -38,18 +43,32 @@ export type Start = {
 export const wantsWorktree = ({ worktree, automerge, worktreePath }: Settings) =>
   Boolean(worktree || automerge || worktreePath);
 
+const holdingOf = (
+  journal: Journal,
+  runId: string,
+  { checkout }: RunSpec,
+  place: Place,
+  options: WatchOptions & ForJob,
+) => ({
+  ...{ journal, runId, checkout, place },
+  ...{ listener: listenerOf(options), holdsSlot: Boolean(options.forJob) },
+});
+
 export function startRun({ place, main, settings, options, complete, ...start }: Start): Promise<RunSummary> {
   return withJournal(place.home, async (journal) => {
     const runId = await newRunId(journal.database);
     const spec = wantsWorktree(settings) ? await inWorktree(start.spec, runId, main, settings, place) : start.spec;
-    const holding = { journal, runId, checkout: spec.checkout, place, listener: listenerOf(options) };
+    const holding = holdingOf(journal, runId, spec, place, options);
     const open = async (supervisor: Supervisor) =>
       spec.worktree ? worktreeOf(spec, main, supervisor, place, options) : main;
     const claim = async (owner: string, repository: Repository) => {
       if (spec.gitBranch && !spec.worktree) await switchBranch(repository, spec.gitBranch);
       const lease = firstLease(runId, owner);
-      const fact = { type: "run.started" as const, spec: await complete(spec, repository) };
-      return { lease, view: await createRun(journal.database, fact, lease) };
+      const whole = await complete(spec, repository);
+      const fact = { type: "run.started" as const, spec: options.forJob?.amend(whole, runId) ?? whole };
+      const view = await createRun(journal.database, fact, lease);
+      await options.forJob?.onRun(runId);
+      return { lease, view };
     };
     const summary = await holdRun({ ...holding, open, claim }, (run) => finish(journal, run, main, options));
     if (settings.cleanup === "always" && summary.worktree && !summary.merged)
@@ -64,12 +83,12 @@ export async function continueRun(
   known: View,
   spec: RunSpec,
   place: Place,
-  options: ResumeOptions,
+  options: ResumeOptions & ForJob,
   before?: Fact,
 ) {
   const { runId } = known;
   const main = await checkoutOf(spec, place);
-  const holding = { journal, runId, checkout: spec.checkout, place, listener: listenerOf(options) };
+  const holding = holdingOf(journal, runId, spec, place, options);
   const open = async (supervisor: Supervisor) =>
     spec.worktree ? (openWorktree(main, spec.root) ?? worktreeOf(spec, main, supervisor, place, options)) : main;
   const claim = async (owner: string) => {

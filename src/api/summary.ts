@@ -177,6 +177,11 @@ function nextSteps(
         command: `autoloop answer ${id} ${options.length > 0 ? "N" : '--text "your answer"'}`,
         why: options.length > 0 ? 'pick option N, or use --text "..."' : "answer, and the run goes on",
       }));
+    case "bad_receipt":
+    case "reported_failure":
+      return [{ command: `autoloop inspect output --run ${runId}`, why: "see what the agent said" }];
+    case "timer":
+    case "usage_limit":
     case "interrupted":
       return resume("", "go on from here");
     case "parallel_wave_timeout":

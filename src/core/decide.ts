@@ -3,6 +3,7 @@ import { judge } from "./claims.js";
 import type { Call, Ending, Fact, WaitReason } from "./events.js";
 import { missingEvents } from "./flow.js";
 import { nextInGraph } from "./graph.js";
+import { plainEnding } from "./job.js";
 import {
   MOST_MERGES,
   moneyLeft,
@@ -57,6 +58,7 @@ export function decide(state: RunState): Effect[] {
   const { ending, spec, accepted } = state;
   if (ending) return [];
   if (!state.treeIsCurrent) return [{ type: "checkpoint" }];
+  if (spec.job?.plain) return [nextInJob(state)];
   if (accepted && state.landed) {
     // A plan that ran in a worktree is ticked only now.
     return [spec.workflow.kind === "graph" && !state.graph.isCurrent ? { type: "survey" } : end(accepted)];
@@ -81,6 +83,14 @@ function conclude(state: RunState, ending: Ending): Effect {
   if (!isFinished(ending)) return end(ending);
   if (spec.gitBranch && spec.workflow.kind !== "graph" && !commit && merges === 0) return { type: "commit" };
   return hooksDue(state, "on_accept") ?? (spec.landing ? record({ type: "work.accepted", ending }) : end(ending));
+}
+
+function nextInJob(state: RunState): Effect {
+  const ending = state.stopRequested ? STOPPED_ON_REQUEST : (plainEnding(state) ?? spentBudget(state));
+  if (ending) return end(ending);
+  const call = { ...callOf(state, "work"), ...(state.handover && { iteration: state.iterations }) };
+  const timeoutMs = state.spec.limits.roundTimeoutMs;
+  return { type: "round", call, resume: state.session, timeoutMs, budgetUsd: moneyLeft(state) };
 }
 
 function nextInChain(state: RunState, chain: Chain): Effect[] | Ending {

@@ -1,4 +1,5 @@
 import type { Audit, CheckResult, Refusal } from "./evidence.js";
+import type { Handover } from "./job.js";
 import type { Step } from "./preset.js";
 import type { RoundReport, Signal, Usage } from "./round.js";
 import type { Hook, RunSpec } from "./spec.js";
@@ -131,6 +132,8 @@ export type RoundResult = {
   wroteNotes?: boolean;
   promised?: boolean;
   checkup?: CheckupVerdict;
+  /** For the round of a plain job, if it was played to its end. */
+  handover?: Handover;
   /** A hook failed, and its `on_error` ends the run. */
   halt?: Ending;
   /** Paths that the agent had no right to change, and that the engine put back. */
@@ -220,10 +223,15 @@ export type StopReason =
   | "stalled"
   | "interrupted"
   | "question"
+  | "timer"
+  | "usage_limit"
+  | "reported_failure"
+  | "bad_receipt"
   | "auth_failed"
   | "quota_exhausted"
   | "transient_error"
   | "backend_failed"
   | "error";
 
-export type Ending = { outcome: Outcome; stopReason: StopReason; detail: string };
+/** `wakeAt` is when a job, which parks where another run would sleep, can go on. */
+export type Ending = { outcome: Outcome; stopReason: StopReason; detail: string; wakeAt?: number };

@@ -9,7 +9,7 @@ import { NO_USAGE } from "./round.js";
 import { afterRound, remember } from "./rounds.js";
 import { activePreset } from "./routing.js";
 import type { RunSpec } from "./spec.js";
-import { initialState, isSuccess, type RunState, totalUsage } from "./state.js";
+import { initialState, isSuccess, isWatched, type RunState, totalUsage } from "./state.js";
 
 const KEPT_GUIDANCE = 20;
 const KEPT_REPLIES = 20;
@@ -208,7 +208,7 @@ function afterResume(state: RunState, spec: RunSpec): Partial<RunState> {
               step: { ...(steps[at] ?? member.step), agent: spec.agent },
             })),
     },
-    treeIsCurrent: false,
+    treeIsCurrent: !isWatched(spec),
     wait: null,
     session: sameAgent ? state.session : null,
     // A usage limit outlasts a restart; whatever else parked the run, the person has had the chance to put right.

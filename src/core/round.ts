@@ -1,4 +1,5 @@
 /** What one agent process was and did, as the journal records it. */
+import type { Incoming } from "./job.js";
 import type { NoteSignal } from "./notebook.js";
 
 export type Usage = {
@@ -55,7 +56,10 @@ export type Signal =
   | { type: "refused"; topic: string; reason: string }
   | ({ type: "ask"; timeoutMs?: number } & Question)
   | NoteSignal
-  | { type: "notice"; title: string; text: string }
+  | { type: "notice"; title: string; text: string; key?: string | null; fyi?: boolean }
+  /** These two are for the hub, from a rule's run. */
+  | { type: "event"; event: Incoming }
+  | { type: "resolve"; card: number; reason: string }
   /** A null `at` cancels the timer. */
   | { type: "later"; key: string; at: number | null; about: string };
 

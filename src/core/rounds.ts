@@ -31,11 +31,19 @@ export function afterRound(state: RunState, event: RoundEnded): Partial<RunState
     usage: addUsage(state.usage, event.report.usage),
     workedMs: state.workedMs + event.report.durationMs,
     halt: event.halt ?? state.halt,
-    ...AFTER[state.open?.purpose ?? "work"](noted, event),
+    ...(state.spec.job?.plain ? afterJob : AFTER[state.open?.purpose ?? "work"])(noted, event),
   };
 }
 
 const AFTER = { work: afterWork, review: afterReview, checkup: afterLookingBack };
+
+function afterJob(state: RunState, event: RoundEnded): Partial<RunState> {
+  const { handover, report } = event;
+  const isLost = report.end.kind === "session_lost" || report.end.kind === "overflow";
+  const session = isLost ? null : (report.session ?? state.session);
+  if (!handover) return { session, setback: setbackOf(state, event) };
+  return { session, handover, setback: null, iterations: state.iterations + (state.handover ? 0 : 1) };
+}
 
 function afterLookingBack(state: RunState, event: RoundEnded): Partial<RunState> {
   const { end } = event.report;

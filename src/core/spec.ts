@@ -1,3 +1,4 @@
+import type { JobSpec } from "./job.js";
 import type { ChainBudget, Join, Preset, Step } from "./preset.js";
 
 /** Everything that a run freezes when it starts. Only a person's `resume` changes any of it. */
@@ -30,6 +31,8 @@ export type RunSpec = {
   recall: Recall;
   /** A shell command that readies a worktree, once the ignored files are in it. */
   setupCommand: string | null;
+  /** Set when a rule of the hub started it. */
+  job?: JobSpec;
 };
 
 /** A shell command that hears of the endings in `on`, and of every parking. */
@@ -114,6 +117,8 @@ export type AgentSpec = {
   /** Whether the CLI's own sandbox is on. */
   sandboxed: boolean;
   billing: Billing;
+  /** What a rule says of its agent. `program` is for a plugin. */
+  tuning?: { access: "read" | "edit" | "full"; effort: string | null; tier: string | null; program: string | null };
 };
 
 export type Billing = {

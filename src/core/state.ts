@@ -14,6 +14,7 @@ import type {
   WaitReason,
 } from "./events.js";
 import type { CheckResult, Claim, Refusal } from "./evidence.js";
+import type { Handover } from "./job.js";
 import { EMPTY_NOTEBOOK, type Notebook } from "./notebook.js";
 import { addUsage, NO_USAGE, type Question, type RoundEnd, type Session, type Usage } from "./round.js";
 import type { RunSpec } from "./spec.js";
@@ -63,6 +64,8 @@ export type RunState = {
   halt: Ending | null;
   /** The last round that the next one should hear about. */
   last: (RoundResult & { changed: boolean /** The event that routed to it. */; answered?: string }) | null;
+  /** What a plain job has come to. */
+  handover: Handover | null;
   setback: Setback | null;
   roundsWithoutProgress: number;
 
@@ -200,6 +203,9 @@ export type Child = {
 /** Calls in a row that came to nothing, and how the last one ended. They cost no round. */
 export type Setback = { end: RoundEnd; counts: Partial<Record<RoundEnd["kind"], number>>; at: number; waited: boolean };
 
+/** Whether its files are checkpointed. */
+export const isWatched = ({ job }: RunSpec) => job?.plain?.isWatched ?? true;
+
 export const initialState = (spec: RunSpec): RunState => ({
   spec,
   ending: null,
@@ -215,7 +221,7 @@ export const initialState = (spec: RunSpec): RunState => ({
   baseTree: null,
   baseline: null,
   tree: null,
-  treeIsCurrent: false,
+  treeIsCurrent: !isWatched(spec),
   handedBack: false,
   baseRevised: false,
   recentTrees: [],
@@ -226,6 +232,7 @@ export const initialState = (spec: RunSpec): RunState => ({
   hooksRun: [],
   halt: null,
   last: null,
+  handover: null,
   setback: null,
   roundsWithoutProgress: 0,
   claim: null,
@@ -257,7 +264,7 @@ export const initialState = (spec: RunSpec): RunState => ({
   questions: [],
   timers: [],
   replies: [],
-  session: null,
+  session: spec.job?.plain?.session ?? null,
   notices: [],
 });
 

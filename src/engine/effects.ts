@@ -3,12 +3,13 @@ import { adapterOf } from "../agents/table.js";
 import type { Effect } from "../core/decide.js";
 import type { Ending, Fact } from "../core/events.js";
 import { subjectOf } from "../core/format.js";
-import type { RunState } from "../core/state.js";
+import { isWatched, type RunState } from "../core/state.js";
 import { sleepUntil, within } from "../host/clock.js";
 import { commitWork } from "../workspace/commit.js";
 import { trailerOf } from "../workspace/merge.js";
 import { auditClaim, check } from "./evidence.js";
 import { notify, runHooks, runPhase } from "./hooks.js";
+import { playJobRound } from "./job-round.js";
 import { keepOnBranch, land } from "./landing.js";
 import { measureGate, measureMetric } from "./measure.js";
 import { playRound } from "./round.js";
@@ -24,6 +25,8 @@ export function perform(run: Run, effect: Effect): Promise<void> {
     case "audit":
       return auditClaim(run);
     case "round": {
+      const { job } = run.state.spec;
+      if (job?.plain) return playJobRound(run, effect, job);
       const refusal = run.parts.parent?.admit(effect.call);
       return refusal ? end(run, refusal) : playRound(run, effect);
     }
@@ -78,7 +81,17 @@ async function checkpoint(run: Run): Promise<void> {
   return run.record({ type, tree: (await workspace.settle()).tree });
 }
 
+const LONGEST_SLEEP_IN_A_SLOT_MS = 30_000;
+
+const PARKED = {
+  timer: { stopReason: "timer", detail: "It waits for its timer." },
+  usage_limit: { stopReason: "usage_limit", detail: "The agent is at its usage limit." },
+  outage: { stopReason: "transient_error", detail: "The provider keeps failing." },
+} as const;
+
 async function sleep(run: Run, { until, reason }: Effect & { type: "sleep" }): Promise<void> {
+  if (run.parts.holdsSlot && reason !== "answer" && until - Date.now() > LONGEST_SLEEP_IN_A_SLOT_MS)
+    return end(run, { outcome: "waiting", ...PARKED[reason], wakeAt: until });
   await run.record({ type: "wait.started", until, reason });
   await sleepUntil(until, run.signal);
   if (!run.signal.aborted) await run.record({ type: "wait.ended", reason });
@@ -87,6 +100,7 @@ async function sleep(run: Run, { until, reason }: Effect & { type: "sleep" }): P
 const NO_ANSWER = "Nobody answered in time. That is no approval: go on with what needs none, by your best judgement.";
 
 async function awaitAnswer(run: Run, { key, until, ending }: Effect & { type: "awaitAnswer" }): Promise<void> {
+  if (run.parts.holdsSlot && Date.now() < until) return end(run, { ...ending, wakeAt: until });
   await run.record({ type: "wait.started", until, reason: "answer" });
   await notify(run, ending);
   const isOpen = () => run.state.questions.some((question) => question.key === key);
@@ -110,11 +124,14 @@ async function end(run: Run, ending: Ending): Promise<void> {
   // A graph's files are changed by its children's landings.
   if (run.state.spec.workflow.kind === "graph") await checkpoint(run);
   await keepOnBranch(run);
-  const { start, baseTree, tree } = run.state;
-  assert(start && baseTree && tree);
-  const changes = await run.workspace.changes(start, baseTree, tree);
+  const changes = isWatched(run.state.spec) ? await changesOf(run) : null;
   const detail = `${ending.detail} ${adviceFor(run.state, ending)}`.trim();
   await run.record({ type: "run.ended", ending: { ...ending, detail }, changes });
+}
+
+function changesOf({ state: { start, baseTree, tree }, workspace }: Run) {
+  assert(start && baseTree && tree);
+  return workspace.changes(start, baseTree, tree);
 }
 
 function adviceFor({ spec, last }: RunState, { stopReason }: Ending): string {

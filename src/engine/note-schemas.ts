@@ -1,4 +1,5 @@
 import * as v from "valibot";
+import { readIncoming } from "../core/incoming.js";
 import { LONGEST_NOTE_CHARS, PRIORITIES } from "../core/notebook.js";
 
 const text = v.pipe(v.string(), v.maxLength(LONGEST_NOTE_CHARS));
@@ -23,3 +24,15 @@ export const NOTE_SCHEMAS = [
     v.object({ type: v.literal("memory"), action: v.literal("remove"), ids: v.array(memoryId), reason: text }),
   ]),
 ] as const;
+
+export const IncomingEvent = v.pipe(
+  v.unknown(),
+  v.rawTransform(({ dataset, addIssue, NEVER }) => {
+    try {
+      return readIncoming(dataset.value);
+    } catch (error) {
+      addIssue({ message: (error as Error).message });
+      return NEVER;
+    }
+  }),
+);

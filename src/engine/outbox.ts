@@ -4,6 +4,8 @@ import { join } from "node:path";
 import type { Rules } from "../core/admission.js";
 import { isNote, type Notebook, withNotes } from "../core/notebook.js";
 import type { Signal } from "../core/round.js";
+import { inheritedNote } from "../host/ancestry.js";
+import { homeDir } from "../host/home.js";
 
 /** The JSON file that AUTOLOOP_CONTEXT names. It exists only while its round does. */
 export type RoundContext = Rules & {
@@ -19,11 +21,19 @@ export type RoundContext = Rules & {
   stateDir: string;
   home: string;
   outbox: string;
+  /** In a rule's run. */
+  job?: { rule: string; emits: string[]; isPlain: boolean };
 };
 
-export function roundContext(env: NodeJS.ProcessEnv): RoundContext | null {
-  const file = env.AUTOLOOP_CONTEXT;
-  return file && existsSync(file) ? JSON.parse(readFileSync(file, "utf8")) : null;
+const contextIn = (file?: string | null): RoundContext | null =>
+  file && existsSync(file) ? JSON.parse(readFileSync(file, "utf8")) : null;
+
+export const roundContext = (env: NodeJS.ProcessEnv) => contextIn(env.AUTOLOOP_CONTEXT);
+
+/** The round, of this home's, whose agent started this process, even if it has cleared its variables. */
+export function enclosingRound(env: NodeJS.ProcessEnv): RoundContext | null {
+  const [home, named] = [homeDir(env), roundContext(env)];
+  return named?.home === home ? named : contextIn(inheritedNote(home));
 }
 
 export function send(context: RoundContext, signal: Signal): void {

@@ -4,7 +4,8 @@ import type { CheckupVerdict } from "../core/events.js";
 import { clip } from "../core/format.js";
 import { closingObject } from "../core/payload.js";
 import type { Signal } from "../core/round.js";
-import { NOTE_SCHEMAS } from "./note-schemas.js";
+import { type Echoes, FOR_THE_HUB, lastReceipt } from "./job-receipt.js";
+import { IncomingEvent, NOTE_SCHEMAS } from "./note-schemas.js";
 
 export const LONGEST_PAYLOAD_CHARS = 6_000;
 
@@ -22,12 +23,13 @@ const notice = { title, text: body };
 const OutboxSignal = v.variant("type", [
   v.object({ type: v.literal("emit"), ...emit }),
   v.object({ type: v.literal("ask"), ...ask }),
+  v.object({ type: v.literal("event"), event: IncomingEvent }),
   ...NOTE_SCHEMAS,
 ]);
 
 const time = v.pipe(v.string(), v.isoTimestamp(), v.transform(Date.parse), v.finite());
 const list = <T extends v.GenericSchema>(item: T) => v.optional(v.array(item), []);
-const forHubOnly = v.optional(v.pipe(v.array(v.unknown()), v.maxLength(0, "this run has no use for it")));
+const forHubOnly = list(v.never("this run has no use for it"));
 const Receipt = v.strictObject({
   emit: list(v.object(emit)),
   ask: list(v.object(ask)),
@@ -39,6 +41,8 @@ const Receipt = v.strictObject({
   events: forHubOnly,
 });
 
+const JobReceipt = v.strictObject({ ...Receipt.entries, ...FOR_THE_HUB });
+
 export type Heard = { signals: Signal[]; faults: string[] };
 
 export function readSignal(json: string): Heard {
@@ -49,18 +53,27 @@ export function readSignal(json: string): Heard {
 }
 
 /** Only a receipt that ends the message counts: one further up may be an echo of the prompt or of a file. */
-export function readReceipt(message: string): Heard {
+function closingReceipt(message: string): string | null {
   const closing = message.trimEnd();
   const opening = closing.endsWith("```") && [...closing.matchAll(/^[ \t]*```(?:agent-)?autoloop[ \t]*\r?$/gm)].at(-1);
   const json = opening && closing.slice(opening.index + opening[0].length, -3);
-  if (!json || /^[ \t]*```/m.test(json)) return { signals: [], faults: [] };
-  const parsed = v.safeParse(v.pipe(v.string(), v.parseJson(), Receipt), json);
+  return json && !/^[ \t]*```/m.test(json) ? json : null;
+}
+
+/** `echoes` is given in a rule's run, whose receipt may stand anywhere. A verdict must still end its message. */
+export function readReceipt(message: string, echoes?: Echoes, mustClose = !echoes): Heard {
+  const own = echoes ? lastReceipt(message, echoes) : closingReceipt(message);
+  const json = mustClose && echoes && own?.trim() !== closingReceipt(message.replaceAll("\r", ""))?.trim() ? null : own;
+  if (!json) return { signals: [], faults: [] };
+  const parsed = v.safeParse(v.pipe(v.string(), v.parseJson(), echoes ? JobReceipt : Receipt), json);
   if (!parsed.success) return { signals: [], faults: [`Your receipt was not used: ${describe(parsed.issues)}`] };
-  const { emit, ask, notice, later } = parsed.output;
+  const { emit, ask, notice, later, resolve, events } = parsed.output;
   const signals: Signal[] = [
     ...emit.map((item) => ({ type: "emit" as const, ...item })),
     ...ask.map((item) => ({ type: "ask" as const, ...item })),
     ...notice.map((item) => ({ type: "notice" as const, ...item })),
+    ...resolve.map((item) => ({ type: "resolve" as const, ...item })),
+    ...events.map((event) => ({ type: "event" as const, event })),
     ...later.map((item) => ({
       type: "later" as const,
       ...("at" in item ? item : { key: item.key, at: null, about: "" }),

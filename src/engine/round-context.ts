@@ -2,9 +2,11 @@
 import { delimiter, join } from "node:path";
 import { chainRoom } from "../core/batch.js";
 import type { Call } from "../core/events.js";
+import type { Incoming, JobSpec } from "../core/job.js";
 import { metricOf } from "../core/metric.js";
 import { activePreset } from "../core/routing.js";
 import type { Role } from "../core/spec.js";
+import { orElse, readOrEmpty } from "../host/files.js";
 import { privateDir } from "../host/home.js";
 import { packageFile } from "../host/package.js";
 import { envIn } from "../workspace/environment.js";
@@ -17,6 +19,7 @@ const LONGEST_VARIABLE_BYTES = 100_000;
 
 export function contextOf(run: Run, call: Call, role: Role, memoryFile: string): RoundContext {
   const { state } = run;
+  const { job } = state.spec;
   const preset = call.route && activePreset(state);
   return {
     ...{ runId: run.id, call: call.call, iteration: call.iteration, role: call.role },
@@ -36,7 +39,20 @@ export function contextOf(run: Run, call: Call, role: Role, memoryFile: string):
     stateDir: run.notes(),
     home: run.home,
     outbox: privateDir(join(run.store, "outbox")),
+    ...(job && { job: { rule: job.rule, emits: job.emits, isPlain: job.plain !== null } }),
   };
+}
+
+/** All that outsiders wrote of a job's events. It is read before the agent starts, which could change the file. */
+export function eventTextsOf({ contextFile }: JobSpec): string[] {
+  const lists: Record<string, Incoming[]> = orElse({}, () => JSON.parse(readOrEmpty(contextFile)));
+  const events = [...(lists.events ?? []), ...(lists.origin ?? [])];
+  return events.flatMap(({ id, summary, detail, fields = {} }) => [
+    id,
+    summary,
+    detail,
+    ...Object.values(fields).flat(),
+  ]);
 }
 
 export function agentEnv(
@@ -58,8 +74,9 @@ export function agentEnv(
     prompt: Buffer.byteLength(prompt) > LONGEST_VARIABLE_BYTES ? `Your prompt is in ${files.prompt}. Read it.` : prompt,
     ...(purpose === "checkup" && { review_mode: "metareview" }),
   };
+  const forJob = spec.job && { AGENT_AUTOLOOP_HOME: context.home, AGENT_AUTOLOOP_RUN: String(spec.job.number) };
   return withVariables(
-    { ...inherited, PATH, AGENT_AUTOLOOP_CONTEXT: files.context },
+    { ...inherited, ...forJob, PATH, AGENT_AUTOLOOP_CONTEXT: spec.job?.contextFile ?? files.context },
     {
       ...{
         bin: packageFile("bin", "autoloop"),

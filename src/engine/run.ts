@@ -1,3 +1,4 @@
+import assert from "node:assert";
 import type { Activity, Call, Ending, Fact, RoundResult, RunEvent, Warning } from "../core/events.js";
 import type { Preset } from "../core/preset.js";
 import { type PlanSource, presetOf } from "../core/spec.js";
@@ -17,11 +18,14 @@ export type Listener = (event: RunEvent | Activity | Warning) => void;
 export type Parts = {
   journal: Journal;
   lease: Lease;
-  workspace: Workspace;
+  /** Null for a job whose files are not checkpointed. */
+  workspace: Workspace | null;
   supervisor: Supervisor;
   queue: MergeQueue;
   env: NodeJS.ProcessEnv;
   listener: Listener;
+  /** The run has one of the hub's slots, so it parks where it would otherwise sleep for long. */
+  holdsSlot?: boolean;
   parent?: Parent;
   plan?: PlanDuties;
 };
@@ -60,7 +64,6 @@ export class Run {
   /** Its private folder, for prompts and transcripts. */
   readonly store: string;
   readonly env: NodeJS.ProcessEnv;
-  readonly workspace: Workspace;
   readonly supervisor: Supervisor;
   readonly parts: Parts;
   readonly wasResumed: boolean;
@@ -76,7 +79,6 @@ export class Run {
     this.home = parts.journal.home;
     this.store = runDir(this.home, this.id);
     this.env = parts.env;
-    this.workspace = parts.workspace;
     this.supervisor = parts.supervisor;
     this.parts = parts;
     this.#view = view;
@@ -88,13 +90,18 @@ export class Run {
     return this.#view.state;
   }
 
+  get workspace(): Workspace {
+    assert(this.parts.workspace);
+    return this.parts.workspace;
+  }
+
   get preset(): Preset | null {
     return presetOf(this.state.spec) ?? this.parts.parent?.run?.preset ?? null;
   }
 
   /** The folder for its agents' notes. */
   notes(): string {
-    return this.parts.parent?.run?.notes() ?? this.workspace.notes();
+    return this.parts.parent?.run?.notes() ?? this.parts.workspace?.notes() ?? this.store;
   }
 
   get seq(): number {

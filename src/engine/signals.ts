@@ -8,11 +8,13 @@ import { isNote, withNotes } from "../core/notebook.js";
 import type { Signal } from "../core/round.js";
 import { privateDir } from "../host/home.js";
 import { runHooks } from "./hooks.js";
+import type { Echoes } from "./job-receipt.js";
 import { isSignalOf, type RoundContext } from "./outbox.js";
 import { type Heard, LONGEST_PAYLOAD_CHARS, readReceipt, readSignal } from "./receipt.js";
 import type { Run } from "./run.js";
 
 const MOST_SIGNALS = 50;
+const MOST_OF_A_JOB = 300;
 const LARGEST_SIGNAL_BYTES = 2 ** 20;
 
 /** The signals that stand, once the emit hooks and the role's rules have had their say. */
@@ -20,12 +22,17 @@ export async function collectSignals(
   run: Run,
   context: RoundContext,
   closingWords: string,
+  echoes?: Echoes,
 ): Promise<Heard & { halt?: Ending }> {
-  const [sent, receipt] = [emptyOutbox(context), readReceipt(closingWords)];
+  const [sent, receipt] = [emptyOutbox(context), readReceipt(closingWords, echoes, !echoes || !context.canAsk)];
   const all = [...sent.signals, ...receipt.signals];
   // An agent may say the same thing both ways; the later mention gives its place.
   const latest = new Map(all.filter((signal) => !isNote(signal)).map((signal) => [JSON.stringify(signal), signal]));
-  const kept = new Set(all.filter((signal) => latest.get(JSON.stringify(signal)) === signal).slice(-MOST_SIGNALS));
+  const kept = new Set(
+    all
+      .filter((signal) => latest.get(JSON.stringify(signal)) === signal)
+      .slice(echoes ? -MOST_OF_A_JOB : -MOST_SIGNALS),
+  );
   const heard: Heard & { halt?: Ending } = { signals: [], faults: [...sent.faults, ...receipt.faults] };
   let { notebook } = context;
   for (const signal of all) {
@@ -60,7 +67,7 @@ async function admitted(
 }
 
 /** Files of earlier rounds, such as one that a crash cut short, are removed unread. */
-function emptyOutbox(context: RoundContext): Heard {
+export function emptyOutbox(context: RoundContext): Heard {
   const { outbox } = context;
   const heard: Heard = { signals: [], faults: [] };
   for (const name of readdirSync(privateDir(outbox)).sort()) {

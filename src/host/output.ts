@@ -19,32 +19,35 @@ export class CappedLog {
   /** What came after the head, wrapping round. */
   #ring: Buffer | null = null;
 
-  constructor(file: string) {
+  readonly #kept: { head: number; tail: number };
+
+  constructor(file: string, kept = { head: END_BYTES, tail: END_BYTES }) {
+    this.#kept = kept;
     this.#file = file;
   }
 
   write(chunk: Buffer): void {
     this.#descriptor ??= openSync(this.#file, "w", 0o600);
     if (this.#total < SAVED_BYTES) writeFileSync(this.#descriptor, chunk.subarray(0, SAVED_BYTES - this.#total));
-    if (this.#total < END_BYTES) {
+    if (this.#total < this.#kept.head) {
       this.#head.push(Buffer.from(chunk));
       this.#headBytes += chunk.length;
     } else {
-      this.#ring ??= Buffer.allocUnsafeSlow(END_BYTES);
+      this.#ring ??= Buffer.allocUnsafeSlow(this.#kept.tail);
       for (let at = 0; at < chunk.length; ) {
-        at += chunk.copy(this.#ring, (this.#total - this.#headBytes + at) % END_BYTES, at);
+        at += chunk.copy(this.#ring, (this.#total - this.#headBytes + at) % this.#kept.tail, at);
       }
     }
     this.#total += chunk.length;
   }
 
-  tail(bytes = END_BYTES): string {
+  tail(bytes = this.#kept.tail): string {
     return this.#lastBytes(bytes).toString();
   }
 
   /** All of a short stream, or both ends of a long one. */
   ends(): string {
-    const missing = this.#total - this.#headBytes - END_BYTES;
+    const missing = this.#total - this.#headBytes - this.#kept.tail;
     return Buffer.concat([
       ...this.#head,
       Buffer.from(missing > 0 ? leftOut(missing) : ""),
@@ -56,8 +59,8 @@ export class CappedLog {
     if (this.#descriptor === null) return;
     try {
       const unsaved = this.#total - SAVED_BYTES;
-      if (unsaved > END_BYTES) writeFileSync(this.#descriptor, leftOut(unsaved - END_BYTES));
-      if (unsaved > 0) writeFileSync(this.#descriptor, this.#lastBytes(Math.min(unsaved, END_BYTES)));
+      if (unsaved > this.#kept.tail) writeFileSync(this.#descriptor, leftOut(unsaved - this.#kept.tail));
+      if (unsaved > 0) writeFileSync(this.#descriptor, this.#lastBytes(Math.min(unsaved, this.#kept.tail)));
     } finally {
       closeSync(this.#descriptor);
     }
@@ -66,8 +69,8 @@ export class CappedLog {
   #afterHead(): Buffer[] {
     if (!this.#ring) return [];
     const written = this.#total - this.#headBytes;
-    const next = written % END_BYTES;
-    return [...(written >= END_BYTES ? [this.#ring.subarray(next)] : []), this.#ring.subarray(0, next)];
+    const next = written % this.#kept.tail;
+    return [...(written >= this.#kept.tail ? [this.#ring.subarray(next)] : []), this.#ring.subarray(0, next)];
   }
 
   #lastBytes(bytes: number): Buffer {

@@ -1,4 +1,4 @@
-import { type ChildProcess, spawn } from "node:child_process";
+import { type ChildProcess, type StdioOptions, spawn } from "node:child_process";
 import { once } from "node:events";
 import type { Cutoff } from "../core/round.js";
 import { stopwatch, within } from "./clock.js";
@@ -9,7 +9,11 @@ export type Job = {
   argv: [string, ...string[]];
   dir: string;
   env: NodeJS.ProcessEnv;
-  stdin: string;
+  /** Null is the null device. */
+  stdin: string | null;
+  /** Whether the files that it makes are for the user alone. */
+  isPrivate?: boolean;
+  onSpawn?(pid: number): void;
   timeoutMs: number;
   signal: AbortSignal;
   /** The chunk is valid only during the call. */
@@ -40,6 +44,17 @@ const markerName = (owner: string) => `AUTOLOOP_OWNER_${owner}`;
 /** Ends whatever a dead engine's watchdog has not ended yet. */
 export const endOrphansOf = (owner: string) => endFamily({ marker: `${markerName(owner)}=`, leaders: [] }, 0);
 
+/** A child takes its umask from this process, at the moment that it is started. */
+function masked<T>(isPrivate: boolean | undefined, start: () => T): T {
+  if (!isPrivate) return start();
+  const before = process.umask(0o077);
+  try {
+    return start();
+  } finally {
+    process.umask(before);
+  }
+}
+
 /** Runs agents and checks so that none of their descendants outlives its job, or this process. */
 export class Supervisor {
   static readonly #open = new Set<Supervisor>();
@@ -59,7 +74,8 @@ export class Supervisor {
     this.#guard(id, 0);
     const [program, ...args] = job.argv;
     const env = { ...job.env, PWD: job.dir, [markerName(this.#owner)]: id };
-    const child = spawn(program, args, { cwd: job.dir, env, detached: true });
+    const stdio: StdioOptions = [job.stdin === null ? "ignore" : "pipe", "pipe", "pipe"];
+    const child = masked(job.isPrivate, () => spawn(program, args, { cwd: job.dir, env, stdio, detached: true }));
     if (child.pid === undefined) {
       const [error] = await once(child, "error");
       this.#guard(id, null);
@@ -88,7 +104,7 @@ export class Supervisor {
       }),
     );
     for (const stream of ["stdout", "stderr"] as const) {
-      child[stream].on("data", (chunk: Buffer) => {
+      child[stream]?.on("data", (chunk: Buffer) => {
         heardAtMs = clock.read();
         orFail(() => job.onOutput(stream, chunk));
         // Freed now: left to the garbage collector, a flood's chunks pile up by the tens of megabytes.
@@ -97,7 +113,9 @@ export class Supervisor {
     }
     child.once("exit", () => ended.resolve("exited"));
     // A program may exit without reading its input.
-    child.stdin.on("error", () => {}).end(job.stdin);
+    child.stdin?.on("error", () => {}).end(job.stdin);
+    const { pid } = child;
+    orFail(() => job.onSpawn?.(pid));
 
     const [outcome] = await Promise.allSettled([ended.promise]);
     const reason = outcome.status === "fulfilled" ? outcome.value : "interrupted";

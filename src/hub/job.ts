@@ -1,22 +1,10 @@
 /** What passes between the dispatcher and whatever runs a job. A job is the peer's "round": one batch of a thread's events. */
 import type { Ending } from "../core/events.js";
+import type { Incoming, Receipt } from "../core/job.js";
 import type { Session, Usage } from "../core/round.js";
 import type { HubAgent, Rule } from "./rules.js";
 
-/** As a source sends it, with absent text as "". */
-export type Incoming = {
-  id: string;
-  type: string;
-  subject: string;
-  summary: string;
-  detail: string;
-  link: string;
-  hops: number;
-  /** Who caused it at its source, and whether the source vouches for them. Only an adapter can say. */
-  sender?: { name: string; isTrusted: boolean };
-  /** Facts for filters and scripts, such as a webhook's labels. Only an adapter or the engine sets them. */
-  fields?: Record<string, string | string[]>;
-};
+export type { Ask, Incoming, Receipt } from "../core/job.js";
 
 export type ContextEvent = Incoming & { source: string; sourceName: string; receivedAt: string };
 
@@ -60,29 +48,6 @@ export type Job = {
   budgetUsd: number | null;
 };
 
-export type Ask = {
-  title: string;
-  text: string;
-  options: string[];
-  /** From 0. */
-  recommend: number | null;
-  about: string;
-  key: string | null;
-  /** Unix milliseconds. At the deadline the card takes `default` or, with none, lapses unanswered. */
-  deadline: number | null;
-  default: number | null;
-  remindMs: number | null;
-};
-
-export type Receipt = {
-  ask: Ask[];
-  notice: { title: string; text: string; key: string | null; fyi: boolean }[];
-  resolve: { card: number; reason: string }[];
-  /** A null `at` cancels. */
-  later: { key: string; at: number | null; about: string }[];
-  events: Incoming[];
-};
-
 export type JobResult = {
   /** Null if it never got as far as a run. */
   runId: string | null;
@@ -97,6 +62,8 @@ export type JobResult = {
   /** For the dispatcher to apply. The questions of a parked run are cards already, and are not in it. */
   receipt: Receipt;
   branch: string | null;
+  /** For the event of a run that ends verified: `run`, `checkout` and, in a worktree, `branch` and `base`. */
+  fields?: Record<string, string>;
 } & (
   | { outcome: "done" | "nothing" | "cancelled" }
   /** The run waits for an answer or, with `wakeAt`, a time. It goes on as another job with its `runId`. */

@@ -1,0 +1,92 @@
+/** Runs the hub's jobs on the engine. */
+import { realpathSync, statSync } from "node:fs";
+import { NO_RECEIPT } from "../core/job.js";
+import { isFinished, type RunState } from "../core/state.js";
+import { AutoloopError, badInput, explain } from "../host/errors.js";
+import { orElse } from "../host/files.js";
+import { Supervisor } from "../host/supervisor.js";
+import type { Job, JobResult, RunJob } from "../hub/job.js";
+import type { Journal } from "../journal/journal.js";
+import { asOwner } from "../journal/lease.js";
+import { loadRun, loadRunIfAny } from "../journal/log.js";
+import { agentFor, envFor } from "./job-agent.js";
+import { type Crew, runPlain } from "./job-plain.js";
+import { resultOf } from "./job-result.js";
+import type { Place } from "./options.js";
+
+export function jobRunner(journal: Journal, hubs: Place): RunJob & Disposable {
+  const closed = Promise.withResolvers<void>();
+  let crew: Promise<Crew> | undefined;
+  const muster = () =>
+    new Promise<Crew>((resolve, reject) => {
+      asOwner(journal, "", async (owner) => {
+        const supervisor = new Supervisor(owner);
+        resolve({ owner, supervisor });
+        await closed.promise;
+        supervisor.close();
+      }).catch((error) => {
+        crew = undefined;
+        reject(error);
+      });
+    });
+
+  const runJob: RunJob = async (job, { signal, onRun }) => {
+    let { runId } = job;
+    try {
+      const known = runId ? await loadRunIfAny(journal.database, runId) : null;
+      if (known && isSettled(known.state, job)) return await resultOf(journal, known.runId, known.state);
+      const place = { home: hubs.home, dir: folderOf(job), env: envFor(job.agent, hubs) };
+      const watch = {
+        signal,
+        onRun(id: string) {
+          runId = id;
+          return onRun(id);
+        },
+      };
+      const { work } = job.rule;
+      // The rule may have changed its kind since the run began.
+      const isAlike = Boolean(known?.state.spec.job?.plain) === !work;
+      const attempt = { journal, job, watch, place, agent: agentFor(job.agent, place), known: isAlike ? known : null };
+      if (work) {
+        const ended = await (await import("./job-work.js")).runWork(attempt, work);
+        return await resultOf(journal, ended.runId, (await loadRun(journal.database, ended.runId)).state);
+      }
+      crew ??= muster();
+      const ended = await runPlain(attempt, await crew);
+      return await resultOf(journal, ended.runId, ended.state);
+    } catch (error) {
+      return unstarted(error, runId, job, signal);
+    }
+  };
+  return Object.assign(runJob, { [Symbol.dispose]: closed.resolve });
+}
+
+/** A crash fell between the run's end and the hub hearing of it, or a person has finished the run by hand. */
+function isSettled({ ending, spec }: RunState, { number }: Job): boolean {
+  if (!ending || !spec.job || ending.stopReason === "interrupted") return false;
+  // A share of the day's budget that has run out is renewed, and the same job goes on.
+  const needsPerson =
+    ending.outcome === "needs_review" || (ending.outcome === "stopped" && ending.stopReason !== "cost_budget");
+  return spec.job.plain !== null || isFinished(ending) || (needsPerson && spec.job.number === number);
+}
+
+function folderOf({ rule: { name, cwd } }: Job): string {
+  if (orElse(false, () => statSync(cwd).isDirectory())) return realpathSync(cwd);
+  throw badInput(
+    "no_folder",
+    `The rule "${name}" works in ${cwd}, which is not a folder.`,
+    "Make it, or change the rule's cwd.",
+  );
+}
+
+function unstarted(error: unknown, runId: string | null, { session }: Job, signal: AbortSignal): JobResult {
+  const { code, message, next } = explain(error);
+  const result = {
+    ...{ runId, session, text: `${message} ${next}`, receipt: NO_RECEIPT },
+    ...{ ending: null, usage: null, costIsEstimate: false, branch: null },
+  };
+  if (signal.aborted) return { ...result, outcome: "cancelled" };
+  if (code === "checkout_busy" || code === "run_busy") return { ...result, outcome: "busy" };
+  const isLasting = error instanceof AutoloopError && code !== "setup_failed" && code !== "git_failed";
+  return { ...result, outcome: "failed", failure: isLasting ? "lasting" : "passing", retryAt: null };
+}

@@ -1,0 +1,62 @@
+/** The job of a rule with work: an ordinary goal, preset, chain or plan, started or gone on with. */
+import { adapters } from "../agents/table.js";
+import type { AgentSpec, RunSpec } from "../core/spec.js";
+import { paragraphs } from "../engine/prompt-parts.js";
+import { badInput } from "../host/errors.js";
+import type { Work } from "../hub/rules.js";
+import { defaultsFor } from "../workflows/goal.js";
+import type { Attempt } from "./job-plain.js";
+import { taskOf } from "./job-prompt.js";
+import { specForJob } from "./job-spec.js";
+import { run } from "./run.js";
+import { continueRun } from "./start.js";
+import type { RunSummary } from "./summary.js";
+
+const WHERE_THE_DATA_IS = "The events that call for this are in the JSON file that $AGENT_AUTOLOOP_CONTEXT names.";
+
+export async function runWork(attempt: Attempt, work: Work): Promise<RunSummary> {
+  const { journal, job, watch, place, agent, known } = attempt;
+  const { home } = journal;
+  // Settings name an agent by a word. A program of the rule's own has none, so a shell holds its place.
+  const named = Object.hasOwn(adapters, agent.command) && agent.command === agent.name ? agent.name : "/bin/sh";
+  const amend = (spec: RunSpec, runId: string) =>
+    specForJob(job, asTheRuleSays(spec, work, agent, named), { home, runId });
+  const watching = { cwd: place.dir, env: place.env, signal: watch.signal, forJob: { amend, onRun: watch.onRun } };
+  if (known) {
+    await watch.onRun(known.runId);
+    const spec = specForJob(job, known.state.spec, { home, runId: known.runId, known: known.state });
+    return continueRun(journal, known, spec, place, watching);
+  }
+  const { check, protect, worktree, automerge } = work;
+  const options = {
+    ...{ ...watching, agent: named, roundTimeout: job.agent.timeoutMs, protect },
+    ...{ worktree: worktree || undefined, automerge: automerge || undefined },
+    check: Array.isArray(check) ? check : undefined,
+    review: work.review ?? (check ? undefined : "off"),
+  };
+  if (work.plan) return (await import("./plan.js")).plan(work.plan, options);
+  const task = taskOf(job);
+  const goal = paragraphs([task || `Do the work of the rule "${job.rule.name}".`, WHERE_THE_DATA_IS]);
+  if (work.preset) return (await import("./preset-run.js")).runPreset(work.preset, goal, options);
+  if (work.chain) return (await import("./preset-run.js")).runChain(work.chain, goal, options);
+  return run(goal, options);
+}
+
+/** Puts the rule's agent wherever `named` stands, in steps and roles too, and drops a check that nobody asked for. */
+function asTheRuleSays(spec: RunSpec, work: Work, agent: AgentSpec, named: string): RunSpec {
+  const steps = spec.workflow.kind === "chain" ? spec.workflow.steps : [];
+  if (work.check === true && !work.plan && ![spec, ...steps].some(({ check }) => check)) {
+    const next = "Give the rule's check as a command, or set one in autoloops.toml.";
+    throw badInput("no_check", `The rule asks for the project's check, and none was found in ${spec.checkout}.`, next);
+  }
+  const agents: AgentSpec[] = [];
+  const amended: RunSpec = JSON.parse(JSON.stringify(spec), (key, value) => {
+    if (key === "check" && value?.source === "detected" && !work.check) return null;
+    if (key !== "agent" || !value?.billing) return value;
+    const withoutTools = [...(agent.withoutTools ?? []), ...(value.withoutTools ?? [])];
+    const model = value.model === spec.agent.model ? (agent.model ?? value.model) : value.model;
+    agents.push(value.command === named ? { ...agent, model, withoutTools } : value);
+    return agents.at(-1);
+  });
+  return { ...amended, limits: named === agent.name ? spec.limits : defaultsFor(agents, spec.limits) };
+}

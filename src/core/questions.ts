@@ -1,0 +1,21 @@
+/** Questions that an agent put to nobody. Silence is never consent, so they go to a person. */
+import { oneLine } from "./format.js";
+import type { Question } from "./round.js";
+
+const COURTESY =
+  /\b(?:anything|something) else\b|\bany (?:other |more )?questions\b|\blet me know\b|\bdoes (?:that|this) help\b|\b(?:also|as well|too)\b|还有|其他/i;
+const OFFER = /\b(?:would you like|(?:do you )?want me to)\b/i;
+const BLOCKED = /\b(?:proceed|go ahead|continue|confirm|approve|which|or|instead)\b/i;
+
+/** The question that a closing message ends on, unless it only offers more once the work is done. */
+export function closingQuestion(message: string): Question | null {
+  const text = message.trim().slice(-4_000).toWellFormed();
+  const lines = text.split(/\s*\n\s*/);
+  const at = lines.findLastIndex((line) => !/^(?:[-*]|\d+[.)]) /.test(line));
+  const sentences = (lines[at] ?? "").replaceAll("**", "").split(/(?<=[.!?])\s+|(?<=[。！？])/);
+  const last = sentences.at(-1) ?? "";
+  const followsWork = at > 0 || sentences.length > 1;
+  if (!/[?？]$/.test(last)) return null;
+  if (followsWork && !BLOCKED.test(last) && (COURTESY.test(last) || OFFER.test(last))) return null;
+  return { title: oneLine(last, 200), text: text === last ? "" : text, options: [] };
+}

@@ -1,0 +1,76 @@
+/** Starting one agent process, with its files and variables. */
+import { rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import type { Progress } from "../agents/adapter.js";
+import { runAgent } from "../agents/round.js";
+import type { Effect } from "../core/decide.js";
+import type { Role } from "../core/spec.js";
+import { isWatched } from "../core/state.js";
+import { noteChild } from "../host/ancestry.js";
+import { callFile, replyFile } from "../host/home.js";
+import type { RoundContext } from "./outbox.js";
+import { agentEnv } from "./round-context.js";
+import type { Run } from "./run.js";
+
+export type RoundEffect = Effect & { type: "round" };
+
+const RECORD_SPEND_EVERY_MS = 200;
+
+export async function callAgent(run: Run, effect: RoundEffect, role: Role, context: RoundContext, prompt: string) {
+  const { spec } = run.state;
+  const { call } = effect.call;
+  const files = {
+    prompt: callFile(run.home, run.id, call, "prompt"),
+    context: join(run.store, `${call}.context.json`),
+    usage: join(context.outbox, `${call}.usage.json`),
+  };
+  writeFileSync(files.prompt, prompt, { mode: 0o600 });
+  writeFileSync(files.context, JSON.stringify(context), { mode: 0o600 });
+
+  run.show("agent", "");
+  let lastSeenTree = run.state.tree;
+  const agent = role.agent ?? spec.agent;
+  using noted = new DisposableStack();
+  const result = await runAgent(run.supervisor, {
+    launch: {
+      agent,
+      dir: spec.dir,
+      env: agentEnv(run, effect.call, context, files, prompt),
+      readOnly: role.access === "read" || agent.tuning?.access === "read",
+      resume: effect.resume,
+      budgetUsd: effect.budgetUsd,
+      outboxDir: context.outbox,
+      usageFile: files.usage,
+    },
+    prompt,
+    stdoutFile: callFile(run.home, run.id, call, "stdout"),
+    stderrFile: callFile(run.home, run.id, call, "stderr"),
+    timeoutMs: effect.timeoutMs,
+    idleTimeoutMs: spec.limits.idleTimeoutMs,
+    signal: run.signal,
+    onSpawn: (pid) => noted.use(noteChild(run.home, pid, files.context)),
+    onProgress: reporter(run),
+    async isWriting() {
+      if (!isWatched(spec)) return false;
+      const before = lastSeenTree;
+      lastSeenTree = await run.workspace.checkpoints.take();
+      return lastSeenTree !== before;
+    },
+  });
+  rmSync(files.context, { force: true });
+  if (spec.part) writeFileSync(replyFile(run.home, run.id), result.closingWords, { mode: 0o600 });
+  return result;
+}
+
+function reporter(run: Run) {
+  let shown = "";
+  let recorded = { at: 0, costUsd: 0 };
+  return ({ activity, usage }: Pick<Progress, "activity" | "usage">) => {
+    if (activity !== shown) run.show("agent", activity);
+    shown = activity;
+    if (!usage.costUsd || usage.costUsd === recorded.costUsd || Date.now() - recorded.at < RECORD_SPEND_EVERY_MS)
+      return;
+    recorded = { at: Date.now(), costUsd: usage.costUsd };
+    run.inBackground(run.record({ type: "round.spent", usage: { ...usage } }).then(() => run.show("agent", shown)));
+  };
+}

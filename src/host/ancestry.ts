@@ -1,0 +1,44 @@
+/** Notes on running processes that their descendants can find, whatever has become of their variables. */
+import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { orElse } from "./files.js";
+import { privateDir } from "./home.js";
+
+const folderIn = (home: string) => join(home, "agents");
+
+/** It is named after a child and its parent together, so a pid that is used again does not inherit it. */
+export function noteChild(home: string, pid: number, note: string): Disposable {
+  const file = join(privateDir(folderIn(home)), `${process.pid}.${pid}`);
+  writeFileSync(file, note);
+  return { [Symbol.dispose]: () => rmSync(file, { force: true }) };
+}
+
+/** The note on this process, an ancestor, or the leader of the session of either, which an orphan still has. */
+export function inheritedNote(home: string): string | null {
+  const noted = orElse([], () => readdirSync(folderIn(home)));
+  if (noted.length === 0) return null;
+  const kinOf = process.platform === "linux" ? fromProc : fromPs();
+  const line = new Set([process.pid]);
+  for (const pid of line) {
+    const { parent, leader } = kinOf(pid);
+    const name = `${parent}.${pid}`;
+    if (noted.includes(name)) return orElse(null, () => readFileSync(join(folderIn(home), name), "utf8"));
+    for (const other of [parent, leader]) if (other > 1) line.add(other);
+  }
+  return null;
+}
+
+function fromProc(pid: number) {
+  const stat = orElse("", () => readFileSync(`/proc/${pid}/stat`, "utf8"));
+  const [, parent, , session] = stat.slice(stat.lastIndexOf(")") + 2).split(" ");
+  return { parent: Number(parent), leader: Number(session) };
+}
+
+function fromPs() {
+  const { execFileSync } = process.getBuiltinModule("node:child_process");
+  const table = orElse("", () => execFileSync("/bin/ps", ["-axo", "pid=,ppid=,pgid="]).toString());
+  return (pid: number) => {
+    const [, parent, group] = new RegExp(`^ *${pid} +(\\d+) +(\\d+)`, "m").exec(table) ?? [];
+    return { parent: Number(parent), leader: Number(group) };
+  };
+}
