@@ -140,7 +140,7 @@ async function checkpointsIn({ git }: Repository, since: number) {
 }
 
 /** Files first: if this is cut off, the rows are still there for the next clean to find. */
-async function forget({ database, home }: Journal, { id, root }: RunRow): Promise<void> {
+export async function forget({ database, home }: Journal, { id, root }: RunRow): Promise<void> {
   for (const member of await database.selectFrom("runs").select("id").where(inFamily("id", id)).execute()) {
     for (const dir of [runDir(home, member.id), notesPath(root, member.id)])
       rmSync(dir, { recursive: true, force: true });

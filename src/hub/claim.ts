@@ -9,7 +9,7 @@ import { alert } from "./notices.js";
 import { isPaused, jobCap, ruleNamed } from "./policy.js";
 import { type HubAgent, isScript, type Rule } from "./rules.js";
 import { giveUp } from "./settle.js";
-import { book, budgetFor, spentBy } from "./spending.js";
+import { book, budgetFor, runOf, spentBy } from "./spending.js";
 import { claimedJobs, moveJob, type Step } from "./threads.js";
 
 /** Claims the oldest eligible jobs, until `capacity` are at work. */
@@ -59,7 +59,13 @@ export async function claim(step: Step, capacity: number): Promise<Job[]> {
       continue;
     }
     const [attempt, session] = [job.attempts + 1, await sessionOf(database, job, rule)];
-    const taken = { rule_group: rule.group, agent: rule.to, attempts: attempt, budget_usd: budgetUsd };
+    const taken = {
+      rule_group: rule.group,
+      agent: rule.to,
+      attempts: attempt,
+      budget_usd: budgetUsd,
+      run_usd: (await runOf(database, job))?.cost_usd ?? 0,
+    };
     // Another agent cannot go on with this one's conversation.
     const change = {
       ...taken,
@@ -68,7 +74,7 @@ export async function claim(step: Step, capacity: number): Promise<Job[]> {
       due_at: null,
       claimed_at: now,
     };
-    const data = { attempt, agent: rule.to, rules: rules.version, session: session?.id, budgetUsd };
+    const data = { attempt, agent: rule.to, rules: rules.version, runId: job.run_id, session: session?.id, budgetUsd };
     await moveJob(step, job, change, { type: "job.claimed", data });
     if (job.claimed_at === null) await book(step, rule.name, { jobs: 1, script_jobs: isScript(agent) ? 1 : 0 });
     atWork.push({ ...job, ...change });

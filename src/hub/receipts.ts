@@ -1,5 +1,5 @@
 /** Applying a receipt: resolve, ask, notice, later and events, in that order. */
-import { listSome, oneLine, plural } from "../core/format.js";
+import { clip, listSome, oneLine, plural } from "../core/format.js";
 import type { JobRow } from "../journal/hub-tables.js";
 import { resolveCard } from "./cards.js";
 import { type Arrival, route } from "./ingest.js";
@@ -74,11 +74,11 @@ export async function setTimer(step: Step, job: JobRow, later: Receipt["later"][
 }
 
 /** It is about whatever started the work. */
-function verifiedEvent(job: JobRow, { rule, context }: Job, { ending, text }: JobResult): Arrival[] {
+function verifiedEvent(job: JobRow, { rule, context }: Job, { ending, text, fields }: JobResult): Arrival[] {
   const target = rule.work?.onVerified;
   if (!target || ending?.outcome !== "verified" || !job.run_id) return [];
   const { subject = "", summary = "", link = "" } = context.origin[0] ?? context.events[0] ?? {};
-  const fields = { run: job.run_id, ...(job.branch && { branch: job.branch }) };
+
   const event = { id: `verified:${job.run_id}`, type: target.type, subject, summary, link, hops: 0, fields };
-  return [{ source: target.source, event: { ...event, detail: oneLine(text, 4_000) }, isOwn: true }];
+  return [{ source: target.source, event: { ...event, detail: clip(text, 3_900) }, isOwn: true }];
 }

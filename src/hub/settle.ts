@@ -1,7 +1,7 @@
 /** What follows from a job's result, in one transaction: spending, the receipt, and the job's end or retry. */
 import type { Updateable } from "kysely";
 import { clip, oneLine, plural, wholeSeconds } from "../core/format.js";
-import { addUsage } from "../core/round.js";
+
 import type { JobRow } from "../journal/hub-tables.js";
 import type { Tables } from "../journal/schema.js";
 import { pause } from "./controls.js";
@@ -11,7 +11,7 @@ import { alert, clearAlert } from "./notices.js";
 import { jobCap, MINUTE_MS, MOST_CRASHES, MOST_SCHEDULE_FAILURES, retryPauseMs } from "./policy.js";
 import { applyNotices, applyReceipt, setTimer } from "./receipts.js";
 import type { Rule } from "./rules.js";
-import { book, spentBy } from "./spending.js";
+import { book, bookCutOff, spentBy, withUsage } from "./spending.js";
 import { claimedJobs, jobById, type Moment, moveJob, note, ruleState, type Step, setRuleState } from "./threads.js";
 
 const FAILURES_BEFORE_NOTICE = 3;
@@ -95,9 +95,10 @@ export async function putBack(step: Step, given: Job, result: JobResult): Promis
 export async function recover(step: Step): Promise<void> {
   for (const job of await claimedJobs(step.database)) {
     const crashes = job.crashes + 1;
-    if (isStopping(job)) await endJob(step, job, STOPPED);
-    else if (crashes <= MOST_CRASHES) await requeue(step, job, job.created_at, "The hub died.", { crashes });
-    else await giveUp(step, job, null, `The hub died ${crashes} times while this was at work.`, { crashes });
+    const change = { crashes, ...(await bookCutOff(step, job)) };
+    if (isStopping(job)) await endJob(step, job, { ...change, ...STOPPED });
+    else if (crashes <= MOST_CRASHES) await requeue(step, job, job.created_at, "The hub died.", change);
+    else await giveUp(step, job, null, `The hub died ${crashes} times while this was at work.`, change);
   }
 }
 
@@ -128,12 +129,15 @@ export async function giveUp(
 
 /** Records an attempt's run, conversation and spend. */
 async function account(step: Step, job: JobRow, result: JobResult): Promise<JobRow> {
-  const { usage, session, costIsEstimate } = result;
+  const { usage: reported, session, costIsEstimate } = result;
+  const usage = reported?.costUsd
+    ? { ...reported, costUsd: Math.max(0, reported.costUsd - job.prebooked_usd) }
+    : reported;
   const change = {
     run_id: result.runId ?? job.run_id,
     branch: result.branch ?? job.branch,
     ...(session && { session_id: session.id, session: JSON.stringify(session) }),
-    ...(usage && { usage: JSON.stringify(job.usage ? addUsage(JSON.parse(job.usage), usage) : usage) }),
+    ...(usage && { usage: withUsage(job, usage), prebooked_usd: 0 }),
   };
   await step.database.updateTable("jobs").set(change).where("id", "=", job.id).execute();
   if (result.runId === null && !usage) return { ...job, ...change };

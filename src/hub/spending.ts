@@ -1,6 +1,8 @@
 /** What has been spent each day, and what a job may spend. */
 import { dollars, plural } from "../core/format.js";
+import { addUsage, NO_USAGE, type Usage } from "../core/round.js";
 import type { JobRow, SpendingSum } from "../journal/hub-tables.js";
+import type { Database } from "../journal/schema.js";
 import { alert } from "./notices.js";
 import { allowance, isEmpty, jobCap, type Purse } from "./policy.js";
 import { type HubAgent, isScript, type Rule } from "./rules.js";
@@ -27,6 +29,26 @@ export async function book({ database, rules, now }: Step, rule: string, sums: P
 }
 
 export const spentBy = ({ usage }: Pick<JobRow, "usage">): number => (usage && JSON.parse(usage).costUsd) ?? 0;
+
+export const runOf = async (database: Database, { run_id }: JobRow) =>
+  run_id
+    ? database.selectFrom("runs").select(["cost_usd", "outcome"]).where("id", "=", run_id).executeTakeFirst()
+    : undefined;
+
+/** Books what a job's run spent before the hub died, so that the caps hold while the run goes on. */
+export async function bookCutOff(step: Step, job: JobRow) {
+  const run = await runOf(step.database, job);
+  const usd = (run?.cost_usd ?? 0) - job.run_usd;
+  // A run that has ended spends no more, and reports at once.
+  if (run?.outcome !== null || usd <= 0) return {};
+  const agent = step.database.selectFrom("agent_states").select("billing").where("agent", "=", job.agent);
+  const isEstimate = (await agent.executeTakeFirst())?.billing === "estimate";
+  await book(step, job.rule, { cost_usd: usd, metered_usd: isEstimate ? 0 : usd });
+  return { prebooked_usd: job.prebooked_usd + usd, usage: withUsage(job, { ...NO_USAGE, costUsd: usd }) };
+}
+
+export const withUsage = ({ usage }: JobRow, more: Usage) =>
+  JSON.stringify(usage ? addUsage(JSON.parse(usage), more) : more);
 
 type Asking = {
   job: JobRow;

@@ -75,6 +75,9 @@ export type HubTables = {
     session: string | null;
     /** While claimed, the dollars set aside for it. */
     budget_usd: number | null;
+    /** What its run had cost when it was claimed, and what was booked after a crash ahead of the run's own report. */
+    run_usd: Generated<number>;
+    prebooked_usd: Generated<number>;
     /** A `Usage` as JSON, summed over attempts; null when none was reported. */
     usage: string | null;
     /** The engine's word on its run (`waiting` when that parked), or `failed` for a job that was given up. */
@@ -201,6 +204,7 @@ export const HUB_TABLES = [
     rule_group text not null, agent text not null, due_at bigint, approval_card integer, approved ${COUNT},
     sealed ${COUNT}, event_count integer not null, parent_id integer, origin_id integer, ${DEPTH}, attempts ${COUNT},
     failures ${COUNT}, crashes ${COUNT}, run_id text, session_id text, session text, budget_usd double precision,
+    run_usd double precision not null default 0, prebooked_usd double precision not null default 0,
     usage text, outcome text, summary text, error text, branch text, created_at bigint not null, claimed_at bigint,
     finished_at bigint)`,
   "create index jobs_by_state on jobs (state, id)",
@@ -228,7 +232,7 @@ export const HUB_TABLES = [
     silent ${COUNT}, rule text, lane text not null default '', rule_group text, source text, job integer,
     deadline bigint, default_choice integer, remind_ms bigint, due_at bigint, choice integer, answer text,
     answered_by text, result text, created_at bigint not null, decided_at bigint, closed_at bigint)`,
-  "create index cards_by_run on cards (run_id, key)",
+  "create index cards_by_run on cards (run_id, key, state)",
   "create index cards_by_state on cards (state, id)",
   "create index cards_by_change on cards (seq)",
   "create index cards_by_answer on cards (rule, lane, decided_at) where decided_at is not null",

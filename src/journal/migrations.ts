@@ -40,7 +40,7 @@ const MIGRATIONS: string[][] = [
     ...DELIVERY_TABLES,
     ...KEY_TABLES,
     "create table totals (name text primary key, value bigint not null)",
-    "insert into totals values ('rounds_done', 0), ('cards', 0)",
+    "insert into totals values ('rounds_done', 0), ('cards', 0), ('pruned_facts', 0)",
   ],
 ];
 

@@ -82,7 +82,7 @@ export type Tables = DeliveryTables &
       cost_usd: number;
     };
     memories: MemoryRow;
-    totals: { name: "rounds_done" | "cards"; value: number };
+    totals: { name: "rounds_done" | "cards" | "pruned_facts"; value: number };
   };
 
 export type Database = Kysely<Tables>;

@@ -172,9 +172,9 @@ describe("threads", () => {
     expect(await world.end(await world.start(), { ending: { outcome: "unverified" } })).toEqual([]);
     const [ship] = await world.end(await world.start("work", { subject: "#7" }), {
       ending: { outcome: "verified" },
-      branch: "b",
+      fields: { branch: "b" },
     });
-    expect(ship.context.events).toMatchObject([{ subject: "#7", hops: 1, fields: { run: "run-2-1", branch: "b" } }]);
+    expect(ship.context.events).toMatchObject([{ subject: "#7", hops: 1, fields: { branch: "b" } }]);
   });
 });
 
