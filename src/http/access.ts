@@ -1,0 +1,51 @@
+/** Who is asking, and from where. */
+import type { IncomingMessage } from "node:http";
+import { isIP } from "node:net";
+import type { HubConfig } from "../hub/config.js";
+import { sha256 } from "../hub/secrets.js";
+import { type Key, liveKey } from "../journal/keys.js";
+import type { Database } from "../journal/schema.js";
+import { Refusal } from "./exchange.js";
+
+export const isLoopback = (host: string) => /^(localhost|127\.\d+\.\d+\.\d+|::1)$/.test(host);
+
+const nameOf = (host: string) => host.toLowerCase().replace(/^\[(.*)\](:\d+)?$|^([^:]*)(:\d+)?$/, "$1$3");
+
+/** A page elsewhere may point its own name at this address, or post a form here. Both are refused. */
+export function placeCheck({ listen, publicUrl, url }: HubConfig): (request: IncomingMessage) => void {
+  const known = [publicUrl, url].flatMap((address) => (address ? [new URL(address)] : []));
+  const names = new Set([listen.host.toLowerCase(), ...known.map(({ host }) => nameOf(host))]);
+  const origins = new Set(known.map(({ origin }) => origin));
+  const isOnNetwork = !isLoopback(listen.host);
+  return ({ headers: { host = "", origin } }) => {
+    const name = nameOf(host);
+    if (!(names.has(name) || isLoopback(name) || (isOnNetwork && isIP(name)))) {
+      throw new Refusal(403, "The hub does not go by that Host. Behind a proxy, set hub.publicUrl in config.json.");
+    }
+    if (origin !== undefined && origin !== `http://${host}` && !origins.has(origin)) {
+      throw new Refusal(403, "Requests from a page of another Origin are refused.");
+    }
+  };
+}
+
+/** A browser shares cookies between ports, and two hubs must not sign each other out. */
+export const cookieName = (request: IncomingMessage) => `autoloop-${request.socket.localPort}`;
+
+export function secretOf(request: IncomingMessage): string | undefined {
+  const { authorization, cookie } = request.headers;
+  if (authorization) return /^bearer +(.+)$/i.exec(authorization)?.[1];
+  const prefix = `${cookieName(request)}=`;
+  const pair = cookie?.split(/; */).find((each) => each.startsWith(prefix));
+  return pair && Buffer.from(pair.slice(prefix.length), "base64url").toString();
+}
+
+/** Requests that arrive together share one look at the journal; a removed key is refused from the next on. */
+export function keyFinder(database: Database): (secret: string) => Promise<Key | undefined> {
+  const found = new Map<string, Promise<Key | undefined>>();
+  return (secret) => {
+    if (found.size === 0) setImmediate(() => found.clear());
+    const key = found.get(secret) ?? liveKey(database, sha256(secret));
+    found.set(secret, key);
+    return key;
+  };
+}

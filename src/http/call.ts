@@ -1,0 +1,46 @@
+/** What a route is, and what it is given. */
+import type { IncomingMessage, ServerResponse } from "node:http";
+import type { HubConfig } from "../hub/config.js";
+import type { Hub } from "../hub/hub.js";
+import type { Journal } from "../journal/journal.js";
+import type { Key } from "../journal/keys.js";
+import type { holder } from "./held.js";
+import type { limiter } from "./limits.js";
+
+export type Site = {
+  hub: Hub;
+  journal: Journal;
+  config: HubConfig;
+  env: NodeJS.ProcessEnv;
+  log(line: string): void;
+  url: string;
+  held: ReturnType<typeof holder>;
+  allows: ReturnType<typeof limiter>;
+  keyOf(secret: string): Promise<Key | undefined>;
+};
+
+export type Call = {
+  site: Site;
+  request: IncomingMessage;
+  response: ServerResponse;
+  /** What stood in the path for each `<number>` and `<name>`, decoded. */
+  params: string[];
+  query: URLSearchParams;
+  /** Has no name on a route that takes no key. */
+  key: Key;
+  body: Buffer;
+};
+
+/** Gives the reply: a page, or a value for JSON. With `undefined`, it has taken over the response. */
+export type Handle = (call: Call) => unknown;
+
+export type Route = {
+  method: "GET" | "POST" | "DELETE";
+  path: string;
+  /** The kinds of key that may call it. A `signed` route checks a signature itself. */
+  access: readonly Key["kind"][] | "open" | "signed";
+  handle: Handle;
+  /** For a browser: its refusals are pages too. */
+  isPage: boolean;
+  ingests: boolean;
+};

@@ -1,0 +1,68 @@
+/** Every route, and who may call it. */
+import { version } from "../host/package.js";
+import { KEY_KINDS } from "../journal/keys.js";
+import type { Handle, Route } from "./call.js";
+import { Refusal } from "./exchange.js";
+import * as cards from "./routes/cards.js";
+import * as owner from "./routes/owner.js";
+import * as pages from "./routes/pages.js";
+import * as sources from "./routes/sources.js";
+
+const noWorkers: Handle = () => {
+  throw new Refusal(501, "The worker routes are not offered: `autoloop up` runs every agent itself.");
+};
+
+const row = (method: Route["method"], path: string, access: Route["access"], handle: Handle): Route => ({
+  ...{ method, path, access, handle },
+  isPage: !/^\/(v1|healthz)/.test(path),
+  ingests: handle === sources.postEvent || handle === sources.postWebhook,
+});
+
+export const ROUTES = [
+  row("POST", "/v1/events", ["source"], sources.postEvent),
+  row("POST", "/v1/in/<name>", "signed", sources.postWebhook),
+  row("POST", "/v1/tell", ["source", "worker"], sources.tell),
+
+  row("GET", "/v1/cards/next", ["channel"], cards.next),
+  row("POST", "/v1/cards/<number>/delivered", ["channel"], cards.reportDelivered),
+  row("POST", "/v1/cards/<number>/failed", ["channel"], cards.reportFailed),
+  row("POST", "/v1/cards/<number>/answer", ["owner", "channel"], cards.answer),
+  row("POST", "/v1/cards/<number>/resolve", ["owner"], cards.resolve),
+
+  row("GET", "/v1/stream", ["owner"], owner.stream),
+  row("POST", "/v1/runs/<number>/cancel", ["owner"], owner.cancel),
+  row("POST", "/v1/rules/<name>/pause", ["owner"], owner.pause),
+  row("POST", "/v1/rules/<name>/resume", ["owner"], owner.resume),
+  row("POST", "/v1/rules/<name>/run", ["owner"], owner.run),
+  row("POST", "/v1/rules/<name>/replay", ["owner"], owner.replay),
+  row("DELETE", "/v1/keys/<name>/<name>", ["owner"], owner.deleteKey),
+
+  row("GET", "/", ["owner"], pages.home),
+  row("POST", "/answer-<number>", ["owner"], pages.answerAtHome),
+  row("GET", "/c/<name>", "signed", pages.linked),
+  row("POST", "/c/<name>", "signed", pages.answerByLink),
+  row("GET", "/healthz", "open", () => ({ ok: true, commit: version })),
+
+  row("GET", "/v1/work", KEY_KINDS, noWorkers),
+  row("POST", "/v1/runs/<number>/started", KEY_KINDS, noWorkers),
+  row("POST", "/v1/runs/<number>/result", KEY_KINDS, noWorkers),
+];
+
+const PATTERNS = ROUTES.map((route) => ({
+  route,
+  pattern: new RegExp(`^${route.path.replaceAll("<number>", "(\\d{1,15})").replaceAll("<name>", "([^/]+)")}$`),
+}));
+
+export function routeFor(method: string, path: string): { route: Route; params: string[] } {
+  for (const { route, pattern } of PATTERNS) {
+    const found = route.method === method && pattern.exec(path);
+    if (!found) continue;
+    try {
+      return { route, params: found.slice(1).map(decodeURIComponent) };
+    } catch {
+      throw new Refusal(400, "The path is not URL-encoded UTF-8.");
+    }
+  }
+  const other = PATTERNS.find(({ pattern }) => pattern.test(path));
+  throw new Refusal(404, other ? `That route takes ${other.route.method}.` : "There is no such route.");
+}

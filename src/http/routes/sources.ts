@@ -1,0 +1,56 @@
+/** What sources send. */
+import { oneLine } from "../../core/format.js";
+import { readIncoming } from "../../core/incoming.js";
+import { addCard } from "../../hub/cards.js";
+import { webhookAdapter } from "../../hub/sources/table.js";
+import { Malformed } from "../../hub/sources/webhook.js";
+import { firstIdOf } from "../../journal/keys.js";
+import type { Handle } from "../call.js";
+import { checked, fieldsOf, jsonOf, Refusal, required } from "../exchange.js";
+import { RATES } from "../limits.js";
+
+const TELL_KEY = /^[a-z0-9][a-z0-9._-]*$/;
+
+export const postEvent: Handle = async ({ site, key, body }) =>
+  (await site.hub.ingest(key.name, [checked(() => readIncoming(jsonOf(body)))]))[0];
+
+export const postWebhook: Handle = async ({ site, request: { headers }, params: [source = ""], body }) => {
+  const { hub, journal, config, env } = site;
+  const name = hub.rules.sources[source]?.adapter;
+  if (!name) throw new Refusal(404, 'No source of that name has an "adapter" in rules.json.');
+  // The sender is told little, since it may be anyone; the owner, who has to put it right, is told why.
+  const refusal = (status: number, message: string, cause = message) => {
+    if (site.allows(`log ${source}`, RATES.log)) site.log(`Refused a webhook for ${source}. ${oneLine(cause, 300)}`);
+    return new Refusal(status, message);
+  };
+  const variable = `AGENT_AUTOLOOP_SECRET_${source.toUpperCase().replaceAll("-", "_")}`;
+  const secret = env[variable] || config.secrets[variable];
+  if (!secret?.trim()) throw refusal(401, `The source has no secret. Set ${variable} in secrets.env, and restart.`);
+  const adapter = await webhookAdapter(config.folder, name).catch((error) => {
+    throw refusal(500, "The source's adapter cannot be loaded. The hub's log says why.", error.message);
+  });
+  const events = await Promise.try(adapter, { headers, body, secret }).catch((error) => {
+    if (error instanceof Malformed) throw refusal(400, error.message);
+    throw refusal(401, "The signature was not accepted.", error instanceof Error ? error.message : String(error));
+  });
+  if (!site.allows(`webhook ${source}`, RATES.source)) throw new Refusal(429, "This source is sending too fast.");
+  const named = events.map(async ({ bodyHash, ...event }) =>
+    bodyHash ? { ...event, id: await firstIdOf(journal.database, source, bodyHash, event.id) } : event,
+  );
+  return { events: await hub.ingest(source, await Promise.all(named)) };
+};
+
+export const tell: Handle = async ({ site: { hub, journal }, key: sender, body }) => {
+  const { task, key, text, ask } = fieldsOf(body, { task: 200, key: 64, text: 20_000, ask: "any" });
+  if (sender.kind === "source" && (task ?? ask) !== undefined) {
+    throw new Refusal(400, 'A source sends "key" and "text". "task" and "ask" are for the key of a worker.');
+  }
+  if (ask !== undefined && (key ?? text) !== undefined) throw new Refusal(400, 'Send "ask", or "key" and "text".');
+  const from = sender.kind === "source" ? { source: sender.name } : { task: required(task, "task") };
+  if (!TELL_KEY.test(key ?? "")) throw new Refusal(400, `"key" is needed, and must match ${TELL_KEY.source}.`);
+  return addCard(journal.database, hub.rules, {
+    ...from,
+    key: required(key, "key"),
+    text: required(text?.trim(), "text"),
+  });
+};
