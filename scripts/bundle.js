@@ -18,9 +18,10 @@ const lazyBuiltins = {
   },
 };
 
-/** Commands that agents and scripts call all the time, and their modules in src/cli/commands. */
+/** Commands that agents and scripts call all the time, or that stay in memory, and their modules in src/cli/commands. */
 const QUICK = {
   plan: "plan",
+  up: "up",
   emit: "signalling",
   ask: "signalling",
   task: "notes",

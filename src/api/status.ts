@@ -1,10 +1,14 @@
 /** Lists and totals. They read projections only, so their cost does not grow with history. */
-import type { Selectable } from "kysely";
+import { type Selectable, sql } from "kysely";
 import type { Outcome, StopReason } from "../core/events.js";
 import { isSuccess } from "../core/state.js";
+import { isHubRunning } from "../hub/presence.js";
 import { withJournal } from "../journal/journal.js";
 import { isAlive } from "../journal/lease.js";
 import type { Database, Tables } from "../journal/schema.js";
+import { tidyCost } from "./hub-rounds.js";
+import type { HubState } from "./hub-state.js";
+import { topRunOf } from "./lookup.js";
 import { type PlaceOptions, placeOf } from "./options.js";
 import { COMPLETE, type PeerStatus, peerStatus, topicOf } from "./peer-words.js";
 
@@ -52,44 +56,61 @@ export type RunRow = Selectable<Tables["runs"]>;
 
 export type Card = { id: number; runId: string; title: string; text: string; options: string[] };
 
-export type Status = {
-  /** The runs that have not ended, then the latest that have. */
-  runs: RunListing[];
-  cards: Card[];
-  /** Rounds: at work, waiting for their time, and finished. */
-  totals: { running: number; queued: number; done: number };
+/** The hub's state under the peer's keys, with the foreground runs beside it. `totals` counts the rounds of both. */
+export type Status = HubState & {
+  /** The foreground runs that have not ended, then the latest that have. */
+  loops: RunListing[];
+  hub: { running: boolean };
 };
 
-/** Sums of cents pick up noise in their last digits. */
-export const tidyCost = (usd: number | null) => (usd === null ? null : Number(usd.toFixed(6)));
+export { tidyCost };
 
 const RECENT = 5;
 export const PAGE_SIZE = 50;
 
 export function status(options: PlaceOptions = {}): Promise<Status> {
   return withJournal(placeOf(options).home, async (journal) => {
-    const { database } = journal;
-    const listed = (rows: RunRow[]) => rows.map((row) => listing(row, journal.home));
-    const unfinished = listed(await unfinishedRuns(database));
-    const recent = listed(await newestFirst(database).limit(RECENT).execute()).filter(
-      ({ runId }) => !unfinished.some((run) => run.runId === runId),
-    );
-    const { value: done } = await database
-      .selectFrom("totals")
-      .select("value")
-      .where("name", "=", "rounds_done")
-      .executeTakeFirstOrThrow();
-    const children = await database
-      .selectFrom("runs")
-      .selectAll()
-      .where("outcome", "is", null)
-      .where("parent_id", "is not", null)
-      .execute();
-    const all = [...unfinished, ...listed(children)];
-    const running = all.filter(({ role }) => role !== null).length;
-    const queued = all.filter(({ status }) => status === "sleeping").length;
-    return { runs: [...unfinished, ...recent], cards: await openCards(database), totals: { running, queued, done } };
+    const { database, home } = journal;
+    const rounds = await roundsDone(database);
+    // Loaded here, as every other reader of this file does without it.
+    const state = await (await import("./hub-state.js")).hubState(journal);
+    const runs = database.selectFrom("runs").selectAll();
+    const children = await runs.where("outcome", "is", null).where("parent_id", "is not", null).execute();
+    const unfinished = await unfinishedRuns(database);
+    const latest = await newestFirst(database).limit(PAGE_SIZE).execute();
+    const ofJobs = await runsOfJobs(database, [...unfinished, ...children, ...latest]);
+    const listed = (rows: RunRow[]) => rows.flatMap((row) => (ofJobs.has(topRunOf(row.id)) ? [] : listing(row, home)));
+    const recent = listed(latest.filter(({ id }) => !unfinished.some((run) => run.id === id))).slice(0, RECENT);
+    const moving = listed([...unfinished, ...children]);
+    const hub = { running: isHubRunning(home) };
+    // What a dead hub had claimed is not at work, and the next hub takes it up.
+    const [atWork, cutOff] = hub.running ? [state.totals.running, 0] : [0, state.totals.running];
+    const totals = {
+      ...state.totals,
+      running: atWork + moving.filter(({ role }) => role !== null).length,
+      queued: state.totals.queued + cutOff + moving.filter(({ status }) => status === "sleeping").length,
+      done: Math.max(state.totals.done, rounds - state.totals.nothing),
+    };
+    const active = state.active.map((round) => (hub.running ? round : { ...round, state: "queued" as const }));
+    return { ...state, totals, active, hub, loops: [...listed(unfinished), ...recent] };
   });
+}
+
+/** Every round that the engine has ended, but those that said they failed, or that the hub has yet to hear of. */
+async function roundsDone(database: Database): Promise<number> {
+  const { rows } = await sql<{ done: number }>`select (select value from totals where name = 'rounds_done')
+    - (select coalesce(sum(iterations), 0) from tallies where stop_reason in ('reported_failure', 'bad_receipt'))
+    - (select coalesce(sum(iterations), 0) from jobs join runs on runs.id = jobs.run_id
+      where jobs.state = 'claimed' and max_iterations = 1) as done`.execute(database);
+  return rows[0]?.done ?? 0;
+}
+
+/** A plain job that is tried again lets go of its earlier run, which is then known only by its goal. */
+async function runsOfJobs(database: Database, rows: RunRow[]): Promise<Set<string | null>> {
+  const ids = [...new Set(rows.map(({ id }) => topRunOf(id)))];
+  const jobs = await database.selectFrom("jobs").select("run_id").where("run_id", "in", ids).execute();
+  const earlier = rows.filter(({ goal, max_iterations }) => max_iterations === 1 && /^Round \d+ of /.test(goal));
+  return new Set([...jobs.map(({ run_id }) => run_id), ...earlier.map(({ id }) => id)]);
 }
 
 /** The runs that have not ended or, with `all`, the latest runs. Newest first, and at most `limit`. */
@@ -156,7 +177,12 @@ function listing(row: RunRow, home: string): RunListing {
 
 /** With `runId`, that run's and its children's. */
 export async function openCards(database: Database, runId?: string): Promise<Card[]> {
-  const open = database.selectFrom("cards").selectAll().where("answer", "is", null).orderBy("id");
+  const open = database
+    .selectFrom("cards")
+    .selectAll()
+    .where("state", "=", "open")
+    .where("origin", "=", "run")
+    .orderBy("id");
   const rows = await (runId
     ? open.where((row) => row.or([row("run_id", "=", runId), row("run_id", "like", `${runId}.%`)]))
     : open

@@ -10,12 +10,21 @@ const EVERYWHERE: FlagName[] = ["json", "help", "version", "no-color", "no-emoji
 const DESIGN_ONE =
   "`autoloop init --preset NAME` writes a preset to edit, and `autoloop plan --prompt` has an agent divide the work.";
 
+const ONE_MACHINE = "`autoloop up` runs every agent on this machine, whichever worker it names.";
+
 /** Commands and flags of other tools that go by another name here, or by none. */
 const ELSEWHERE = new Map([
   ["reset", "Loopy's `reset` is `autoloop plan reset`."],
   ["add-judge", "A reviewer is built in: --review each has it judge every item."],
   ["kanban", "`autoloop plan FILE` works through a list of tasks, and `autoloop status` shows where they stand."],
   ["acp", "To drive autoloop from another program, use its SDK, or --json and --events."],
+  ["mcp", "To drive autoloop from another program, use its SDK, its HTTP API or --json."],
+  ["join", ONE_MACHINE],
+  ["worker", ONE_MACHINE],
+  ["add", "`autoloop rules add` installs a template. For a plugin, clone it into plugins/ in autoloop's home."],
+  ["update", "Install autoloop again with npm, from the newer checkout, tarball or git URL."],
+  ["uninstall", "Use `autoloop service remove`, then `npm uninstall -g autoloop`. Your home folder is kept."],
+  ["conformance", "`autoloop doctor` checks this hub."],
   ["--architect", DESIGN_ONE],
   ["--dynamic", DESIGN_ONE],
   ["--ultra", "For agents side by side use `autoloop plan`, or a preset with waves or stages."],
@@ -99,7 +108,9 @@ export function parseArguments(argv: string[]): { command: Command; words: strin
     throw badInput(
       "unknown_flag",
       `\`${name}\` has no flag --${stray.name}.`,
-      `\`autoloop help ${name}\` lists its flags.`,
+      COMMANDS[`rules ${name}`]?.flags.includes(stray.name)
+        ? `For a rule of the hub, use \`autoloop rules ${name}\`.`
+        : `\`autoloop help ${name}\` lists its flags.`,
     );
   const [fewest, most] = command.words;
   if (own.length < fewest || own.length > most) {
@@ -157,7 +168,9 @@ function readValue(name: FlagName, attached: string | undefined, queue: string[]
   return value;
 }
 
+export const isNumber = (word: string) => /^#?\d{1,15}$/.test(word);
+
 export function wholeNumber(word: string, what: string): number {
-  if (/^#?\d{1,15}$/.test(word)) return Number(word.replace("#", ""));
+  if (isNumber(word)) return Number(word.replace("#", ""));
   throw badInput("bad_value", `${what} cannot be "${word}".`, "Give a whole number.");
 }

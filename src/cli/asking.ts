@@ -25,14 +25,18 @@ export async function askWhatNext(
     return approved ? (watch: WatchOptions) => resume(runId, watch) : null;
   }
   if (!card || stopReason === "interrupted") return null;
-  write(screen, `\n${cardLines(card, paint).join("\n")}\n`);
-  const prompt = `${card.options.length > 0 ? "A number or your own words" : "Your answer"} (Ctrl+C to answer later): `;
-  const reply = await askUntil(prompt, (text) => readAnswer(text, card), screen, signal);
+  const reply = await askCard(card, screen, signal);
   return reply ? (watch: WatchOptions) => answer(card.id, reply, watch) : null;
 }
 
+export function askCard(card: Omit<Card, "runId">, screen: Screen, signal?: AbortSignal): Promise<Answer | undefined> {
+  write(screen, `\n${cardLines(card, painterFor(screen)).join("\n")}\n`);
+  const prompt = `${card.options.length > 0 ? "A number or your own words" : "Your answer"} (Ctrl+C to answer later): `;
+  return askUntil(prompt, (text) => readAnswer(text, card.options), screen, signal);
+}
+
 /** A stray Enter answers nothing, and nor does a lone digit that is no option. */
-function readAnswer(text: string, { options }: Card): Answer | undefined {
+function readAnswer(text: string, options: string[]): Answer | undefined {
   if (/^\d+$/.test(text) && options[Number(text) - 1]) return { option: Number(text) };
   return text === "" || (/^\d$/.test(text) && options.length > 0 && !options.includes(text)) ? undefined : { text };
 }

@@ -11,7 +11,9 @@ if (argv.length === 1 && argv[0] === "--version") {
   process.getBuiltinModule("node:module").enableCompileCache?.();
   const name = [`${argv[0]} ${argv[1]}`, `${argv[0]}`].find((words) => Object.hasOwn(QUICK_BUNDLES, words));
   const wantsHelp = argv.some((word) => /^(-h|-V|--help|--version)(=|$)/.test(word));
-  const bundle = name && !wantsHelp ? QUICK_BUNDLES[name] : "dispatch";
+  const quick = name && !wantsHelp && QUICK_BUNDLES[name];
+  // Outside a round, the same words go to the hub.
+  const bundle = !quick || (quick === "signalling" && !process.env.AUTOLOOP_CONTEXT) ? "dispatch" : quick;
   const { dispatch }: typeof import("./dispatch.js") = await import(new URL(`${bundle}.js`, import.meta.url).href);
   process.exitCode = await dispatch(argv);
 }

@@ -28,10 +28,14 @@ export function clockTime(time: number): string {
   return `${today ? "" : `${date.toDateString().slice(0, 10)} `}${date.toTimeString().slice(0, 8)}`;
 }
 
-export const cardLines = ({ id, title, text, options }: Card, paint: Paint) => [
-  paint("bold", `Question ${id}: ${title}`),
+type Shown = Omit<Card, "runId"> & { kind?: "ask" | "notice"; recommend?: number | null };
+
+export const cardLines = ({ id, kind, title, text, options, recommend }: Shown, paint: Paint) => [
+  paint("bold", `${kind === "notice" ? "Notice" : "Question"} ${id}: ${title}`),
   ...(text ? text.split("\n") : []).map((line) => paint("plain", `  ${line}`)),
-  ...options.map((option, at) => paint("plain", `  ${at + 1}. ${option}`)),
+  ...(kind === "notice" ? [] : options).map((option, at) =>
+    paint("plain", `  ${at + 1}. ${option}${at === recommend ? " (recommended)" : ""}`),
+  ),
 ];
 
 /** Pads every cell but the last of each row, so that joined they make columns. */

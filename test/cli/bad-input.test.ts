@@ -36,7 +36,7 @@ const MISTAKES: [string[], number, RegExp][] = [
   [["answer", "7", "1"], 1, /no question 7/],
   [["inspect", "promt"], 1, /Did you mean prompt/],
   [["rewind", "x"], 1, /Use: autoloop rewind RUN/],
-  [["emit", "continue"], 1, /no round is open/],
+  [["emit", "continue", "more to do"], 1, /no round is open/],
 ];
 
 test("each mistake gets one line with the next step, its exit code, and starts nothing", async ({ create }) => {

@@ -82,12 +82,12 @@ describe("F12 crash mid-round", () => {
     const project = create({ builder });
     const { child, done } = await midRound(project);
     expect(await project.json("status")).toMatchObject({
-      runs: [{ status: "running" }],
+      loops: [{ status: "running" }],
       totals: { running: 1, done: 1 },
     });
     child.kill("SIGKILL");
     await done;
-    expect(await project.json("status")).toMatchObject({ runs: [{ status: "interrupted" }], totals: { running: 0 } });
+    expect(await project.json("status")).toMatchObject({ loops: [{ status: "interrupted" }], totals: { running: 0 } });
     await until(() => !isRunning(project.labFile("pid")));
     for (const name of readdirSync(project.env.TMPDIR)) rmSync(join(project.env.TMPDIR, name), { recursive: true });
     const run = await project.resume();

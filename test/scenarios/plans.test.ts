@@ -206,7 +206,7 @@ describe("workers", () => {
     const project = planned(create, checklist("[P] a", "[P] b"), { items: { a: turns, b: turns } });
     const { child, done } = project.launchPlan(...GREEN);
     await until(() => project.labFile("a.begun") !== null && project.labFile("b.begun") !== null);
-    expect(await project.json("status")).toMatchObject({ runs: [{ status: "running" }], totals: { running: 2 } });
+    expect(await project.json("status")).toMatchObject({ loops: [{ status: "running" }], totals: { running: 2 } });
     child.kill("SIGINT");
     expect(await flat(done)).toMatchObject({ code: 130, outcome: "stopped" });
     await project.cli("guide", "Be brief");

@@ -27,7 +27,7 @@ describe("F22 usage limit", () => {
     await until(() => /waiting +for the usage limit to reset, until .*\d\d:\d\d/.test(seen.stderr));
     await project.pass(1000);
     expect(await project.json("status")).toMatchObject({
-      runs: [{ status: "sleeping" }],
+      loops: [{ status: "sleeping" }],
       totals: { running: 0, queued: 1 },
     });
     await project.pass(260);

@@ -70,4 +70,4 @@ export const statusWhen = (project, holds: (status) => unknown) =>
 
 /** Waits until so many rounds have finished and none is at work. */
 export const roundsDone = (project, count: number) =>
-  statusWhen(project, ({ totals }) => totals.done >= count && totals.running === 0);
+  statusWhen(project, ({ totals }) => totals.done + totals.nothing >= count && totals.running === 0);

@@ -1,15 +1,30 @@
 import { demo } from "../../api/demo.js";
 import type { WatchOptions } from "../../api/options.js";
-import { answer, mergeWorktree, resume, run } from "../../api/run.js";
+import { mergeWorktree, resume, run } from "../../api/run.js";
 import type { RunSummary } from "../../api/summary.js";
-import { wholeNumber } from "../arguments.js";
+import { badInput } from "../../host/errors.js";
+import { orElse, readEditedOrEmpty } from "../../host/files.js";
+import { shellQuote } from "../../host/shell.js";
+import { rulesPath } from "../../hub/config.js";
 import { inForeground } from "../foreground.js";
 import { optionsOf } from "../inputs.js";
 import { write } from "../output.js";
 import { type RunLine, readChainLine, readRunLine } from "../run-line.js";
 import type { Flags, Handler } from "../table.js";
 
-export const runCommand: Handler = async (words, flags) => start(await readRunLine(words, flags), flags);
+export const runCommand: Handler = async (words, flags) => {
+  const line = await readRunLine(words, flags);
+  if (line.kind === "goal") refuseIfRule("run", words.join(" "), " To make a goal of those words, put -- before them.");
+  return start(line, flags);
+};
+
+/** Agent Autoloop's `run` and `resume` take a rule, whose name must not be paid for as a goal. A faulty file counts too. */
+function refuseIfRule(command: string, name: string, otherwise = ""): void {
+  const written = () => JSON.parse(readEditedOrEmpty(rulesPath(process.env))).rules as { name: string }[];
+  if (!orElse(false, () => written().some((rule) => rule.name === name))) return;
+  const next = `Use \`autoloop rules ${command} ${shellQuote(name)}\`.${otherwise}`;
+  throw badInput("is_a_rule", `"${name}" is a rule of the hub.`, next);
+}
 
 export const chainRunCommand: Handler = async (words, flags) => start(await readChainLine(words, flags), flags);
 
@@ -21,8 +36,10 @@ async function start(line: RunLine, flags: Flags) {
   return watched(flags, (watch) => (kind === "chain" ? runChain : runPreset)(name, goal, { ...options, ...watch }));
 }
 
-export const resumeCommand: Handler = ([runId], flags) =>
-  watched(flags, (watch) => resume(runId, { ...optionsOf(flags), ...watch }));
+export const resumeCommand: Handler = ([runId], flags) => {
+  if (runId) refuseIfRule("resume", runId);
+  return watched(flags, (watch) => resume(runId, { ...optionsOf(flags), ...watch }));
+};
 
 async function watched(flags: Flags, drive: (watch: WatchOptions) => Promise<RunSummary>) {
   const { events } = flags;
@@ -35,15 +52,6 @@ async function watched(flags: Flags, drive: (watch: WatchOptions) => Promise<Run
 
 export const mergeCommand: Handler = ([runId = ""], flags) =>
   inForeground(flags, (watch) => mergeWorktree(runId, { ...optionsOf(flags), ...watch }));
-
-export const answerCommand: Handler = ([card = "", choice], flags) => {
-  const id = wholeNumber(card, "CARD");
-  const inWords = choice !== undefined && !/^\d+$/.test(choice) && flags.text === undefined;
-  const reply = inWords
-    ? { text: choice }
-    : { option: choice === undefined ? undefined : wholeNumber(choice, "N"), text: flags.text };
-  return inForeground(flags, (watch) => answer(id, reply, watch));
-};
 
 export const demoCommand: Handler = (_, flags) => {
   const intro =

@@ -9,10 +9,11 @@ import { columns } from "../words.js";
 /** Headings for first words. One that is under none is still listed, at the end. */
 const SECTIONS = {
   "Start work": "run plan chain resume demo",
-  "See how it is going": "status loops diff inspect stats triage",
+  "See how it is going": "status why loops diff inspect stats triage",
   Steer: "answer guide hint stop control rewind verify",
-  "Set up and tidy": "init list preset config hooks doctor worktree runs completion help",
-  "For agents and scripts": "emit ask task memory mock wiki capabilities robot-docs",
+  "Work on schedules and events": "try up rules check emit runs resolve pause replay key channels service",
+  "Set up and tidy": "init list preset config hooks doctor worktree backup restore completion help",
+  "For agents and scripts": "ask tell task memory mock wiki capabilities robot-docs",
 };
 const WIDEST_MEMBERS = 50;
 

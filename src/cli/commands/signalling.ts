@@ -5,7 +5,7 @@ import type { Handler } from "../table.js";
 // Written straight to the descriptor: setting up process.stdout would be a tenth of these commands' time.
 
 export const emitCommand: Handler = ([topic = "", ...payload]) => {
-  emit(topic, payload.join(" "));
+  emit(topic, payload);
   writeSync(1, `emitted ${topic}\n`);
 };
 

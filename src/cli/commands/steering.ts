@@ -1,6 +1,7 @@
 import { cardOf, controls } from "../../api/control.js";
 import { showLoop } from "../../api/loop.js";
 import { guide, stop } from "../../api/steer.js";
+import { isNumber, wholeNumber } from "../arguments.js";
 import { report } from "../output.js";
 import type { Handler } from "../table.js";
 import { columns } from "../words.js";
@@ -13,10 +14,12 @@ export const guideCommand: Handler = async (words, flags) =>
       : `Saved. ${runId} gets it after: autoloop resume ${runId}`,
   ]);
 
-export const stopCommand: Handler = async ([id], flags) =>
-  report(await stop(id, { reason: flags.message }), flags, ({ runId, stopped }) => [
+export const stopCommand: Handler = async ([id], flags) => {
+  if (id && isNumber(id)) return (await import("./hub-actions.js")).stopRound(wholeNumber(id, "ROUND"), flags);
+  return report(await stop(id, { reason: flags.message }), flags, ({ runId, stopped }) => [
     stopped ? `Stopped, with its work kept. To go on: autoloop resume ${runId}` : `${runId} had already ended.`,
   ]);
+};
 
 export const controlGuideCommand: Handler = ([run, ...words], flags) => guideCommand(words, { ...flags, run });
 
@@ -34,6 +37,5 @@ export const controlCapabilitiesCommand: Handler = async ([runId], flags) =>
 
 export const controlRespondCommand: Handler = async ([runId = "", question = "", ...words], flags) => {
   const card = await cardOf(runId, question);
-  const [{ answer }, { inForeground }] = await Promise.all([import("../../api/run.js"), import("../foreground.js")]);
-  return inForeground(flags, (watch) => answer(card, { text: words.join(" ") }, watch));
+  return (await import("./answer.js")).answerCommand([String(card)], { ...flags, text: words.join(" ") });
 };

@@ -1,4 +1,5 @@
 /** What agents and other programs call. */
+import { hubActions } from "./hub.js";
 import { ANY, type Command, type Flag } from "./row.js";
 
 export const AGENT_FLAGS = {} satisfies Record<string, Flag>;
@@ -38,10 +39,10 @@ const noteCommands = Object.entries(NOTE_ROWS).map(([name, row]) => [
   { ...row, ...freeText, load: async () => (await notes()).noteCommand(name as keyof typeof NOTE_ROWS) },
 ]);
 
-export const AGENT_COMMANDS: Record<string, Command> = {
+const INSIDE_A_ROUND: Record<string, Command> = {
   emit: {
     usage: "EVENT [TEXT]",
-    summary: "for an agent: signal its run",
+    summary: "signal this run",
     words: [1, ANY],
     flags: [],
     verbatim: true,
@@ -49,12 +50,33 @@ export const AGENT_COMMANDS: Record<string, Command> = {
   },
   ask: {
     usage: "QUESTION [OPTION...]",
-    summary: "for an agent: ask a person",
+    summary: "ask a person",
     words: [1, ANY],
     flags: [],
     verbatim: true,
     load: async () => (await signalling()).askCommand,
   },
+};
+
+const OUTSIDE: Record<string, Command> = {
+  emit: {
+    usage: "TYPE",
+    summary: "send the hub an event; for an agent: signal its run",
+    words: [1, ANY],
+    flags: ["subject", "summary", "detail", "link", "id", "source", "key", "dry-run"],
+    load: async () => (await hubActions()).sendCommand,
+  },
+  ask: {
+    usage: "--task NAME < JSON",
+    summary: "put a question of another program's job on a card; for an agent: ask a person",
+    words: [0, ANY],
+    flags: ["task"],
+    load: async () => (await hubActions()).askForTaskCommand,
+  },
+};
+
+export const AGENT_COMMANDS: Record<string, Command> = {
+  ...(process.env.AUTOLOOP_CONTEXT ? INSIDE_A_ROUND : OUTSIDE),
   task: {
     usage: "add|complete|update|remove|list",
     summary: "track work that must be finished",

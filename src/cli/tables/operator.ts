@@ -1,5 +1,6 @@
 /** Looking at runs, and steering them. */
 import type { FlagName } from "../table.js";
+import { hubViews } from "./hub.js";
 import { ANY, type Command, type Flag } from "./row.js";
 
 export const OPERATOR_FLAGS = {
@@ -156,8 +157,8 @@ export const OPERATOR_COMMANDS: Record<string, Command> = {
     load: async () => (await steering()).guideCommand,
   },
   stop: {
-    usage: "[RUN]",
-    summary: "stop a run, keeping its work",
+    usage: "[RUN|ROUND]",
+    summary: "stop a run or a round of the hub, keeping its work",
     words: [0, 1],
     flags: ["message"],
     load: async () => (await steering()).stopCommand,
@@ -200,7 +201,14 @@ export const OPERATOR_COMMANDS: Record<string, Command> = {
     flags: [],
     load: async () => (await steering()).controlRespondCommand,
   },
-  runs: family("runs", "tidy the journal", []),
+  runs: {
+    usage: "[RULE]",
+    summary: "the hub's finished rounds",
+    words: [0, ANY],
+    flags: ["before", "limit"],
+    reads: true,
+    load: async () => (await hubViews()).runsCommand,
+  },
   "runs clean": {
     usage: "[DIR]",
     summary: "remove this checkout's runs that ended over 7 days ago",

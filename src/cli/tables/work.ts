@@ -350,7 +350,7 @@ export const WORK_COMMANDS: Record<string, Command> = {
     summary: "answer a question with option N or --text, and go on",
     words: [1, 2],
     flags: ["text"],
-    load: async () => (await driving()).answerCommand,
+    load: async () => (await import("../commands/answer.js")).answerCommand,
   },
   hint: {
     usage: "TEXT | --pop | --reset",

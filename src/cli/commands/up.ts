@@ -1,0 +1,83 @@
+import { setFlagsFromString } from "node:v8";
+import { type Listening, up } from "../../api/up.js";
+import { oneLine, plural } from "../../core/format.js";
+import { badInput } from "../../host/errors.js";
+import { serve } from "../../http/server.js";
+import type { Card } from "../../hub/card.js";
+import { nextFiring } from "../../hub/cron.js";
+import { BrokenRules } from "../../hub/rules-file.js";
+import { wholeNumber } from "../arguments.js";
+import { answerLine, triggerWords } from "../hub-words.js";
+import { asText, type Paint, painterFor, printJson, write } from "../output.js";
+import type { Handler } from "../table.js";
+import { cardLines, clockTime, columns } from "../words.js";
+
+const LAST_PORT = 65_535;
+const INTERRUPTED = 130;
+
+export const upCommand: Handler = async (_, flags) => {
+  const port = flags.port === undefined ? undefined : wholeNumber(flags.port, "--port");
+  if (port && port > LAST_PORT) throw badInput("bad_value", `--port cannot be ${port}.`, `Give 0 to ${LAST_PORT}.`);
+  // Every spawn copies this process's page tables, and it stays in memory for months.
+  setFlagsFromString("--semi-space-growth-factor=1");
+  const screen = flags.json ? process.stderr : process.stdout;
+  const paint = painterFor(screen);
+  const show = (lines: string[]) => write(screen, lines.map((line) => `${line}\n`).join(""));
+  const tell = ([first, ...rest]: string[]) =>
+    first && show([`${paint("dim", clockTime(Date.now()))}  ${first}`, ...rest.map((line) => " ".repeat(10) + line)]);
+  // What is said while starting waits, so that the URL comes first.
+  let early: string[] | null = [];
+  const log = (text: string) => void (early ? early.push(text) : tell(paint("plain", text).split("\n")));
+
+  const controller = new AbortController();
+  let askedAt = 0;
+  for (const name of ["SIGINT", "SIGTERM", "SIGHUP"]) {
+    process.on(name, () => {
+      // A second Ctrl+C leaves at once, and the watchdog ends the agents. npm repeats the first within a moment.
+      if (askedAt && name === "SIGINT" && Date.now() - askedAt > 500) process.exit(INTERRUPTED);
+      if (!askedAt) log("Stopping. A round at work goes back in the queue, and goes on at the next `autoloop up`.");
+      askedAt ||= Date.now();
+      controller.abort();
+    });
+  }
+  await up({
+    log,
+    signal: controller.signal,
+    serve: (running) => serve({ ...running, port }),
+    onCard: (card) => tell(newsOf(card, paint)),
+    onListening(listening) {
+      const { rules, ...where } = listening;
+      if (flags.json) printJson({ ...where, pid: process.pid, rules: rules.rules.map(({ name }) => name) });
+      show(openingLines(listening, paint));
+      const waiting = early ?? [];
+      early = null;
+      for (const text of waiting) log(text);
+    },
+  }).catch((error) => {
+    if (!(error instanceof BrokenRules)) throw error;
+    // One fault a line, as `check` lists them.
+    write(process.stderr, `${asText(error.message)}\n`);
+    throw badInput(error.code, "The hub cannot start without sound rules.", error.next);
+  });
+  return 0;
+};
+
+const openingLines = ({ link, rulesFile, rules: { rules } }: Listening, paint: Paint) => [
+  `The hub is listening: ${paint("bold", link)}`,
+  paint("plain", `Watching ${rulesFile}, which has ${plural(rules.length, "rule")}.`),
+  ...columns(
+    rules.map(({ name, when, to }) => [name, to, triggerWords(when, nextFiring(when, Date.now()))]),
+    "  ",
+  ).map((line) => paint("plain", line)),
+  paint("dim", "Ctrl+C stops it. In another terminal, `autoloop status` shows what needs you."),
+  "",
+];
+
+function newsOf(card: Card, paint: Paint): string[] {
+  const { id, state, fyi, options, choice, answer, by } = card;
+  if (fyi) return cardLines({ ...card, text: oneLine(card.text, 200) }, paint);
+  if (state === "open") return [...cardLines(card, paint), answerLine(card, paint)];
+  if (!card.decidedAt) return [`Card ${id} is closed.`];
+  const chosen = oneLine(options[choice ?? -1] ?? answer ?? "", 100);
+  return state === "decided" ? [paint("plain", `Card ${id} was answered${by ? ` by ${by}` : ""}: ${chosen}`)] : [];
+}
