@@ -20,6 +20,7 @@ const row = (method: Route["method"], path: string, access: Route["access"], han
 
 export const ROUTES = [
   row("POST", "/v1/events", ["source"], sources.postEvent),
+  row("GET", "/v1/events/<number>", ["source"], sources.getEvent),
   row("POST", "/v1/in/<name>", "signed", sources.postWebhook),
   row("POST", "/v1/tell", ["source", "worker"], sources.tell),
 
@@ -29,7 +30,9 @@ export const ROUTES = [
   row("POST", "/v1/cards/<number>/answer", ["owner", "channel"], cards.answer),
   row("POST", "/v1/cards/<number>/resolve", ["owner"], cards.resolve),
 
+  row("GET", "/v1/state", ["owner"], owner.state),
   row("GET", "/v1/stream", ["owner"], owner.stream),
+  row("GET", "/v1/runs/<number>/why", ["owner"], owner.explainJob),
   row("POST", "/v1/runs/<number>/cancel", ["owner"], owner.cancel),
   row("POST", "/v1/rules/<name>/pause", ["owner"], owner.pause),
   row("POST", "/v1/rules/<name>/resume", ["owner"], owner.resume),

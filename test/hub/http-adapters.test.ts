@@ -66,7 +66,7 @@ describe("GitHub", () => {
       base: "master",
       draft: "false",
     });
-    expect(fromGithub("workflow_run", example("check_suite", "completed")).fields.conclusion).toBe("success");
+    expect(fromGithub("check_suite", example("check_suite", "completed")).fields.conclusion).toBe("success");
     expect(fromGithub("push", { ref: "refs/heads/fix/a" }).fields).toEqual({ branch: "fix/a" });
     expect(fromGithub("push", { ref: "refs/tags/v1" }).fields).toEqual({ tag: "v1" });
   });

@@ -1,4 +1,5 @@
 /** What the owner sees and controls. */
+import { hubState, why } from "../../api/hub-state.js";
 import { kindOfKey } from "../../api/keys.js";
 import { LONGEST, readIncoming } from "../../core/incoming.js";
 import { iso } from "../../hub/card.js";
@@ -13,6 +14,9 @@ const FACTS_AT_ONCE = 200;
 /** Keeps proxies from closing a quiet stream. */
 const KEEP_ALIVE_MS = 15_000;
 const LONGEST_REASON = 1_000;
+
+export const state: Handle = ({ site, query }) =>
+  hubState(site.journal, { before: wholeOf(query.get("before"), "before") });
 
 const frameOf = ({ seq, at, type, data, ...about }: HubFact) =>
   `id: ${seq}\nevent: fact\ndata: ${JSON.stringify({ version: 1, seq, at: iso(at), type, changes: [{ ...about, data }] })}\n\n`;
@@ -36,6 +40,8 @@ export const stream: Handle = async ({ site: { journal, held }, request, respons
   response.writeHead(200, { ...ALWAYS, "content-type": "text/event-stream", "x-accel-buffering": "no" });
   response.on("drain", held.nudge).write(":\n\n");
 };
+
+export const explainJob: Handle = ({ site, params: [number] }) => why(site.journal, Number(number));
 
 export const cancel: Handle = async ({ site, params: [number], body }) => {
   fieldsOf(body, {});

@@ -1,4 +1,5 @@
 /** What sources send. */
+import { eventStatus } from "../../api/hub-state.js";
 import { oneLine } from "../../core/format.js";
 import { readIncoming } from "../../core/incoming.js";
 import { addCard } from "../../hub/cards.js";
@@ -13,6 +14,12 @@ const TELL_KEY = /^[a-z0-9][a-z0-9._-]*$/;
 
 export const postEvent: Handle = async ({ site, key, body }) =>
   (await site.hub.ingest(key.name, [checked(() => readIncoming(jsonOf(body)))]))[0];
+
+export const getEvent: Handle = async ({ site, key, params: [number] }) => {
+  const status = await eventStatus(site.journal, key.name, Number(number));
+  if (status) return status;
+  throw new Refusal(404, `This source sent no event ${number}.`);
+};
 
 export const postWebhook: Handle = async ({ site, request: { headers }, params: [source = ""], body }) => {
   const { hub, journal, config, env } = site;
@@ -40,12 +47,17 @@ export const postWebhook: Handle = async ({ site, request: { headers }, params: 
   return { events: await hub.ingest(source, await Promise.all(named)) };
 };
 
-export const tell: Handle = async ({ site: { hub, journal }, key: sender, body }) => {
+export const tell: Handle = async ({ site: { hub, journal, env }, key: sender, body }) => {
   const { task, key, text, ask } = fieldsOf(body, { task: 200, key: 64, text: 20_000, ask: "any" });
   if (sender.kind === "source" && (task ?? ask) !== undefined) {
     throw new Refusal(400, 'A source sends "key" and "text". "task" and "ask" are for the key of a worker.');
   }
-  if (ask !== undefined && (key ?? text) !== undefined) throw new Refusal(400, 'Send "ask", or "key" and "text".');
+  if (ask !== undefined) {
+    if ((key ?? text) !== undefined) throw new Refusal(400, 'Send "ask", or else "key" and "text".');
+    const { askForTask } = await import("../../api/hub-actions.js");
+    const { card, duplicate } = await askForTask(required(task, "task"), Object(ask), { env, cwd: journal.home });
+    return { card, duplicate };
+  }
   const from = sender.kind === "source" ? { source: sender.name } : { task: required(task, "task") };
   if (!TELL_KEY.test(key ?? "")) throw new Refusal(400, `"key" is needed, and must match ${TELL_KEY.source}.`);
   return addCard(journal.database, hub.rules, {
