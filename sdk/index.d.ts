@@ -647,6 +647,7 @@ type Fact = {
   text: string;
 } | {
   type: "stop.requested";
+  reason?: string;
 } | {
   type: "work.committed";
   commit: Commit;

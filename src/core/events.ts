@@ -31,7 +31,7 @@ export type Fact =
   | { type: "wait.ended"; reason: WaitReason }
   | { type: "question.answered"; key: string; answer: string }
   | { type: "guidance.added"; text: string }
-  | { type: "stop.requested" }
+  | { type: "stop.requested"; reason?: string }
   | { type: "work.committed"; commit: Commit }
   /** The work may land, and `ending` is how the run ends once it has. */
   | { type: "work.accepted"; ending: Ending }

@@ -1,6 +1,6 @@
 import { presetOf } from "../core/spec.js";
 import { packageFile } from "../host/package.js";
-import { shellQuote } from "../host/shell.js";
+import { withWords } from "../host/shell.js";
 import type { Run } from "./run.js";
 
 const PLACEHOLDER = /\{\{(STATE_DIR|TOOL_PATH|PRESET_DIR)\}\}/g;
@@ -12,13 +12,9 @@ function pathOf(run: Run, name: string): string {
 
 export const fillText = (run: Run, text: string) => text.replace(PLACEHOLDER, (_, name) => pathOf(run, name));
 
-/** A path stays one word, whatever is in it and whichever quotes the author put around it. */
 export function fillCommand(run: Run, command: string): string {
   if (!presetOf(run.state.spec) && run.state.spec.workflow.kind !== "chain") return command;
-  return command.replace(PLACEHOLDER, (_, name: string, at: number) => {
-    const open = /["']/.exec(command.slice(0, at).replace(/\\.|'[^']*'|"(?:\\.|[^"\\])*"/gs, ""))?.[0] ?? "";
-    return open + shellQuote(pathOf(run, name)) + open;
-  });
+  return withWords(command, PLACEHOLDER, (name) => pathOf(run, name));
 }
 
 /** For text that quotes the run's check: an agent must be able to run what it reads. */

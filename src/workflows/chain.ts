@@ -2,8 +2,9 @@
 import { plural } from "../core/format.js";
 import { DEFAULT_LIMITS } from "../core/limits.js";
 import type { ChainBudget, Step } from "../core/preset.js";
-import type { CheckSpec, Limits, RunSpec } from "../core/spec.js";
+import { type CheckSpec, type Limits, presetOf, type RunSpec } from "../core/spec.js";
 import { AutoloopError, badInput } from "../host/errors.js";
+import { withWords } from "../host/shell.js";
 import { type ChainDefinition, type ChainStep, fieldsOf } from "./chains-file.js";
 import { requirePreset } from "./preset/find.js";
 import { inspectPreset } from "./preset/inspect.js";
@@ -65,10 +66,15 @@ export function chainSpec(
   };
   let check: CheckSpec | null = null;
   const members = frozen.map(({ spec, own }): Step => {
-    check = together(check, spec.check);
+    const stepsCheck = together(check, spec.check);
+    check = together(check, handedOn(spec));
     // A default must not undercut what the chain was allowed.
     const caps = { maxCostUsd: own.maxCost ?? null, maxRuntimeMs: own.maxRuntime ?? limits.maxRuntimeMs };
-    return stepOf({ ...withOwnObjective(spec, first.spec.goal), check, limits: { ...spec.limits, ...caps } });
+    return stepOf({
+      ...withOwnObjective(spec, first.spec.goal),
+      check: stepsCheck,
+      limits: { ...spec.limits, ...caps },
+    });
   });
   const budget = { ...request.chainBudget, ...(maxRuntime && { maxRuntimeMs: maxRuntime }) };
   const firstOf = <Key extends keyof RunSpec>(key: Key) => frozen.find(({ spec }) => spec[key])?.spec[key] ?? null;
@@ -133,6 +139,14 @@ function blaming<T>({ preset, spot }: ChainStep, at: number, load: () => T): T {
     const placed = spot ? located(warningAt(spot, error.code, `step ${message}`)) : `Step ${message}`;
     throw new AutoloopError(error.fault, error.code, placed, error.next);
   }
+}
+
+/** A command that reads the step's own notes means nothing to a later one, and its preset's folder must stay its own. */
+function handedOn(spec: RunSpec): CheckSpec | null {
+  const commands = (spec.check?.commands ?? [])
+    .filter((command) => !command.includes("{{STATE_DIR}}"))
+    .map((command) => withWords(command, /\{\{(PRESET_DIR)\}\}/g, () => presetOf(spec)?.dir ?? spec.dir));
+  return spec.check && commands.length > 0 ? { ...spec.check, commands } : null;
 }
 
 /** What proved an earlier step must still pass, or a later one could break that work unseen. */

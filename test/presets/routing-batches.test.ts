@@ -206,3 +206,15 @@ describe("a chain that an agent starts", () => {
     expect(project.prompt(2, "helper")).toContain("Answer: yes");
   });
 });
+
+test("a step's check keeps its own paths in later steps and in the merge queue", async ({ create }) => {
+  const checks = ["test -f {{STATE_DIR}}/made", "test -f {{PRESET_DIR}}/harness.md"];
+  const project = withPreset(create, {
+    config: `acceptance.verify_cmds = ${JSON.stringify(checks)}`,
+    topology: role("maker", ["task.complete"]) + handoffs({ "loop.start": "maker" }),
+    roles: { maker: [`touch made $AUTOLOOP_STATE_DIR/made; ${emit("task.complete")}`] },
+    builder: [DONE],
+  });
+  const result = await flat(project.start(project.runArgs("--chain", "mine,autocode", "--automerge", "Fix it")).done);
+  expect([result.outcome, project.read("made")]).toEqual(["verified", ""]);
+});
