@@ -71,10 +71,13 @@ const isIntact = ({ weakenings, originals }: Audit) =>
 const changedNoCode = (state: RunState, { tree }: Claim) =>
   activePreset(state)?.category === null && tree === state.baseTree && state.spec.review !== "each" && !state.spec.item;
 
-/** A role's approval stands in for the review, unless there are edits to tests that only a reviewer is shown. */
-export function afterAudit({ claim, flow: { vouched }, spec }: RunState, audit: Audit): Claim | null {
+/**
+ * A role's approval stands in for the review, unless there are edits to tests that only a reviewer is shown.
+ * Where nobody has changed anything, the role that ought to have would be approving itself.
+ */
+export function afterAudit({ claim, flow: { vouched }, spec, baseTree }: RunState, audit: Audit): Claim | null {
   if (!claim) return null;
-  const stands = vouched?.tree === claim.tree && isIntact(audit) && spec.review !== "each";
+  const stands = vouched?.tree === claim.tree && claim.tree !== baseTree && isIntact(audit) && spec.review !== "each";
   return { ...claim, audit, review: stands ? { approved: true, findings: vouched.findings } : claim.review };
 }
 

@@ -7,7 +7,7 @@ import { metricIn } from "./payload.js";
 import type { Preset } from "./preset.js";
 import { castOf, hasHandoff } from "./routing.js";
 import type { Flow, RunState } from "./state.js";
-import { COORDINATION, DEFINE_METRIC, HELD, SPAWN_CHAIN, START } from "./topics.js";
+import { COORDINATION, DEFINE_METRIC, HELD, matches, SPAWN_CHAIN, START } from "./topics.js";
 
 const KEPT_TRAIL = 8;
 const KEPT_IDLE_TOPICS = 50;
@@ -36,6 +36,13 @@ export function credit(
     completed: topic === event ? "completion_event" : flow.completed,
     vouched: isRequired && vouchedTree ? { tree: vouchedTree, findings: `${topic} ${payload}`.trim() } : flow.vouched,
   };
+}
+
+/** A role that can approve says something else, such as a rejection, so that no earlier approval stands. */
+function takesBack({ roles, completion: { event, required } }: Preset, cast: string[], topic: string): boolean {
+  const approves = (name: string) => required.some((approval) => matches(name, approval));
+  const canApprove = roles.some(({ id, emits }) => cast.includes(id) && emits.some(approves));
+  return canApprove && ![event, ...required, ...COORDINATION].includes(topic);
 }
 
 /** `notebook` is as the round left it. A round that `pauses` has asked or set a timer. */
@@ -71,6 +78,8 @@ export function flowAfterRound(
     const { topic, payload } = signal;
     if (topic === SPAWN_CHAIN) flow = { ...flow, chainRequest: payload };
     if (!COORDINATION.includes(topic)) flow = { ...flow, topic, payload, fanned: false };
+    if (takesBack(preset, cast, topic))
+      flow = { ...flow, vouched: null, gated: flow.gated.map((emit) => ({ ...emit, vouches: false })) };
     if (topic === completion && (!isClean || (mustBeLast && signal !== spoken.at(-1)))) continue;
     // A metric counts once the engine has read it.
     if (topic === DEFINE_METRIC && preset.metric?.keep) flow = { ...flow, metric: flow.metric ?? metricIn(payload) };

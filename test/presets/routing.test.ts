@@ -158,6 +158,22 @@ describe("completion", () => {
     expect([(await project.run()).outcome, project.calls("reviewer")]).toEqual(["verified", 1]);
   });
 
+  test("an approval that the critic takes back stands in for no review", async ({ create }) => {
+    const project = withPreset(create, {
+      ...{ config: REQUIRED, topology: PAIR + handoffs({ ...ROUTES, "review.rejected": "closer" }), builder: [BUILD] },
+      roles: { critic: [`${emit("review.passed")}; ${emit("review.rejected")}`], closer: [emit("task.complete")] },
+    });
+    expect([(await project.run()).outcome, project.calls("reviewer")]).toEqual(["verified", 1]);
+  });
+
+  test("a role that does nothing cannot approve that itself", async ({ create }) => {
+    const project = solo(create, [`${emit("more")}; ${emit("task.complete")}`], {
+      ...{ files: SOUND, harness: "<!-- category: code -->", config: 'event_loop.required_events = ["more"]' },
+      reviewer: [emit("review.rejected", "Nothing was done.")],
+    });
+    expect(await project.run()).toMatchObject({ code: 3, evidence: { review: { approved: false } } });
+  });
+
   test("it waits for the required events, in any order", async ({ create }) => {
     const project = solo(create, [`${FIX}; ${emit("task.complete")}`, emit("more")], {
       config: 'event_loop.required_events = ["more"]',
