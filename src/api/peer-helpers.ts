@@ -27,6 +27,7 @@ export const STOP_REASONS = [
   "review_rejected",
   "review_unknown",
   "check_red_at_start",
+  "metric_worse",
   "merge_failed",
   "final_check_failed",
   "plan_unreadable",

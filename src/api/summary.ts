@@ -153,6 +153,7 @@ function nextSteps(
     case "tests_weakened":
     case "review_rejected":
     case "check_red_at_start":
+    case "metric_worse":
       return [...look, redirect];
     case "stalled":
       if (isPlan) return [...look, redirect];

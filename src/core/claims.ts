@@ -1,6 +1,7 @@
 /** The rule for "done". */
 import type { Ending, Fact } from "./events.js";
 import { type Audit, type CheckResult, type Claim, type Refusal, type Review, sameFailure } from "./evidence.js";
+import { metricShortfall } from "./metric.js";
 import { blockingTasks } from "./notebook.js";
 import { activePreset } from "./routing.js";
 import type { RunState } from "./state.js";
@@ -127,7 +128,9 @@ function judgeFailing(state: RunState, claim: Claim, check: CheckResult): Judgem
 }
 
 function accept(state: RunState, claim: Claim, audit: Audit): Judgement {
-  const missing = missingEvidence(state, claim, audit);
+  const shortfall = metricShortfall(state);
+  if (shortfall?.isWorse) return needsReview("metric_worse", shortfall.detail);
+  const missing = shortfall?.detail ?? missingEvidence(state, claim, audit);
   const grounds = [wentGreen(state, claim) && "it went from red to green", claim.review && "a reviewer approved"];
   const detail = missing ?? `The check passes on the final tree: ${grounds.filter(Boolean).join(" and ")}.`;
   const stopReason = state.flow.completed ?? "completed";

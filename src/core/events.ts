@@ -209,6 +209,7 @@ export type StopReason =
   | "review_rejected"
   | "review_unknown"
   | "check_red_at_start"
+  | "metric_worse"
   | "merge_failed"
   | "final_check_failed"
   | "plan_unreadable"

@@ -2,7 +2,7 @@
 import type { Fact } from "./events.js";
 import { credit } from "./flow.js";
 import type { Metric, Preset } from "./preset.js";
-import { hasHandoff } from "./routing.js";
+import { activePreset, hasHandoff } from "./routing.js";
 import type { RunState } from "./state.js";
 import { DEFINE_METRIC, DISCARDED, KEPT, START } from "./topics.js";
 
@@ -25,6 +25,18 @@ export function isMeasureDue(state: RunState, preset: Preset): boolean {
 export function beats(value: number, best: number, { keep, minGain }: Metric): boolean {
   const gain = keep === "lower" ? best - value : value - best;
   return gain > 0 && gain >= minGain * Math.abs(best);
+}
+
+/** Why experiments have not earned `verified`. A value may end worse than it began once a refusal has voided the best. */
+export function metricShortfall(state: RunState): { isWorse: boolean; detail: string } | null {
+  const preset = activePreset(state);
+  const [metric, { best }] = [preset && metricOf(state, preset), state.flow];
+  if (!metric || !best || beats(best.value, best.first, metric)) return null;
+  const isWorse = beats(best.first, best.value, metric);
+  return {
+    isWorse,
+    detail: `The work was accepted, but ${metric.name} is ${isWorse ? "worse" : "no better"} than at the start.`,
+  };
 }
 
 export function afterMeasurement(

@@ -447,6 +447,17 @@ describe("the metric", () => {
     expect(project.read("mine.txt")).toBe("Mine.");
   });
 
+  test("a run with no gain is not verified, and one with a loss is handed over", async ({ create }) => {
+    const done = emit("task.complete");
+    const config = 'progress.metric_cmd = "sh bench.sh"\nprogress.keep = "lower"';
+    const harness = "<!-- category: code -->";
+    const level = solo(create, [`${costs(120)}; ${done}`], { files, config, harness });
+    expect(await level.run()).toMatchObject({ outcome: "unverified", metric: { first: 100, best: 100 } });
+    const reviewer = [emit("review.rejected", "That is a cheat."), emit("review.passed")];
+    const worse = solo(create, [costs(1), done, costs(500), done], { files, config, reviewer });
+    expect(await worse.run()).toMatchObject({ code: 3, stopReason: "metric_worse", metric: { best: 500 } });
+  });
+
   test("a metric that gives no number is found before anything is spent", async ({ create }) => {
     const project = solo(create, [costs(1)], {
       files,
