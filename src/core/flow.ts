@@ -15,6 +15,11 @@ const KEPT_IDLE_TOPICS = 50;
 export const missingEvents = ({ completion }: Preset, { seen }: Flow) =>
   completion.required.filter((topic) => !seen.includes(topic));
 
+/** Whether something other than the completion event may end the loop. Only the event can pass through its gate. */
+const mayFinishUnsaid = (preset: Preset, flow: Flow, notebook: Notebook) =>
+  missingEvents(preset, flow).length + blockingTasks(notebook).length === 0 &&
+  !gateFor(preset.gates, preset.completion.event);
+
 /** Roles that have changed files, or may have, cannot go on to vouch for them. */
 export const withEditors = (flow: Flow, roles: string[] = []): Flow => ({
   ...flow,
@@ -87,8 +92,7 @@ export function flowAfterRound(
       flow = { ...flow, gated: [...flow.gated.filter((other) => other.topic !== topic), { topic, payload, vouches }] };
     else flow = credit(flow, preset, signal, vouches ? tree : null);
   }
-  const isFree =
-    spoken.length === 0 && missingEvents(preset, flow).length === 0 && blockingTasks(notebook).length === 0;
+  const isFree = spoken.length === 0 && mayFinishUnsaid(preset, flow, notebook);
   if (round.promised && isClean && isFree) flow = { ...flow, completed: flow.completed ?? "completion_promise" };
 
   const said = spoken.at(-1);
@@ -138,7 +142,7 @@ export function afterCheckup(state: RunState, preset: Preset, round: RoundResult
   });
   // It may call the work finished, which is a claim like any other. It cannot waive what the preset requires.
   const finish = (reason: StopReason, text: string) =>
-    missingEvents(preset, flow).length === 0 && blockingTasks(state.notebook).length === 0
+    mayFinishUnsaid(preset, flow, state.notebook)
       ? { flow: { ...flow, completed: reason } }
       : handOver(reason, `The periodic review ended the loop with required work left. ${oneLine(text, 400)}`.trim());
 

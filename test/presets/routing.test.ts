@@ -235,6 +235,14 @@ describe("completion", () => {
 });
 
 describe("gates", () => {
+  test("the promise is no way round a gate on the completion event", async ({ create }) => {
+    const project = withPreset(create, {
+      topology: `${role("builder", ["task.complete"])}[[gate]]\nevent = "task.complete"\nrequires = ["ticket"]\n`,
+      builder: [`${FIX}; say LOOP_COMPLETE`, emit("task.complete", "ticket=7")],
+    });
+    expect(await project.run()).toMatchObject({ stopReason: "completion_event", iterations: 2 });
+  });
+
   const gate = (evidence: string) =>
     `[[gate]]\nevent = "review.passed"\nfailed = "review.rejected"\nevidence = [${evidence}]\n`;
   const routes = { "review.blocked": "critic" };
