@@ -19,12 +19,19 @@ export type Fact =
   | { type: "hooks.ran"; phase: Extract<Hook["phase"], "pre_run" | "on_accept">; tree: string; notices: string[] }
   /** The engine's own reading of the evidence for a gated event. `failure` is in words for the agent. */
   | { type: "gate.measured"; topic: string; failure: string | null; tree: string; durationMs: number }
-  | ({ type: "metric.measured"; tree: string; durationMs: number } & Measurement)
+  | ({ type: "metric.measured"; tree: string; durationMs: number } & Measurement & Partial<Undone>)
   /** A preset's rule for completion is met. A goal's claim needs no event of its own. */
   | { type: "claim.made" }
   | { type: "batch.started"; batch: Batch }
   /** `topic` is what routes next; with none the route stays. */
-  | { type: "batch.joined"; topic: string | null; payload: string; passed: boolean; tree: string; next?: Batch }
+  | ({
+      type: "batch.joined";
+      topic: string | null;
+      payload: string;
+      passed: boolean;
+      tree: string;
+      next?: Batch;
+    } & Partial<Undone>)
   | { type: "audit.ended"; audit: Audit }
   | { type: "claim.refused"; refusal: Refusal }
   | { type: "wait.started"; until: number; reason: WaitReason }
@@ -133,10 +140,15 @@ export type RoundResult = {
   checkup?: CheckupVerdict;
   /** A hook failed, and its `on_error` ends the run. */
   halt?: Ending;
+} & Undone;
+
+export type Undone = {
   /** Paths that the agent had no right to change, and that the engine put back. */
   undone: string[];
   /** The checkpoint that still holds those changes. */
   keptIn?: string;
+  /** HEAD, if it holds changes that were put back. The engine moves no branch of the user's. */
+  committedIn?: string;
 };
 
 /** The repository as the user left it. Either is null when there is none. */

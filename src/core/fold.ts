@@ -6,7 +6,7 @@ import { flowAfterEdit, flowAfterGate, flowAfterRefusal, withEditors } from "./f
 import { foldGraph, graphAfterResume } from "./graph-state.js";
 import { afterMeasurement } from "./metric.js";
 import { NO_USAGE } from "./round.js";
-import { afterRound, remember } from "./rounds.js";
+import { afterRound, noticesAfter, remember } from "./rounds.js";
 import { activePreset } from "./routing.js";
 import type { RunSpec } from "./spec.js";
 import { initialState, isSuccess, type RunState, totalUsage } from "./state.js";
@@ -78,7 +78,7 @@ function changesOf(state: RunState, event: Exclude<RunEvent, { type: "run.starte
       const moved =
         event.type === "gate.measured"
           ? { flow: flowAfterGate(state, preset, event) }
-          : afterMeasurement(state, preset, event);
+          : { ...afterMeasurement(state, preset, event), notices: noticesAfter(state, event) };
       return { ...spent, ...moved };
     }
     case "claim.made": {
@@ -88,7 +88,11 @@ function changesOf(state: RunState, event: Exclude<RunEvent, { type: "run.starte
     case "batch.started":
       return afterBatchStart(state, event.batch);
     case "batch.joined": {
-      const joined = { ...remember(state, event.tree), ...afterJoin(state, event) };
+      const joined = {
+        ...remember(state, event.tree),
+        ...afterJoin(state, event),
+        notices: noticesAfter(state, event),
+      };
       return event.next ? { ...joined, ...afterBatchStart({ ...state, ...joined }, event.next) } : joined;
     }
     case "audit.ended":

@@ -1,5 +1,5 @@
 /** What the end of a round means: whether it counts, whether it made progress, whether it is a claim. */
-import type { RoundResult, RunEvent } from "./events.js";
+import type { RoundResult, RunEvent, Undone } from "./events.js";
 import { newClaim, type Review } from "./evidence.js";
 import { afterCheckup, flowAfterRound, stepsForward, withEditors } from "./flow.js";
 import { listSome, shortId } from "./format.js";
@@ -18,12 +18,20 @@ export const remember = (state: RunState, tree: string) => ({
   recentTrees: [...state.recentTrees.filter((seen) => seen !== tree), tree].slice(-KEPT_TREES),
 });
 
-export function afterRound(state: RunState, event: RoundEnded): Partial<RunState> {
-  const { keptIn, undone, runId } = event;
-  const setAside =
+/** What was put back may have been a person's, so the summary says where it is. */
+export function noticesAfter({ notices }: RunState, event: Partial<Undone> & { runId: string }): string[] {
+  const { keptIn, committedIn, undone = [], runId } = event;
+  const added = [
     keptIn &&
-    `Changes to ${listSome(undone)} were undone. \`autoloop rewind ${runId} ${shortId(keptIn)} PATH\` brings them back.`;
-  const noted = setAside ? { ...state, notices: [...state.notices, setAside].slice(-KEPT_NOTICES) } : state;
+      `Changes to ${listSome(undone)} were undone. \`autoloop rewind ${runId} ${shortId(keptIn)} PATH\` brings them back.`,
+    committedIn &&
+      `Commit ${shortId(committedIn)} holds changes that were undone in the files. Look at it before you push.`,
+  ];
+  return [...notices, ...added.flatMap((notice) => notice ?? [])].slice(-KEPT_NOTICES);
+}
+
+export function afterRound(state: RunState, event: RoundEnded): Partial<RunState> {
+  const noted = { ...state, notices: noticesAfter(state, event) };
   return {
     ...remember(state, event.tree),
     notices: noted.notices,

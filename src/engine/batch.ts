@@ -103,7 +103,7 @@ async function joinBatch(run: Run): Promise<void> {
   const children = childrenOf(state);
   const mayEdit =
     batch.kind === "chain" || batch.members.some(({ step }) => loopOf(step.workflow).worker.access === "edit");
-  const { tree } = await (mayEdit ? workspace.settle() : workspace.settleOn(batch.tree));
+  const settled = await (mayEdit ? workspace.settle() : workspace.settleOn(batch.tree));
   const record = (
     topic: string | null,
     passed: boolean,
@@ -111,7 +111,7 @@ async function joinBatch(run: Run): Promise<void> {
     next?: (Fact & { type: "batch.joined" })["next"],
   ) => {
     const payload = `${clip(text, JOINED_CHARS)}\n\nAll of it is in ${leave(run, null, "join.md", text)}.`;
-    return run.record({ type: "batch.joined", topic, passed, payload, tree, next });
+    return run.record({ type: "batch.joined", topic, passed, payload, ...settled, next });
   };
   const replies = children.map((child) =>
     child?.result?.landed ? readOrEmpty(replyFile(run.home, childRunId(run.id, child))) : null,

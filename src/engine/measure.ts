@@ -12,7 +12,7 @@ import type { Flow } from "../core/state.js";
 import { stopwatch } from "../host/clock.js";
 import { summarize } from "../workspace/check.js";
 import { envIn } from "../workspace/environment.js";
-import { changesBetween } from "../workspace/trees.js";
+import { LISTED_FILES } from "../workspace/workspace.js";
 import { checkHere, unlessStopped } from "./evidence.js";
 import { fillCommand } from "./placeholders.js";
 import type { Run } from "./run.js";
@@ -97,9 +97,19 @@ export async function measureMetric(run: Run): Promise<void> {
     flow.best ? tryExperiment(run, metric, flow.best) : { ...(await read(run, metric)), kept: null },
   );
   if (!found) return;
-  // The experiment's files stay in its round's checkpoint.
-  const tree = flow.best && !found.kept ? await run.workspace.bringBack(flow.best.tree) : found.tree;
-  await run.record({ type: "metric.measured", iteration, ...found, tree });
+  const rolledBack = flow.best && !found.kept && (await rollBack(run, flow.best.tree, found.tree));
+  await run.record({ type: "metric.measured", iteration, ...found, ...rolledBack });
+}
+
+/** The experiment's files stay in its round's checkpoint. What changed while it was measured may be a person's. */
+async function rollBack({ workspace, state }: Run, best: string, measured: string) {
+  assert(state.tree);
+  const undone = measured === state.tree ? [] : await workspace.pathsBetween(state.tree, measured);
+  return {
+    tree: await workspace.bringBack(best),
+    committedIn: await workspace.commitHolding(best, measured),
+    ...(undone.length > 0 && { undone: undone.slice(0, LISTED_FILES), keptIn: measured }),
+  };
 }
 
 async function read(run: Run, { command, samples, timeoutMs, name }: Metric & { command: string }) {
@@ -122,10 +132,9 @@ async function tryExperiment(
   assert(tree);
   const discard = (why: string, value: number | null = null) => ({ value, kept: false, note: `Rolled back: ${why}` });
   const named = metric.command.split(/[\s;|&<>()"'=]+/).map((word) => relative(spec.root, resolve(spec.dir, word)));
-  const changes = await changesBetween(run.workspace.repository.git, best.tree, tree);
   // A file that the command names may be the very thing to improve, unless its name says that it measures.
   const isYardstick = (path: string) => named.includes(path) && /bench|metric|measur|eval|score|perf/i.test(path);
-  const tampered = changes.map(({ path }) => path).filter(isYardstick);
+  const tampered = (await run.workspace.pathsBetween(best.tree, tree)).filter(isYardstick);
   if (tampered.length > 0) return discard(`it changed ${listSome(tampered)}, which takes the measurement.`);
 
   const { value, note } = await read(run, metric);

@@ -1,6 +1,6 @@
 import { existsSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import type { Changes, Origin, RoundResult } from "../core/events.js";
+import type { Changes, Origin, Undone } from "../core/events.js";
 import type { RunSpec } from "../core/spec.js";
 import { badInput } from "../host/errors.js";
 import { privateDir } from "../host/home.js";
@@ -15,9 +15,9 @@ import { mayAffectChecks } from "./test-edits.js";
 import { changesBetween, diffStat, overlayTree } from "./trees.js";
 import { discardedEdits, editsSince } from "./users-edits.js";
 
-const LISTED_FILES = 50;
+export const LISTED_FILES = 50;
 
-type Settled = Pick<RoundResult, "tree" | "undone" | "keptIn">;
+type Settled = { tree: string } & Undone;
 
 /** One run's hold on a checkout. */
 export class Workspace {
@@ -103,13 +103,25 @@ export class Workspace {
   async settleOn(tree: string): Promise<Settled> {
     const settled = await this.settle();
     if (settled.tree === tree) return settled;
-    const changes = await changesBetween(this.repository.git, tree, settled.tree);
     await this.checkpoints.restore(tree);
     return {
       tree,
-      undone: changes.slice(0, LISTED_FILES).map(({ path }) => path),
+      undone: (await this.pathsBetween(tree, settled.tree)).slice(0, LISTED_FILES),
       keptIn: settled.keptIn ?? settled.tree,
+      committedIn: await this.commitHolding(tree, settled.tree),
     };
+  }
+
+  async pathsBetween(from: string, to: string): Promise<string[]> {
+    return (await changesBetween(this.repository.git, from, to)).map(({ path }) => path);
+  }
+
+  /** HEAD, if it was made during the run and has any file as `undone` has it and `restored` does not. */
+  async commitHolding(restored: string, undone: string): Promise<string | undefined> {
+    const head = this.repository.isGit && (await this.repository.git.resolve("HEAD"));
+    if (!head || head === this.#origin.head) return undefined;
+    const uncommitted = new Set(await this.pathsBetween(head, undone));
+    return (await this.pathsBetween(restored, undone)).some((path) => !uncommitted.has(path)) ? head : undefined;
   }
 
   /** A checkpoint after the user has had the files. Their edits join the base, so they are neither committed as the agent's nor held against it. */

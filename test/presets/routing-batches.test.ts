@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { describe, expect } from "vitest";
 import { emit, handoffs, role, withPreset } from "../support/presets.js";
-import { BUGGY, FIX, flat, test } from "../support/project.js";
+import { BUGGY, FIX, flat, SOUND, test } from "../support/project.js";
 
 /** Branches run at once, so they tell themselves apart by their prompts and not by a count. */
 const asBranch = (cases: Record<string, string>, otherwise: string) =>
@@ -154,6 +154,19 @@ describe("stages", () => {
       expect.stringContaining("a leak"),
       expect.stringContaining("All in one."),
     ]);
+  });
+});
+
+test("what changes under read-only branches is put back, and the summary says where it is", async ({ create }) => {
+  const project = withPreset(create, {
+    topology:
+      role("scout", ["task.complete"], "read_only = true\nconcurrency = 2") + handoffs({ "loop.start": "scout" }),
+    files: SOUND,
+    roles: { scout: [asBranch({ "You are branch": "touch stray; say Looked." }, emit("task.complete"))] },
+  });
+  expect(await project.run()).toMatchObject({
+    changes: { files: [] },
+    notices: [expect.stringMatching(/^Changes to stray were undone. `autoloop rewind/)],
   });
 });
 

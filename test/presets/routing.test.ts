@@ -466,6 +466,21 @@ describe("the metric", () => {
     expect(await worse.run()).toMatchObject({ code: 3, stopReason: "metric_worse", metric: { best: 500 } });
   });
 
+  test("a rollback tells of a commit that it leaves, and of edits made during the measurement", async ({ create }) => {
+    const commit = "git -c user.name=a -c user.email=a@example.com commit -qam slower";
+    const project = solo(create, [costs(120, commit), emit("task.complete")], {
+      files: { ...files, "bench.sh": "grep -q 120 cost && echo Mine. > mine.txt; cat cost\n" },
+      config: 'progress.metric_cmd = "sh bench.sh"\nprogress.keep = "lower"',
+    });
+    const { runId, notices } = await project.run();
+    expect(notices).toEqual([
+      expect.stringMatching(/^Changes to mine.txt were undone/),
+      expect.stringMatching(/^Commit \w+ holds changes that were undone/),
+    ]);
+    await project.cli("rewind", runId, /(\w+) PATH/.exec(notices[0])[1], "mine.txt");
+    expect([project.read("mine.txt"), project.read("cost")]).toEqual(["Mine.\n", "100\n"]);
+  });
+
   test("a metric that gives no number is found before anything is spent", async ({ create }) => {
     const project = solo(create, [costs(1)], {
       files,
