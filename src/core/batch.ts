@@ -199,6 +199,7 @@ export function afterJoin(
   // A chain that could not be started has no batch.
   const chain = (!batch || batch.kind === "chain") && {
     chainRequest: null,
+    chains: childrenOf(state).reduce((sum, child) => sum + (child?.result?.chains ?? 0), flow.chains),
     failedChains: passed ? 0 : flow.failedChains + 1,
   };
   return {
@@ -216,7 +217,7 @@ export function afterJoin(
 export function chainRoom({ flow }: RunState, { chainBudget }: Preset): number | string {
   const { maxDepth, maxChildren, maxConsecutiveFailures, maxSteps } = chainBudget;
   if (maxDepth < 1) return "Chains are nested as deep as their budget allows. Do the work here.";
-  if (flow.chains >= maxChildren) return `This run has started its ${plural(maxChildren, "chain")}. Do the work here.`;
+  if (flow.chains >= maxChildren) return "The run's budget allows no more chains. Do the work here.";
   if (flow.failedChains < Math.min(2, maxConsecutiveFailures)) return maxSteps;
   return `The last ${plural(flow.failedChains, "chain")} failed, so no more may start. Do the work here.`;
 }

@@ -182,6 +182,8 @@ export type ChildResult = {
   branch: string | null;
   /** What a step or branch ended by saying. */
   reply?: string;
+  /** How many chains a step's agents started, at any depth. */
+  chains?: number;
 };
 
 export type WaitReason = "usage_limit" | "outage" | "timer" | "answer";

@@ -76,7 +76,15 @@ async function spawn(run: Run, key: string): Promise<void> {
   const reply = clip(said ?? "", kind === "chain" ? 2 * REPLY_CHARS : REPLY_CHARS);
   leave(run, key, "result.md", (kind !== "chain" && readOrEmpty(replyFile(run.home, runId))) || reply);
   leave(run, key, "summary.json", JSON.stringify({ runId, ...ending }, null, 2));
-  const result = { ending, landed: isSuccess(ending), commit: null, steps: [], branch: null, reply };
+  const result = {
+    ending,
+    landed: isSuccess(ending),
+    commit: null,
+    steps: [],
+    branch: null,
+    reply,
+    chains: state?.flow.chains,
+  };
   await run.record({ type: "child.ended", key, spent, result });
 }
 
@@ -142,7 +150,7 @@ async function startChain(run: Run): Promise<void> {
   const { spawnedSteps } = await import("../workflows/preset/spawned.js");
   try {
     const startedAt = statSync(runDir(run.home, run.id.replace(/\..*/, ""))).birthtimeMs;
-    const steps = spawnedSteps(chainSteps(flow.chainRequest), spec, run.env, startedAt);
+    const steps = spawnedSteps(chainSteps(flow.chainRequest), run.state, run.env, startedAt);
     const goal = `${spec.goal}\n\nThis step was asked for by another agent, which said: ${flow.chainRequest}`;
     await run.record({ type: "batch.started", batch: chainBatch(goal, SPAWN_CHAIN, steps) });
   } catch (error) {

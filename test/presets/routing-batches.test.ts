@@ -206,6 +206,15 @@ describe("a chain that an agent starts", () => {
     expect(project.labFile("said")).toContain("nested as deep");
   });
 
+  test("nesting multiplies neither the chains nor the rounds that are allowed", async ({ create }) => {
+    const project = spawning(create, [SPAWN], [SPAWN], {
+      "chains.toml": "[budget]\nmax_children = 3",
+      "presets/help.toml": helper.replace("max_iterations = 2", "max_iterations = 30"),
+    });
+    expect(await project.run("--max-iterations", "2")).toMatchObject({ stopReason: "max_iterations" });
+    expect(project.calls("helper")).toBe(3 * 2);
+  });
+
   test("cannot be a preset that the agent has just written", async ({ create }) => {
     const project = spawning(create, [`echo '# mine' >> presets/help.toml; ${SPAWN}`, DONE], [DONE]);
     expect([(await project.run()).outcome, project.calls("helper")]).toEqual(["verified", 0]);

@@ -3,6 +3,7 @@ import { readdirSync, statSync } from "node:fs";
 import { join, relative } from "node:path";
 import { DEFAULT_CHAIN_BUDGET, type Step } from "../../core/preset.js";
 import { presetOf, type RunSpec } from "../../core/spec.js";
+import type { RunState } from "../../core/state.js";
 import { badInput } from "../../host/errors.js";
 import { packageFile } from "../../host/package.js";
 import { isInside, requirePreset, type Where } from "./find.js";
@@ -14,15 +15,26 @@ export const usersPlace = ({ dir, root, checkout }: RunSpec, env: NodeJS.Process
   ...{ dir: join(checkout, relative(root, dir)), root: checkout, env },
 });
 
-/** The steps of a chain that an agent of `parent` has asked for. */
-export function spawnedSteps(names: string[], parent: RunSpec, env: NodeJS.ProcessEnv, startedAt: number): Step[] {
+/**
+ * The steps of a chain that an agent has asked for. They share the chains that the run may still start, and none gets
+ * more rounds than the run has, or nesting would multiply both.
+ */
+export function spawnedSteps(
+  names: string[],
+  { spec: parent, flow }: RunState,
+  env: NodeJS.ProcessEnv,
+  startedAt: number,
+): Step[] {
   const where = usersPlace(parent, env);
   const budget = presetOf(parent)?.chainBudget ?? DEFAULT_CHAIN_BUDGET;
-  const options = { chainBudget: { ...budget, maxDepth: budget.maxDepth - 1 }, withoutProject: parent.check !== null };
+  const maxChildren = Math.floor((budget.maxChildren - flow.chains - 1) / names.length);
+  const chainBudget = { ...budget, maxDepth: budget.maxDepth - 1, maxChildren };
   return names.map((name) => {
-    const loaded = loadForChild(name, where, options, startedAt);
+    const loaded = loadForChild(name, where, { chainBudget, withoutProject: parent.check !== null }, startedAt);
     const request = { ...where, asked: { protect: parent.protect }, warn() {} };
-    return stepOf(compile(loaded, name, request, { agent: parent.agent, fixed: true, check: parent.check }).spec);
+    const { spec } = compile(loaded, name, request, { agent: parent.agent, fixed: true, check: parent.check });
+    const maxIterations = Math.min(spec.limits.maxIterations, parent.limits.maxIterations);
+    return { ...stepOf(spec), limits: { ...spec.limits, maxIterations } };
   });
 }
 
