@@ -5,7 +5,8 @@ import { gateFor, measuredIn } from "./gates.js";
 import { blockingTasks, type Notebook } from "./notebook.js";
 import { metricIn } from "./payload.js";
 import type { Preset } from "./preset.js";
-import { castOf, hasHandoff } from "./routing.js";
+import { castOf, hasHandoff, rolesAfter } from "./routing.js";
+import type { Role } from "./spec.js";
 import type { Flow, RunState } from "./state.js";
 import { COORDINATION, DEFINE_METRIC, HELD, matches, SPAWN_CHAIN, START } from "./topics.js";
 
@@ -103,10 +104,15 @@ export function flowAfterRound(
   };
 }
 
+/** It opens each lap of a team's work and may call the work finished, as an audit's scanner does. */
+const surveys = (preset: Preset, role: Role) =>
+  preset.roles.length > 2 && rolesAfter(preset, START)[0] === role && role.emits.includes(preset.completion.event);
+
 /** Progress without new files: notes from a role that does not edit code, or an event not seen since the last change. */
 export function stepsForward(state: RunState, preset: Preset, round: RoundResult, flow: Flow, progressed: boolean) {
-  const [{ id, access }] = castOf(state, "work");
-  const takesNotes = access !== "edit" || (preset.category !== "code" && !flow.editors.includes(id));
+  const [role] = castOf(state, "work");
+  const mayBuild = preset.category === "code" && !surveys(preset, role);
+  const takesNotes = role.access !== "edit" || (!mayBuild && !flow.editors.includes(role.id));
   if (progressed || (round.wroteNotes && takesNotes)) return { isForward: true, idleTopics: [] };
   const { topic, idleTopics } = flow;
   const isForward = topic !== state.flow.topic && !idleTopics.includes(topic);

@@ -121,6 +121,31 @@ describe("routing", () => {
     expect(project.prompt(4)).toContain("Fix the add function");
   });
 
+  test("an audit that dismisses one finding after another has not stalled", async ({ create }) => {
+    const project = withPreset(create, {
+      ...{ files: SOUND, harness: "<!-- category: code -->" },
+      topology:
+        role("scanner", ["found", "task.complete"]) +
+        role("analyst", ["dismissed", "confirmed"]) +
+        role("hardener", ["fixed"]) +
+        handoffs({
+          "loop.start": "scanner",
+          found: "analyst",
+          dismissed: "scanner",
+          confirmed: "hardener",
+          fixed: "scanner",
+        }),
+      roles: {
+        scanner: [
+          ...Array(3).fill(`echo more >> $AUTOLOOP_STATE_DIR/findings.md; ${emit("found")}`),
+          emit("task.complete"),
+        ],
+        analyst: [emit("dismissed")],
+      },
+    });
+    expect(await project.run()).toMatchObject({ code: 0, iterations: 7 });
+  });
+
   test("stall_iterations counts identical output, and nudges while required work is left", async ({ create }) => {
     const config = "event_loop.stall_iterations = 2\n";
     const varied = ["say a", "say b", "say c", "say d", "say d"];
