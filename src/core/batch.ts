@@ -208,6 +208,7 @@ export function afterJoin(
     roundsWithoutProgress: changed ? 0 : state.roundsWithoutProgress,
     flow: {
       ...{ ...withEditors(flow, roles), ...chain, topic: topic ?? flow.topic, joined: payload },
+      measuredAt: changed ? null : flow.measuredAt,
       fanned: chain ? flow.fanned : batch?.kind === "fan" || topic === state.last?.answered,
     },
   };

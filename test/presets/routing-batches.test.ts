@@ -192,6 +192,19 @@ describe("a chain that an agent starts", () => {
     expect(project.prompt(2)).toMatch(/help ended verified.*It was the minus/s);
   });
 
+  test("is measured like any experiment, even on the way to a claim", async ({ create }) => {
+    const project = spawning(
+      create,
+      [`echo 50 > cost; ${SPAWN}; ${DONE}`],
+      [`echo 900 > cost; ${emit("task.complete")}`],
+      {
+        cost: "100\n",
+      },
+    );
+    expect(await project.run("--metric", "cat cost", "--better", "lower")).toMatchObject({ metric: { best: 50 } });
+    expect(project.read("cost")).toBe("50\n");
+  });
+
   test("is refused after two have failed, and the run goes on", async ({ create }) => {
     const project = spawning(create, [SPAWN, `${SPAWN}; ${emit("again")}`, SPAWN, DONE], ["say No idea."]);
     expect([(await project.run()).outcome, project.calls("helper")]).toEqual(["verified", 4]);
