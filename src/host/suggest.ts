@@ -3,6 +3,8 @@ import { closest, distance } from "fastest-levenshtein";
 /** The name that `word` is probably a slip for. */
 export function nearest(word: string, names: readonly string[]): string | null {
   const typed = word.toLowerCase().slice(0, 100);
+  const cutShort = typed.length > 3 && names.find((name) => name.slice(0, -1) === typed);
+  if (cutShort) return cutShort;
   // Two letters swapped count as two edits, and are a likelier slip than most single ones.
   const letters = (name: string) => [...name].sort().join("");
   const swapped = names.find(

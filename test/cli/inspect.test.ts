@@ -244,6 +244,7 @@ test.for([
   [["journal", "some-run", "--all-runs"], /cannot go with one run/],
   [["diff", "1"], /needs two rounds/],
   [["topology"], /No preset is named/],
+  [["topology", "autocod"], /Did you mean autocode/],
   [["topology", "autoresearh"], /Did you mean autoresearch/],
   [["usage"], /No run has been made/],
 ])("inspect %j is bad input", async ([words, message], { create }) => {
