@@ -609,7 +609,7 @@ type Fact = {
   type: "metric.measured";
   tree: string;
   durationMs: number;
-} & Measurement) |
+} & Measurement & Partial<Undone>) |
 /** A preset's rule for completion is met. A goal's claim needs no event of its own. */
 {
   type: "claim.made";
@@ -618,14 +618,14 @@ type Fact = {
   batch: Batch;
 } |
 /** `topic` is what routes next; with none the route stays. */
-{
+({
   type: "batch.joined";
   topic: string | null;
   payload: string;
   passed: boolean;
   tree: string;
   next?: Batch;
-} | {
+} & Partial<Undone>) | {
   type: "audit.ended";
   audit: Audit;
 } | {
@@ -799,10 +799,14 @@ type RoundResult = {
   checkup?: CheckupVerdict;
   /** A hook failed, and its `on_error` ends the run. */
   halt?: Ending;
+} & Undone;
+type Undone = {
   /** Paths that the agent had no right to change, and that the engine put back. */
   undone: string[];
   /** The checkpoint that still holds those changes. */
   keptIn?: string;
+  /** HEAD, if it holds changes that were put back. The engine moves no branch of the user's. */
+  committedIn?: string;
 };
 /** The repository as the user left it. Either is null when there is none. */
 type Origin = {
@@ -843,6 +847,8 @@ type ChildResult = {
   branch: string | null;
   /** What a step or branch ended by saying. */
   reply?: string;
+  /** How many chains a step's agents started, at any depth. */
+  chains?: number;
 };
 type WaitReason = "usage_limit" | "outage" | "timer" | "answer";
 type Commit = {
@@ -861,7 +867,7 @@ type Changes = {
   discarded: string[];
 };
 type Outcome = "verified" | "unverified" | "needs_review" | "stopped" | "waiting" | "failed";
-type StopReason = "completed" | "completion_event" | "completion_promise" | "verdict_exit" | "verdict_takeover" | "verdict_unknown" | "premature_quit" | "parallel_wave_timeout" | "parallel_wave_failed" | "suspended" | "hook_failed" | "tests_weakened" | "review_rejected" | "review_unknown" | "check_red_at_start" | "merge_failed" | "final_check_failed" | "plan_unreadable" | "plan_drafted" | "blocked" | "max_iterations" | "cost_budget" | "max_runtime" | "stalled" | "interrupted" | "question" | "auth_failed" | "quota_exhausted" | "transient_error" | "backend_failed" | "error";
+type StopReason = "completed" | "completion_event" | "completion_promise" | "verdict_exit" | "verdict_takeover" | "verdict_unknown" | "premature_quit" | "parallel_wave_timeout" | "parallel_wave_failed" | "suspended" | "hook_failed" | "tests_weakened" | "review_rejected" | "review_unknown" | "check_red_at_start" | "metric_worse" | "merge_failed" | "final_check_failed" | "plan_unreadable" | "plan_drafted" | "blocked" | "max_iterations" | "cost_budget" | "max_runtime" | "stalled" | "interrupted" | "question" | "auth_failed" | "quota_exhausted" | "transient_error" | "backend_failed" | "error";
 type Ending = {
   outcome: Outcome;
   stopReason: StopReason;
@@ -1891,7 +1897,7 @@ type Config = {
   [name: string]: unknown;
 };
 /** The last four are the peer's, and end no run here. */
-export declare const STOP_REASONS: readonly ["completed", "completion_event", "completion_promise", "verdict_exit", "verdict_takeover", "verdict_unknown", "premature_quit", "parallel_wave_timeout", "parallel_wave_failed", "suspended", "hook_failed", "tests_weakened", "review_rejected", "review_unknown", "check_red_at_start", "merge_failed", "final_check_failed", "plan_unreadable", "plan_drafted", "blocked", "max_iterations", "cost_budget", "max_runtime", "stalled", "interrupted", "question", "auth_failed", "quota_exhausted", "transient_error", "backend_failed", "error", "backend_timeout", "rate_limited", "parallel_wave_invalid", "completion_held"];
+export declare const STOP_REASONS: readonly ["completed", "completion_event", "completion_promise", "verdict_exit", "verdict_takeover", "verdict_unknown", "premature_quit", "parallel_wave_timeout", "parallel_wave_failed", "suspended", "hook_failed", "tests_weakened", "review_rejected", "review_unknown", "check_red_at_start", "metric_worse", "merge_failed", "final_check_failed", "plan_unreadable", "plan_drafted", "blocked", "max_iterations", "cost_budget", "max_runtime", "stalled", "interrupted", "question", "auth_failed", "quota_exhausted", "transient_error", "backend_failed", "error", "backend_timeout", "rate_limited", "parallel_wave_invalid", "completion_held"];
 type AllListed<Listed extends string, All extends Listed> = Listed | All;
 /** It does not compile if the list lacks one of the core's reasons. */
 type AnyStopReason = AllListed<(typeof STOP_REASONS)[number], StopReason>;
