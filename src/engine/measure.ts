@@ -10,6 +10,7 @@ import { lastNumber } from "../core/payload.js";
 import type { Evidence, Metric } from "../core/preset.js";
 import type { Flow } from "../core/state.js";
 import { stopwatch } from "../host/clock.js";
+import { checkDefinition } from "../workspace/audit.js";
 import { summarize } from "../workspace/check.js";
 import { envIn } from "../workspace/environment.js";
 import { LISTED_FILES } from "../workspace/workspace.js";
@@ -123,6 +124,18 @@ async function read(run: Run, { command, samples, timeoutMs, name }: Metric & { 
   return { value, note: `${name} is ${value}.` };
 }
 
+/** The files that take the measurement and differ between two trees. Package scripts are followed. */
+async function changedYardsticks({ workspace, state: { spec } }: Run, command: string, from: string, to: string) {
+  const scriptsOn = async (tree: string) =>
+    (await checkDefinition(workspace.repository, spec.dir, [command], tree)).join("\n");
+  const scripts = await scriptsOn(from);
+  if (scripts !== (await scriptsOn(to))) return ["package.json"];
+  const named = scripts.split(/[\s;|&<>()"'=]+/).map((word) => relative(spec.root, resolve(spec.dir, word)));
+  // A file that the command names may be the very thing to improve, unless its name says that it measures.
+  const isYardstick = (path: string) => named.includes(path) && /bench|metric|measur|eval|score|perf/i.test(path);
+  return (await workspace.pathsBetween(from, to)).filter(isYardstick);
+}
+
 async function tryExperiment(
   run: Run,
   metric: Metric & { command: string },
@@ -131,10 +144,7 @@ async function tryExperiment(
   const { spec, tree, baseline } = run.state;
   assert(tree);
   const discard = (why: string, value: number | null = null) => ({ value, kept: false, note: `Rolled back: ${why}` });
-  const named = metric.command.split(/[\s;|&<>()"'=]+/).map((word) => relative(spec.root, resolve(spec.dir, word)));
-  // A file that the command names may be the very thing to improve, unless its name says that it measures.
-  const isYardstick = (path: string) => named.includes(path) && /bench|metric|measur|eval|score|perf/i.test(path);
-  const tampered = (await run.workspace.pathsBetween(best.tree, tree)).filter(isYardstick);
+  const tampered = await changedYardsticks(run, metric.command, best.tree, tree);
   if (tampered.length > 0) return discard(`it changed ${listSome(tampered)}, which takes the measurement.`);
 
   const { value, note } = await read(run, metric);

@@ -506,6 +506,18 @@ describe("the metric", () => {
     expect([project.read("mine.txt"), project.read("cost")]).toEqual(["Mine.\n", "100\n"]);
   });
 
+  test("a benchmark behind a package script is guarded, and so is the script", async ({ create }) => {
+    const manifest = JSON.parse(SOUND["package.json"]);
+    const scripts = { ...manifest.scripts, bench: "sh bench.sh" };
+    const builder = [costs(100, "echo echo 1 > bench.sh"), costs(100, 'npm pkg set scripts.bench="echo 1"'), costs(80)];
+    const project = solo(create, [...builder, emit("task.complete")], {
+      files: { ...files, "package.json": JSON.stringify({ ...manifest, scripts }) },
+      config: 'progress.metric_cmd = "npm run -s bench"\nprogress.keep = "lower"',
+    });
+    expect(await project.run()).toMatchObject({ metric: { best: 80 }, changes: { files: ["cost"] } });
+    expect(project.prompt(3)).toMatch(/1: Rolled back: it changed bench.sh.*2: Rolled back: it changed package.json/s);
+  });
+
   test("a metric that gives no number is found before anything is spent", async ({ create }) => {
     const project = solo(create, [costs(1)], {
       files,
