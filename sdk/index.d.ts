@@ -188,6 +188,8 @@ type Billing = {
 type CheckSpec = {
   commands: string[];
   source: "flag" | "config" | "detected";
+  /** It belongs to a later step of a chain. This one need not make it pass, and must neither break nor weaken it. */
+  isBorrowed?: boolean;
 };
 type Limits = {
   maxIterations: number;

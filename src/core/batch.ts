@@ -3,7 +3,7 @@ import type { Effect } from "./decide.js";
 import type { Batch, Ending, Fact } from "./events.js";
 import { credit, withEditors } from "./flow.js";
 import { duration, plural } from "./format.js";
-import { SHARED_TROUBLE, worstOf } from "./graph.js";
+import { canAfford, SHARED_TROUBLE, worstOf } from "./graph.js";
 import { spentBudget, stopped } from "./limits.js";
 import { listItems } from "./payload.js";
 import type { Join, Preset, Stage, Step } from "./preset.js";
@@ -123,7 +123,13 @@ export function nextInBatch(
   const isLate = batch.kind === "chain" && next > 0 && state.workedMs - batch.sinceMs >= mostMs;
   const limit = spentBudget(state);
 
-  if (next >= 0 && active.length < batch.width && !limit && !isLate) {
+  if (
+    next >= 0 &&
+    active.length < batch.width &&
+    canAfford(state, active.length, state.calls + state.graph.spawned - active.length) &&
+    !limit &&
+    !isLate
+  ) {
     let slot = 0;
     while (active.some((child) => child.slot === slot)) slot++;
     return [{ type: "record", fact: { type: "child.started", key: memberKey(next), slot } }];

@@ -83,7 +83,8 @@ export function afterAudit({ claim, flow: { vouched }, spec, baseTree }: RunStat
 }
 
 /** A goal needs a green check. A plan item needs its own commands green, and the rest no worse. */
-function suffices({ spec: { item } }: RunState, check: CheckResult): boolean {
+function suffices({ spec: { item, check: own } }: RunState, check: CheckResult): boolean {
+  if (own?.isBorrowed) return holds(check, [], false);
   return item ? holds(check, item.verify, item.testFirst) : check.status === "passed";
 }
 

@@ -70,8 +70,7 @@ const isFinished = (node: GraphNode, child: Child | undefined) =>
  * Some agents report a cost only when they finish, so each round at work has money set aside: what rounds have
  * cost so far or, before the first has ended, an item's default share.
  */
-function canAfford(state: RunState, activeCount: number): boolean {
-  const roundsDone = state.iterations - activeCount;
+export function canAfford(state: RunState, activeCount: number, roundsDone = state.iterations - activeCount): boolean {
   const perRound = roundsDone > 0 ? (state.usage.costUsd ?? 0) / roundsDone : PLAN_DEFAULTS.itemUsd;
   return activeCount === 0 || activeCount * perRound < (moneyLeft(state) ?? Number.POSITIVE_INFINITY);
 }

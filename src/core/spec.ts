@@ -125,6 +125,8 @@ export type Billing = {
 export type CheckSpec = {
   commands: string[];
   source: "flag" | "config" | "detected";
+  /** It belongs to a later step of a chain. This one need not make it pass, and must neither break nor weaken it. */
+  isBorrowed?: boolean;
 };
 
 export type Limits = {

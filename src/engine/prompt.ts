@@ -45,6 +45,7 @@ export const fromTheUser = ({ guidance }: RunState, replies: RunState["replies"]
 export function aboutTheGoal({ spec, baseline }: RunState) {
   const check =
     spec.check &&
+    !spec.check.isBorrowed &&
     lines([
       ...spec.check.commands.map((command) => `\`${command}\``),
       baseline && baseline.status !== "passed" && `Before any work it ${clip(howItFailed(baseline, 3), 400)}.`,

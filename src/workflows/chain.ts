@@ -64,9 +64,10 @@ export function chainSpec(
     maxRuntimeMs:
       maxRuntime ?? capOfAll(frozen, "maxRuntime", ({ maxRuntimeMs }) => maxRuntimeMs) ?? DEFAULT_LIMITS.maxRuntimeMs,
   };
+  const later = frozen.map(({ spec }) => handedOn(spec)).find(Boolean) ?? null;
   let check: CheckSpec | null = null;
   const members = frozen.map(({ spec, own }): Step => {
-    const stepsCheck = together(check, spec.check);
+    const stepsCheck = together(check, spec.check) ?? (later && { ...later, isBorrowed: true });
     check = together(check, handedOn(spec));
     // A default must not undercut what the chain was allowed.
     const caps = { maxCostUsd: own.maxCost ?? null, maxRuntimeMs: own.maxRuntime ?? limits.maxRuntimeMs };

@@ -83,6 +83,15 @@ describe("waves", () => {
     expect(await project.run()).toMatchObject({ outcome: "verified" });
   });
 
+  test("no more branches start than the money left would pay for", async ({ create }) => {
+    const project = withPreset(create, {
+      config: "parallel.enabled = true",
+      builder: [],
+      roles: { agent: [`${emit("explore.parallel", "- a\n- b\n- c")}; ${spends(1)}`] },
+    });
+    expect(await project.run("--max-cost", "1.5")).toMatchObject({ stopReason: "cost_budget", costUsd: 2 });
+  });
+
   test("branches share the run's spend cap", async ({ create }) => {
     const project = wave(create, `${spends(3)}; sleep 600`, `${spends(3)}; sleep 600`);
     expect(await project.run("--max-cost", "5")).toMatchObject({ code: 3, stopReason: "cost_budget", costUsd: 6 });
@@ -252,4 +261,21 @@ test("a step's check keeps its own paths in later steps and in the merge queue",
   });
   const result = await flat(project.start(project.runArgs("--chain", "mine,autocode", "--automerge", "Fix it")).done);
   expect([result.outcome, project.read("made")]).toEqual(["verified", ""]);
+});
+
+test.for([
+  [
+    "cannot weaken the check of a later one",
+    `echo '{"type": "module", "scripts": {"test": "true"}}' > package.json`,
+    3,
+  ],
+  ["may leave it failing, and add its documents", "echo Plan. > plan.md", 0],
+])("a step with no check %s", async ([, work, code], { create }) => {
+  const project = withPreset(create, {
+    harness: "<!-- category: planning -->",
+    roles: { agent: [`${work}; ${emit("task.complete")}`] },
+    builder: [DONE],
+  });
+  const result = await flat(project.start(project.runArgs("--chain", "mine,autocode", "Fix it")).done);
+  expect([result.code, project.calls()]).toEqual([code, code === 0 ? 1 : 0]);
 });
