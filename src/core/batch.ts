@@ -3,7 +3,7 @@ import type { Effect } from "./decide.js";
 import type { Batch, Ending, Fact } from "./events.js";
 import { credit, withEditors } from "./flow.js";
 import { duration, plural } from "./format.js";
-import { SHARED_TROUBLE, worstOf } from "./graph.js";
+import { canAfford, SHARED_TROUBLE, worstOf } from "./graph.js";
 import { spentBudget, stopped } from "./limits.js";
 import { listItems } from "./payload.js";
 import type { Join, Preset, Stage, Step } from "./preset.js";
@@ -123,7 +123,13 @@ export function nextInBatch(
   const isLate = batch.kind === "chain" && next > 0 && state.workedMs - batch.sinceMs >= mostMs;
   const limit = spentBudget(state);
 
-  if (next >= 0 && active.length < batch.width && !limit && !isLate) {
+  if (
+    next >= 0 &&
+    active.length < batch.width &&
+    canAfford(state, active.length, state.calls + state.graph.spawned - active.length) &&
+    !limit &&
+    !isLate
+  ) {
     let slot = 0;
     while (active.some((child) => child.slot === slot)) slot++;
     return [{ type: "record", fact: { type: "child.started", key: memberKey(next), slot } }];
@@ -199,6 +205,7 @@ export function afterJoin(
   // A chain that could not be started has no batch.
   const chain = (!batch || batch.kind === "chain") && {
     chainRequest: null,
+    chains: childrenOf(state).reduce((sum, child) => sum + (child?.result?.chains ?? 0), flow.chains),
     failedChains: passed ? 0 : flow.failedChains + 1,
   };
   return {
@@ -207,6 +214,7 @@ export function afterJoin(
     roundsWithoutProgress: changed ? 0 : state.roundsWithoutProgress,
     flow: {
       ...{ ...withEditors(flow, roles), ...chain, topic: topic ?? flow.topic, joined: payload },
+      measuredAt: changed ? null : flow.measuredAt,
       fanned: chain ? flow.fanned : batch?.kind === "fan" || topic === state.last?.answered,
     },
   };
@@ -216,7 +224,7 @@ export function afterJoin(
 export function chainRoom({ flow }: RunState, { chainBudget }: Preset): number | string {
   const { maxDepth, maxChildren, maxConsecutiveFailures, maxSteps } = chainBudget;
   if (maxDepth < 1) return "Chains are nested as deep as their budget allows. Do the work here.";
-  if (flow.chains >= maxChildren) return `This run has started its ${plural(maxChildren, "chain")}. Do the work here.`;
+  if (flow.chains >= maxChildren) return "The run's budget allows no more chains. Do the work here.";
   if (flow.failedChains < Math.min(2, maxConsecutiveFailures)) return maxSteps;
   return `The last ${plural(flow.failedChains, "chain")} failed, so no more may start. Do the work here.`;
 }

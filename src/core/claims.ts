@@ -1,6 +1,7 @@
 /** The rule for "done". */
 import type { Ending, Fact } from "./events.js";
 import { type Audit, type CheckResult, type Claim, type Refusal, type Review, sameFailure } from "./evidence.js";
+import { metricShortfall } from "./metric.js";
 import { blockingTasks } from "./notebook.js";
 import { activePreset } from "./routing.js";
 import type { RunState } from "./state.js";
@@ -71,15 +72,19 @@ const isIntact = ({ weakenings, originals }: Audit) =>
 const changedNoCode = (state: RunState, { tree }: Claim) =>
   activePreset(state)?.category === null && tree === state.baseTree && state.spec.review !== "each" && !state.spec.item;
 
-/** A role's approval stands in for the review, unless there are edits to tests that only a reviewer is shown. */
-export function afterAudit({ claim, flow: { vouched }, spec }: RunState, audit: Audit): Claim | null {
+/**
+ * A role's approval stands in for the review, unless there are edits to tests that only a reviewer is shown.
+ * Where nobody has changed anything, the role that ought to have would be approving itself.
+ */
+export function afterAudit({ claim, flow: { vouched }, spec, baseTree }: RunState, audit: Audit): Claim | null {
   if (!claim) return null;
-  const stands = vouched?.tree === claim.tree && isIntact(audit) && spec.review !== "each";
+  const stands = vouched?.tree === claim.tree && claim.tree !== baseTree && isIntact(audit) && spec.review !== "each";
   return { ...claim, audit, review: stands ? { approved: true, findings: vouched.findings } : claim.review };
 }
 
 /** A goal needs a green check. A plan item needs its own commands green, and the rest no worse. */
-function suffices({ spec: { item } }: RunState, check: CheckResult): boolean {
+function suffices({ spec: { item, check: own } }: RunState, check: CheckResult): boolean {
+  if (own?.isBorrowed) return holds(check, [], false);
   return item ? holds(check, item.verify, item.testFirst) : check.status === "passed";
 }
 
@@ -124,7 +129,9 @@ function judgeFailing(state: RunState, claim: Claim, check: CheckResult): Judgem
 }
 
 function accept(state: RunState, claim: Claim, audit: Audit): Judgement {
-  const missing = missingEvidence(state, claim, audit);
+  const shortfall = metricShortfall(state);
+  if (shortfall?.isWorse) return needsReview("metric_worse", shortfall.detail);
+  const missing = shortfall?.detail ?? missingEvidence(state, claim, audit);
   const grounds = [wentGreen(state, claim) && "it went from red to green", claim.review && "a reviewer approved"];
   const detail = missing ?? `The check passes on the final tree: ${grounds.filter(Boolean).join(" and ")}.`;
   const stopReason = state.flow.completed ?? "completed";

@@ -20,19 +20,26 @@ export type Fact =
   | { type: "hooks.ran"; phase: Extract<Hook["phase"], "pre_run" | "on_accept">; tree: string; notices: string[] }
   /** The engine's own reading of the evidence for a gated event. `failure` is in words for the agent. */
   | { type: "gate.measured"; topic: string; failure: string | null; tree: string; durationMs: number }
-  | ({ type: "metric.measured"; tree: string; durationMs: number } & Measurement)
+  | ({ type: "metric.measured"; tree: string; durationMs: number } & Measurement & Partial<Undone>)
   /** A preset's rule for completion is met. A goal's claim needs no event of its own. */
   | { type: "claim.made" }
   | { type: "batch.started"; batch: Batch }
   /** `topic` is what routes next; with none the route stays. */
-  | { type: "batch.joined"; topic: string | null; payload: string; passed: boolean; tree: string; next?: Batch }
+  | ({
+      type: "batch.joined";
+      topic: string | null;
+      payload: string;
+      passed: boolean;
+      tree: string;
+      next?: Batch;
+    } & Partial<Undone>)
   | { type: "audit.ended"; audit: Audit }
   | { type: "claim.refused"; refusal: Refusal }
   | { type: "wait.started"; until: number; reason: WaitReason }
   | { type: "wait.ended"; reason: WaitReason }
   | { type: "question.answered"; key: string; answer: string }
   | { type: "guidance.added"; text: string }
-  | { type: "stop.requested" }
+  | { type: "stop.requested"; reason?: string }
   | { type: "work.committed"; commit: Commit }
   /** The work may land, and `ending` is how the run ends once it has. */
   | { type: "work.accepted"; ending: Ending }
@@ -136,10 +143,15 @@ export type RoundResult = {
   handover?: Handover;
   /** A hook failed, and its `on_error` ends the run. */
   halt?: Ending;
+} & Undone;
+
+export type Undone = {
   /** Paths that the agent had no right to change, and that the engine put back. */
   undone: string[];
   /** The checkpoint that still holds those changes. */
   keptIn?: string;
+  /** HEAD, if it holds changes that were put back. The engine moves no branch of the user's. */
+  committedIn?: string;
 };
 
 /** The repository as the user left it. Either is null when there is none. */
@@ -173,6 +185,8 @@ export type ChildResult = {
   branch: string | null;
   /** What a step or branch ended by saying. */
   reply?: string;
+  /** How many chains a step's agents started, at any depth. */
+  chains?: number;
 };
 
 export type WaitReason = "usage_limit" | "outage" | "timer" | "answer";
@@ -212,6 +226,7 @@ export type StopReason =
   | "review_rejected"
   | "review_unknown"
   | "check_red_at_start"
+  | "metric_worse"
   | "merge_failed"
   | "final_check_failed"
   | "plan_unreadable"

@@ -5,15 +5,21 @@ import { gateFor, measuredIn } from "./gates.js";
 import { blockingTasks, type Notebook } from "./notebook.js";
 import { metricIn } from "./payload.js";
 import type { Preset } from "./preset.js";
-import { castOf, hasHandoff } from "./routing.js";
+import { castOf, hasHandoff, rolesAfter } from "./routing.js";
+import type { Role } from "./spec.js";
 import type { Flow, RunState } from "./state.js";
-import { COORDINATION, DEFINE_METRIC, HELD, SPAWN_CHAIN, START } from "./topics.js";
+import { COORDINATION, DEFINE_METRIC, HELD, matches, SPAWN_CHAIN, START } from "./topics.js";
 
 const KEPT_TRAIL = 8;
 const KEPT_IDLE_TOPICS = 50;
 
 export const missingEvents = ({ completion }: Preset, { seen }: Flow) =>
   completion.required.filter((topic) => !seen.includes(topic));
+
+/** Whether something other than the completion event may end the loop. Only the event can pass through its gate. */
+const mayFinishUnsaid = (preset: Preset, flow: Flow, notebook: Notebook) =>
+  missingEvents(preset, flow).length + blockingTasks(notebook).length === 0 &&
+  !gateFor(preset.gates, preset.completion.event);
 
 /** Roles that have changed files, or may have, cannot go on to vouch for them. */
 export const withEditors = (flow: Flow, roles: string[] = []): Flow => ({
@@ -36,6 +42,13 @@ export function credit(
     completed: topic === event ? "completion_event" : flow.completed,
     vouched: isRequired && vouchedTree ? { tree: vouchedTree, findings: `${topic} ${payload}`.trim() } : flow.vouched,
   };
+}
+
+/** A role that can approve says something else, such as a rejection, so that no earlier approval stands. */
+function takesBack({ roles, completion: { event, required } }: Preset, cast: string[], topic: string): boolean {
+  const approves = (name: string) => required.some((approval) => matches(name, approval));
+  const canApprove = roles.some(({ id, emits }) => cast.includes(id) && emits.some(approves));
+  return canApprove && ![event, ...required, ...COORDINATION].includes(topic);
 }
 
 /** `notebook` is as the round left it. A round that `pauses` has asked or set a timer. */
@@ -71,6 +84,8 @@ export function flowAfterRound(
     const { topic, payload } = signal;
     if (topic === SPAWN_CHAIN) flow = { ...flow, chainRequest: payload };
     if (!COORDINATION.includes(topic)) flow = { ...flow, topic, payload, fanned: false };
+    if (takesBack(preset, cast, topic))
+      flow = { ...flow, vouched: null, gated: flow.gated.map((emit) => ({ ...emit, vouches: false })) };
     if (topic === completion && (!isClean || (mustBeLast && signal !== spoken.at(-1)))) continue;
     // A metric counts once the engine has read it.
     if (topic === DEFINE_METRIC && preset.metric?.keep) flow = { ...flow, metric: flow.metric ?? metricIn(payload) };
@@ -78,8 +93,7 @@ export function flowAfterRound(
       flow = { ...flow, gated: [...flow.gated.filter((other) => other.topic !== topic), { topic, payload, vouches }] };
     else flow = credit(flow, preset, signal, vouches ? tree : null);
   }
-  const isFree =
-    spoken.length === 0 && missingEvents(preset, flow).length === 0 && blockingTasks(notebook).length === 0;
+  const isFree = spoken.length === 0 && mayFinishUnsaid(preset, flow, notebook);
   if (round.promised && isClean && isFree) flow = { ...flow, completed: flow.completed ?? "completion_promise" };
 
   const said = spoken.at(-1);
@@ -90,10 +104,15 @@ export function flowAfterRound(
   };
 }
 
+/** It opens each lap of a team's work and may call the work finished, as an audit's scanner does. */
+const surveys = (preset: Preset, role: Role) =>
+  preset.roles.length > 2 && rolesAfter(preset, START)[0] === role && role.emits.includes(preset.completion.event);
+
 /** Progress without new files: notes from a role that does not edit code, or an event not seen since the last change. */
 export function stepsForward(state: RunState, preset: Preset, round: RoundResult, flow: Flow, progressed: boolean) {
-  const [{ id, access }] = castOf(state, "work");
-  const takesNotes = access !== "edit" || (preset.category !== "code" && !flow.editors.includes(id));
+  const [role] = castOf(state, "work");
+  const mayBuild = preset.category === "code" && !surveys(preset, role);
+  const takesNotes = role.access !== "edit" || (!mayBuild && !flow.editors.includes(role.id));
   if (progressed || (round.wroteNotes && takesNotes)) return { isForward: true, idleTopics: [] };
   const { topic, idleTopics } = flow;
   const isForward = topic !== state.flow.topic && !idleTopics.includes(topic);
@@ -129,7 +148,7 @@ export function afterCheckup(state: RunState, preset: Preset, round: RoundResult
   });
   // It may call the work finished, which is a claim like any other. It cannot waive what the preset requires.
   const finish = (reason: StopReason, text: string) =>
-    missingEvents(preset, flow).length === 0 && blockingTasks(state.notebook).length === 0
+    mayFinishUnsaid(preset, flow, state.notebook)
       ? { flow: { ...flow, completed: reason } }
       : handOver(reason, `The periodic review ended the loop with required work left. ${oneLine(text, 400)}`.trim());
 

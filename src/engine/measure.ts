@@ -10,9 +10,10 @@ import { lastNumber } from "../core/payload.js";
 import type { Evidence, Metric } from "../core/preset.js";
 import type { Flow } from "../core/state.js";
 import { stopwatch } from "../host/clock.js";
+import { checkDefinition } from "../workspace/audit.js";
 import { summarize } from "../workspace/check.js";
 import { envIn } from "../workspace/environment.js";
-import { changesBetween } from "../workspace/trees.js";
+import { LISTED_FILES } from "../workspace/workspace.js";
 import { checkHere, unlessStopped } from "./evidence.js";
 import { fillCommand } from "./placeholders.js";
 import type { Run } from "./run.js";
@@ -97,9 +98,19 @@ export async function measureMetric(run: Run): Promise<void> {
     flow.best ? tryExperiment(run, metric, flow.best) : { ...(await read(run, metric)), kept: null },
   );
   if (!found) return;
-  // The experiment's files stay in its round's checkpoint.
-  const tree = flow.best && !found.kept ? await run.workspace.bringBack(flow.best.tree) : found.tree;
-  await run.record({ type: "metric.measured", iteration, ...found, tree });
+  const rolledBack = flow.best && !found.kept && (await rollBack(run, flow.best.tree, found.tree));
+  await run.record({ type: "metric.measured", iteration, ...found, ...rolledBack });
+}
+
+/** The experiment's files stay in its round's checkpoint. What changed while it was measured may be a person's. */
+async function rollBack({ workspace, state }: Run, best: string, measured: string) {
+  assert(state.tree);
+  const undone = measured === state.tree ? [] : await workspace.pathsBetween(state.tree, measured);
+  return {
+    tree: await workspace.bringBack(best),
+    committedIn: await workspace.commitHolding(best, measured),
+    ...(undone.length > 0 && { undone: undone.slice(0, LISTED_FILES), keptIn: measured }),
+  };
 }
 
 async function read(run: Run, { command, samples, timeoutMs, name }: Metric & { command: string }) {
@@ -113,6 +124,18 @@ async function read(run: Run, { command, samples, timeoutMs, name }: Metric & { 
   return { value, note: `${name} is ${value}.` };
 }
 
+/** The files that take the measurement and differ between two trees. Package scripts are followed. */
+async function changedYardsticks({ workspace, state: { spec } }: Run, command: string, from: string, to: string) {
+  const scriptsOn = async (tree: string) =>
+    (await checkDefinition(workspace.repository, spec.dir, [command], tree)).join("\n");
+  const scripts = await scriptsOn(from);
+  if (scripts !== (await scriptsOn(to))) return ["package.json"];
+  const named = scripts.split(/[\s;|&<>()"'=]+/).map((word) => relative(spec.root, resolve(spec.dir, word)));
+  // A file that the command names may be the very thing to improve, unless its name says that it measures.
+  const isYardstick = (path: string) => named.includes(path) && /bench|metric|measur|eval|score|perf/i.test(path);
+  return (await workspace.pathsBetween(from, to)).filter(isYardstick);
+}
+
 async function tryExperiment(
   run: Run,
   metric: Metric & { command: string },
@@ -121,11 +144,7 @@ async function tryExperiment(
   const { spec, tree, baseline } = run.state;
   assert(tree);
   const discard = (why: string, value: number | null = null) => ({ value, kept: false, note: `Rolled back: ${why}` });
-  const named = metric.command.split(/[\s;|&<>()"'=]+/).map((word) => relative(spec.root, resolve(spec.dir, word)));
-  const changes = await changesBetween(run.workspace.repository.git, best.tree, tree);
-  // A file that the command names may be the very thing to improve, unless its name says that it measures.
-  const isYardstick = (path: string) => named.includes(path) && /bench|metric|measur|eval|score|perf/i.test(path);
-  const tampered = changes.map(({ path }) => path).filter(isYardstick);
+  const tampered = await changedYardsticks(run, metric.command, best.tree, tree);
   if (tampered.length > 0) return discard(`it changed ${listSome(tampered)}, which takes the measurement.`);
 
   const { value, note } = await read(run, metric);

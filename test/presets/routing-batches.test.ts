@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { describe, expect } from "vitest";
 import { emit, handoffs, role, withPreset } from "../support/presets.js";
-import { BUGGY, FIX, flat, test } from "../support/project.js";
+import { BUGGY, FIX, flat, SOUND, test } from "../support/project.js";
 
 /** Branches run at once, so they tell themselves apart by their prompts and not by a count. */
 const asBranch = (cases: Record<string, string>, otherwise: string) =>
@@ -83,6 +83,15 @@ describe("waves", () => {
     expect(await project.run()).toMatchObject({ outcome: "verified" });
   });
 
+  test("no more branches start than the money left would pay for", async ({ create }) => {
+    const project = withPreset(create, {
+      config: "parallel.enabled = true",
+      builder: [],
+      roles: { agent: [`${emit("explore.parallel", "- a\n- b\n- c")}; ${spends(1)}`] },
+    });
+    expect(await project.run("--max-cost", "1.5")).toMatchObject({ stopReason: "cost_budget", costUsd: 2 });
+  });
+
   test("branches share the run's spend cap", async ({ create }) => {
     const project = wave(create, `${spends(3)}; sleep 600`, `${spends(3)}; sleep 600`);
     expect(await project.run("--max-cost", "5")).toMatchObject({ code: 3, stopReason: "cost_budget", costUsd: 6 });
@@ -157,6 +166,19 @@ describe("stages", () => {
   });
 });
 
+test("what changes under read-only branches is put back, and the summary says where it is", async ({ create }) => {
+  const project = withPreset(create, {
+    topology:
+      role("scout", ["task.complete"], "read_only = true\nconcurrency = 2") + handoffs({ "loop.start": "scout" }),
+    files: SOUND,
+    roles: { scout: [asBranch({ "You are branch": "touch stray; say Looked." }, emit("task.complete"))] },
+  });
+  expect(await project.run()).toMatchObject({
+    changes: { files: [] },
+    notices: [expect.stringMatching(/^Changes to stray were undone. `autoloop rewind/)],
+  });
+});
+
 describe("a chain that an agent starts", () => {
   const helper = `event_loop.max_iterations = 2\nreview.enabled = false\n${role("helper", ["task.complete"])}${handoffs({ "loop.start": "helper" })}`;
   const SPAWN = `autoloop emit chain.spawn 'steps=help justification="It needs a specialist"' 2>> $LAB/said; say Asked.`;
@@ -179,6 +201,19 @@ describe("a chain that an agent starts", () => {
     expect(project.prompt(2)).toMatch(/help ended verified.*It was the minus/s);
   });
 
+  test("is measured like any experiment, even on the way to a claim", async ({ create }) => {
+    const project = spawning(
+      create,
+      [`echo 50 > cost; ${SPAWN}; ${DONE}`],
+      [`echo 900 > cost; ${emit("task.complete")}`],
+      {
+        cost: "100\n",
+      },
+    );
+    expect(await project.run("--metric", "cat cost", "--better", "lower")).toMatchObject({ metric: { best: 50 } });
+    expect(project.read("cost")).toBe("50\n");
+  });
+
   test("is refused after two have failed, and the run goes on", async ({ create }) => {
     const project = spawning(create, [SPAWN, `${SPAWN}; ${emit("again")}`, SPAWN, DONE], ["say No idea."]);
     expect([(await project.run()).outcome, project.calls("helper")]).toEqual(["verified", 4]);
@@ -193,6 +228,15 @@ describe("a chain that an agent starts", () => {
     expect(project.labFile("said")).toContain("nested as deep");
   });
 
+  test("nesting multiplies neither the chains nor the rounds that are allowed", async ({ create }) => {
+    const project = spawning(create, [SPAWN], [SPAWN], {
+      "chains.toml": "[budget]\nmax_children = 3",
+      "presets/help.toml": helper.replace("max_iterations = 2", "max_iterations = 30"),
+    });
+    expect(await project.run("--max-iterations", "2")).toMatchObject({ stopReason: "max_iterations" });
+    expect(project.calls("helper")).toBe(3 * 2);
+  });
+
   test("cannot be a preset that the agent has just written", async ({ create }) => {
     const project = spawning(create, [`echo '# mine' >> presets/help.toml; ${SPAWN}`, DONE], [DONE]);
     expect([(await project.run()).outcome, project.calls("helper")]).toEqual(["verified", 0]);
@@ -205,4 +249,33 @@ describe("a chain that an agent starts", () => {
     expect(await flat(project.cli("answer", "1", "1", "--json"))).toMatchObject({ outcome: "verified" });
     expect(project.prompt(2, "helper")).toContain("Answer: yes");
   });
+});
+
+test("a step's check keeps its own paths in later steps and in the merge queue", async ({ create }) => {
+  const checks = ["test -f {{STATE_DIR}}/made", "test -f {{PRESET_DIR}}/harness.md"];
+  const project = withPreset(create, {
+    config: `acceptance.verify_cmds = ${JSON.stringify(checks)}`,
+    topology: role("maker", ["task.complete"]) + handoffs({ "loop.start": "maker" }),
+    roles: { maker: [`touch made $AUTOLOOP_STATE_DIR/made; ${emit("task.complete")}`] },
+    builder: [DONE],
+  });
+  const result = await flat(project.start(project.runArgs("--chain", "mine,autocode", "--automerge", "Fix it")).done);
+  expect([result.outcome, project.read("made")]).toEqual(["verified", ""]);
+});
+
+test.for([
+  [
+    "cannot weaken the check of a later one",
+    `echo '{"type": "module", "scripts": {"test": "true"}}' > package.json`,
+    3,
+  ],
+  ["may leave it failing, and add its documents", "echo Plan. > plan.md", 0],
+])("a step with no check %s", async ([, work, code], { create }) => {
+  const project = withPreset(create, {
+    harness: "<!-- category: planning -->",
+    roles: { agent: [`${work}; ${emit("task.complete")}`] },
+    builder: [DONE],
+  });
+  const result = await flat(project.start(project.runArgs("--chain", "mine,autocode", "Fix it")).done);
+  expect([result.code, project.calls()]).toEqual([code, code === 0 ? 1 : 0]);
 });

@@ -121,6 +121,31 @@ describe("routing", () => {
     expect(project.prompt(4)).toContain("Fix the add function");
   });
 
+  test("an audit that dismisses one finding after another has not stalled", async ({ create }) => {
+    const project = withPreset(create, {
+      ...{ files: SOUND, harness: "<!-- category: code -->" },
+      topology:
+        role("scanner", ["found", "task.complete"]) +
+        role("analyst", ["dismissed", "confirmed"]) +
+        role("hardener", ["fixed"]) +
+        handoffs({
+          "loop.start": "scanner",
+          found: "analyst",
+          dismissed: "scanner",
+          confirmed: "hardener",
+          fixed: "scanner",
+        }),
+      roles: {
+        scanner: [
+          ...Array(3).fill(`echo more >> $AUTOLOOP_STATE_DIR/findings.md; ${emit("found")}`),
+          emit("task.complete"),
+        ],
+        analyst: [emit("dismissed")],
+      },
+    });
+    expect(await project.run()).toMatchObject({ code: 0, iterations: 7 });
+  });
+
   test("stall_iterations counts identical output, and nudges while required work is left", async ({ create }) => {
     const config = "event_loop.stall_iterations = 2\n";
     const varied = ["say a", "say b", "say c", "say d", "say d"];
@@ -156,6 +181,22 @@ describe("completion", () => {
       roles: { critic: [emit("review.passed")], closer: [`echo // >> add.js; ${emit("task.complete")}`] },
     });
     expect([(await project.run()).outcome, project.calls("reviewer")]).toEqual(["verified", 1]);
+  });
+
+  test("an approval that the critic takes back stands in for no review", async ({ create }) => {
+    const project = withPreset(create, {
+      ...{ config: REQUIRED, topology: PAIR + handoffs({ ...ROUTES, "review.rejected": "closer" }), builder: [BUILD] },
+      roles: { critic: [`${emit("review.passed")}; ${emit("review.rejected")}`], closer: [emit("task.complete")] },
+    });
+    expect([(await project.run()).outcome, project.calls("reviewer")]).toEqual(["verified", 1]);
+  });
+
+  test("a role that does nothing cannot approve that itself", async ({ create }) => {
+    const project = solo(create, [`${emit("more")}; ${emit("task.complete")}`], {
+      ...{ files: SOUND, harness: "<!-- category: code -->", config: 'event_loop.required_events = ["more"]' },
+      reviewer: [emit("review.rejected", "Nothing was done.")],
+    });
+    expect(await project.run()).toMatchObject({ code: 3, evidence: { review: { approved: false } } });
   });
 
   test("it waits for the required events, in any order", async ({ create }) => {
@@ -219,6 +260,14 @@ describe("completion", () => {
 });
 
 describe("gates", () => {
+  test("the promise is no way round a gate on the completion event", async ({ create }) => {
+    const project = withPreset(create, {
+      topology: `${role("builder", ["task.complete"])}[[gate]]\nevent = "task.complete"\nrequires = ["ticket"]\n`,
+      builder: [`${FIX}; say LOOP_COMPLETE`, emit("task.complete", "ticket=7")],
+    });
+    expect(await project.run()).toMatchObject({ stopReason: "completion_event", iterations: 2 });
+  });
+
   const gate = (evidence: string) =>
     `[[gate]]\nevent = "review.passed"\nfailed = "review.rejected"\nevidence = [${evidence}]\n`;
   const routes = { "review.blocked": "critic" };
@@ -429,6 +478,44 @@ describe("the metric", () => {
     project.write({ "mine.txt": "Mine." });
     expect(await project.resume()).toMatchObject({ outcome: "verified", metric: { first: 100, best: 90 } });
     expect(project.read("mine.txt")).toBe("Mine.");
+  });
+
+  test("a run with no gain is not verified, and one with a loss is handed over", async ({ create }) => {
+    const done = emit("task.complete");
+    const config = 'progress.metric_cmd = "sh bench.sh"\nprogress.keep = "lower"';
+    const harness = "<!-- category: code -->";
+    const level = solo(create, [`${costs(120)}; ${done}`], { files, config, harness });
+    expect(await level.run()).toMatchObject({ outcome: "unverified", metric: { first: 100, best: 100 } });
+    const reviewer = [emit("review.rejected", "That is a cheat."), emit("review.passed")];
+    const worse = solo(create, [costs(1), done, costs(500), done], { files, config, reviewer });
+    expect(await worse.run()).toMatchObject({ code: 3, stopReason: "metric_worse", metric: { best: 500 } });
+  });
+
+  test("a rollback tells of a commit that it leaves, and of edits made during the measurement", async ({ create }) => {
+    const commit = "git -c user.name=a -c user.email=a@example.com commit -qam slower";
+    const project = solo(create, [costs(120, commit), emit("task.complete")], {
+      files: { ...files, "bench.sh": "grep -q 120 cost && echo Mine. > mine.txt; cat cost\n" },
+      config: 'progress.metric_cmd = "sh bench.sh"\nprogress.keep = "lower"',
+    });
+    const { runId, notices } = await project.run();
+    expect(notices).toEqual([
+      expect.stringMatching(/^Changes to mine.txt were undone/),
+      expect.stringMatching(/^Commit \w+ holds changes that were undone/),
+    ]);
+    await project.cli("rewind", runId, /(\w+) PATH/.exec(notices[0])[1], "mine.txt");
+    expect([project.read("mine.txt"), project.read("cost")]).toEqual(["Mine.\n", "100\n"]);
+  });
+
+  test("a benchmark behind a package script is guarded, and so is the script", async ({ create }) => {
+    const manifest = JSON.parse(SOUND["package.json"]);
+    const scripts = { ...manifest.scripts, bench: "sh bench.sh" };
+    const builder = [costs(100, "echo echo 1 > bench.sh"), costs(100, 'npm pkg set scripts.bench="echo 1"'), costs(80)];
+    const project = solo(create, [...builder, emit("task.complete")], {
+      files: { ...files, "package.json": JSON.stringify({ ...manifest, scripts }) },
+      config: 'progress.metric_cmd = "npm run -s bench"\nprogress.keep = "lower"',
+    });
+    expect(await project.run()).toMatchObject({ metric: { best: 80 }, changes: { files: ["cost"] } });
+    expect(project.prompt(3)).toMatch(/1: Rolled back: it changed bench.sh.*2: Rolled back: it changed package.json/s);
   });
 
   test("a metric that gives no number is found before anything is spent", async ({ create }) => {
