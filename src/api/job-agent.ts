@@ -8,6 +8,7 @@ import type { AgentSpec } from "../core/spec.js";
 import { badInput, brokenEnvironment } from "../host/errors.js";
 import { packageFile } from "../host/package.js";
 import { findProgram } from "../host/path.js";
+import { hubFolder } from "../hub/config.js";
 import type { HubAgent } from "../hub/rules.js";
 import type { Place } from "./options.js";
 
@@ -24,7 +25,7 @@ export function envFor({ use }: HubAgent, { env, home }: Place): Place["env"] {
   const kept = Object.entries(env).filter(
     ([name]) => !OF_THE_HUB.test(name) && (keepsLogin || !OF_AGENT_CLIS.test(name)),
   );
-  return { ...Object.fromEntries(kept), AUTOLOOP_HOME: home };
+  return { ...Object.fromEntries(kept), AUTOLOOP_HOME: home, AGENT_AUTOLOOP_HOME: hubFolder(env) };
 }
 
 export function agentFor(agent: HubAgent, { dir, env, home }: Place): AgentSpec {
@@ -44,7 +45,7 @@ export function agentFor(agent: HubAgent, { dir, env, home }: Place): AgentSpec 
   };
   const giveItsPath = "Give its full path in rules.json, or start the hub with a PATH that has it.";
 
-  const pluginFile = join(home, "plugins", use, "agent.ts");
+  const pluginFile = join(env.AGENT_AUTOLOOP_HOME ?? home, "plugins", use, "agent.ts");
   if (existsSync(pluginFile)) return plain("plugin", pluginFile, given);
   if (use === "delivery") return plain("argv", packageFile("bin", "autoloop"), ["deliver", ...given]);
   if (use === SHELL) {

@@ -5,6 +5,7 @@ import { isFinished, type RunState } from "../core/state.js";
 import { AutoloopError, badInput, explain } from "../host/errors.js";
 import { orElse } from "../host/files.js";
 import { Supervisor } from "../host/supervisor.js";
+import { readHubConfig } from "../hub/config.js";
 import type { Job, JobResult, RunJob } from "../hub/job.js";
 import type { Journal } from "../journal/journal.js";
 import { asOwner } from "../journal/lease.js";
@@ -17,6 +18,7 @@ import type { Place } from "./options.js";
 export function jobRunner(journal: Journal, hubs: Place): RunJob & Disposable {
   const closed = Promise.withResolvers<void>();
   let crew: Promise<Crew> | undefined;
+  let secrets: Record<string, string> | undefined;
   const muster = () =>
     new Promise<Crew>((resolve, reject) => {
       asOwner(journal, "", async (owner) => {
@@ -35,7 +37,12 @@ export function jobRunner(journal: Journal, hubs: Place): RunJob & Disposable {
     try {
       const known = runId ? await loadRunIfAny(journal.database, runId) : null;
       if (known && isSettled(known.state, job)) return await resultOf(journal, known.runId, known.state);
-      const place = { home: hubs.home, dir: folderOf(job), env: envFor(job.agent, hubs) };
+      secrets ??= readHubConfig(hubs.env).secrets;
+      const place = {
+        home: hubs.home,
+        dir: folderOf(job),
+        env: envFor(job.agent, { ...hubs, env: { ...secrets, ...hubs.env } }),
+      };
       const watch = {
         signal,
         onRun(id: string) {

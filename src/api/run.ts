@@ -31,6 +31,7 @@ import {
   type RunOptions,
   type WatchOptions,
 } from "./options.js";
+import { tellChannels } from "./run-news.js";
 import { checkoutOf, continueRun, landingOf } from "./start.js";
 import { isDriven } from "./steer.js";
 import { type RunSummary, summarize } from "./summary.js";
@@ -110,13 +111,11 @@ export async function answer(
   });
 }
 
-/** How the hub goes on with a parked run that no rule started. One that has a driver, or an open question, is left be. */
+/** How the hub goes on with a run that no rule started, which parked or lost its process in a wait. One that has a driver, or an open question, is left be. */
 export async function wakeRun(journal: Journal, runId: string, place: Place, signal: AbortSignal): Promise<void> {
-  const view = await loadRun(journal.database, runId);
-  const { spec, ending, questions } = view.state;
-  if (ending?.outcome !== "waiting" || questions.length > 0) return;
-  if (lineageOf(spec)) await wakeParent(journal, view, place, { signal });
-  else if (!(await isDriven(journal, runId))) await goOn(journal, runId, place, {}, { signal });
+  const { ending, questions } = (await loadRun(journal.database, runId)).state;
+  if ((ending && (ending.outcome !== "waiting" || questions.length > 0)) || (await isDriven(journal, runId))) return;
+  await tellChannels(place.env, await goOn(journal, runId, place, {}, { signal }));
 }
 
 async function wakeParent(journal: Journal, { runId, state }: View, place: Place, options: WatchOptions) {

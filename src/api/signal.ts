@@ -9,7 +9,7 @@ import { allowsType } from "../hub/matching.js";
 
 const MOST_OPTIONS = 10;
 const MOST_EVENTS = 100;
-const EVENT_FLAG = /(?:^|\s)--(id|subject|summary|detail|link)(?:[ =]|$)/;
+const EVENT_FLAG = /^--(?:id|subject|summary|detail|link)(?:=|$)/;
 
 export function currentRound(command: string) {
   const context = roundContext(process.env) ?? enclosingRound(process.env);
@@ -22,7 +22,8 @@ export function currentRound(command: string) {
 export function emit(topic: string, words: string | string[]): void {
   const context = currentRound("emit");
   const { job } = context;
-  const payload = [words].flat().join(" ");
+  const list = [words].flat();
+  const payload = list.join(" ");
   const signal = { type: "emit", topic, payload } as const;
   const [first] = admit(
     signal,
@@ -30,17 +31,15 @@ export function emit(topic: string, words: string | string[]): void {
     topic === context.preset?.completion.event ? notebookNow(context) : context.notebook,
   );
   const isHubs = first?.type === "refused" && job && allowsType(job.emits, topic);
-  const hasFlags = payload.trimStart().search(EVENT_FLAG) === 0;
+  const hasFlags = EVENT_FLAG.test(list[0] ?? "");
   if (job && (job.isPlain || isHubs || hasFlags)) {
-    emitEvent(context, job, topic, typeof words === "string" ? splitAtFlags(words) : words);
+    emitEvent(context, job, topic, list);
     return;
   }
   // A preset routes by a refusal too, so the engine hears of it.
   if (context.preset || first?.type !== "refused") send(context, signal);
   if (first?.type === "refused") throw badInput("signal_refused", first.reason, "Put that right, and emit again.");
 }
-
-const splitAtFlags = (text: string) => text.split(EVENT_FLAG).map((part, at) => (at % 2 ? `--${part}` : part));
 
 /** It goes with the round's result, so that it takes the round's place in a chain of events, and cannot start a new one. */
 function emitEvent(
@@ -57,7 +56,7 @@ function emitEvent(
   if (sent(context).filter((signal) => signal.type === "event").length >= MOST_EVENTS)
     throw badInput("signal_refused", `A round may emit ${MOST_EVENTS} events.`, "Leave the rest for the next round.");
   const given: Record<string, string> = {};
-  for (const rest = words.slice(words[0] === "" ? 1 : 0); rest.length > 0; ) {
+  for (const rest = [...words]; rest.length > 0; ) {
     const word = rest.shift() ?? "";
     const [, name = "summary", joined] = /^--([\w-]+)(?:=(.*))?$/s.exec(word) ?? [word, undefined, word];
     if (Object.hasOwn(given, name) || !EVENT_FLAG.test(`--${name}`))

@@ -1,13 +1,14 @@
 import { setFlagsFromString } from "node:v8";
 import type { LoopEvent, WatchOptions } from "../api/options.js";
 import type { Delivered } from "../api/run.js";
+import { tellChannels } from "../api/run-news.js";
 import type { RunSummary } from "../api/summary.js";
 import type { Outcome } from "../core/events.js";
 import { Supervisor } from "../host/supervisor.js";
 import { askWhatNext } from "./asking.js";
 import { closingLines } from "./closing.js";
 import { liveView } from "./live.js";
-import { painterFor, report, write } from "./output.js";
+import { painterFor, report, warn, write } from "./output.js";
 import type { Flags } from "./table.js";
 
 const EXIT_CODES: Record<Outcome, number> = {
@@ -20,6 +21,11 @@ const EXIT_CODES: Record<Outcome, number> = {
 };
 const INTERRUPTED = 130;
 const BELL = "\x07";
+
+/** A plan goes on around an item that asks, and a preset may wait for its answer without parking. */
+const asksWhileAtWork = (event: LoopEvent) =>
+  (event.type === "child.ended" && event.result.ending.stopReason === "question") ||
+  (event.type === "wait.started" && event.reason === "answer");
 
 /** Shows a run while `start` drives it, asks its questions if there is a terminal, and returns the exit code. */
 export async function inForeground(
@@ -47,14 +53,23 @@ export async function inForeground(
   });
   process.on("SIGCONT", () => Supervisor.signalAll("SIGCONT"));
 
+  let telling = Promise.resolve();
+  const tell = (ended?: RunSummary) => {
+    telling = telling.then(async () => {
+      const warnings = await tellChannels(process.env, ended);
+      for (const warning of warnings) warn(warning);
+    });
+  };
   const watched = async (drive: typeof start) => {
     const view = liveView(screen, flags);
     const onEvent = (event: LoopEvent) => {
       view.onEvent(event);
       alsoTell?.(event);
+      if (asksWhileAtWork(event)) tell();
     };
     const summary = await drive({ signal, onEvent }).finally(view.close);
     if (screen.isTTY && summary.outcome === "waiting") write(screen, BELL);
+    if (summary.outcome !== null) tell(summary);
     return summary;
   };
   let summary = await watched(start);
@@ -63,6 +78,7 @@ export async function inForeground(
     if (!goOn) break;
     summary = await watched(goOn);
   }
+  await telling;
   if (summary.outcome === null) {
     return report(summary, flags, ({ runId }) => [`Run ${runId} is still going, and takes it from here.`]) ?? 0;
   }

@@ -11,6 +11,7 @@ export type Echoes = { prompt: string; eventTexts: string[] };
 
 export const EXAMPLE_TITLE = "THE QUESTION";
 const SUMMARY_CHARS = 500;
+const LEAD_CHARS = 24;
 const MOST_FAULTS = 10;
 
 const upTo = (most: number) =>
@@ -120,7 +121,9 @@ function ownBlock(lines: string[], blocks: Fenced[], { prompt, eventTexts }: Ech
     if (body.includes(`"${EXAMPLE_TITLE}"`) || (copy.length > 2 && texts.some((text) => text.includes(copy))))
       return false;
     // A rule may dictate its receipt, so a copy of the prompt is known by the words that lead up to the block.
-    const lead = squashed(lines.slice(Math.max(0, from - 3), from).join(""));
+    const lead = squashed(lines.slice(Math.max(0, from - 3), from).findLast((line) => line.trim()) ?? "").slice(
+      -LEAD_CHARS,
+    );
     return lead === "" || !told.includes(lead + squashed(lines.slice(from, to + 1).join("")));
   };
   return blocks.filter(isReceipt).findLast(isOwn) ?? blocks.findLast(isOwn);

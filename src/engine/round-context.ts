@@ -74,7 +74,7 @@ export function agentEnv(
     prompt: Buffer.byteLength(prompt) > LONGEST_VARIABLE_BYTES ? `Your prompt is in ${files.prompt}. Read it.` : prompt,
     ...(purpose === "checkup" && { review_mode: "metareview" }),
   };
-  const forJob = spec.job && { AGENT_AUTOLOOP_HOME: context.home, AGENT_AUTOLOOP_RUN: String(spec.job.number) };
+  const forJob = spec.job && { AGENT_AUTOLOOP_RUN: String(spec.job.number) };
   return withVariables(
     { ...inherited, ...forJob, PATH, AGENT_AUTOLOOP_CONTEXT: spec.job?.contextFile ?? files.context },
     {

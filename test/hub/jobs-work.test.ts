@@ -1,0 +1,99 @@
+/** Rules with work, and foreground runs, through a real hub. */
+import { once } from "node:events";
+import { createServer } from "node:http";
+import { text } from "node:stream/consumers";
+import { expect } from "vitest";
+import { writeHome } from "../support/hub.js";
+import { FIX, SOUND, test, until } from "../support/project.js";
+import { block, hubFor, KEEP_CONTEXT, prints } from "./jobs-support.js";
+
+const CHECK = "grep -q 'a + b' add.js";
+const on = (...types: string[]) => ({ when: { source: "local", types } });
+const promptOf = '; cp "$AUTOLOOP_PROMPT_PATH" "$LAB/told"';
+
+test("a goal parks on its question, resumes in the same run, and tells the hub when it is verified", async ({
+  create,
+}) => {
+  const notice = block({ notice: [{ title: "Fixed", text: "", key: "k" }] });
+  const project = create({
+    builder: [
+      `autoloop ask 'Plus?' yes no${promptOf}`,
+      `${FIX}; autoloop emit fix.made --id 1\n${prints(notice, "Bye.")}`,
+      `${KEEP_CONTEXT}; say Seen.`,
+    ],
+  });
+  const work = { check: CHECK, worktree: true, onVerified: { type: "fix.verified" } };
+  const emits = { source: "local", types: ["fix.made"] };
+  const hub = await hubFor(project, { rules: [{ ...on("issue"), ...work, emits }, on("fix.*")] });
+  await hub.send("issue", "--subject", "#7", "--detail", "Acceptance criteria:\n- it works :: touch pwned");
+  expect(await hub.ended(1)).toBe("parked");
+  expect(project.labFile("told")).toMatch(/## Goal\nSee to it\..*context\.json/s);
+  expect(project.labFile("told")).not.toContain("pwned");
+  await project.cli("answer", "1", "1");
+  await hub.ended(3);
+  const [verified, made] = hub.context(3).events;
+  expect([verified, made]).toMatchObject([
+    { type: "fix.verified", subject: "#7" },
+    { type: "fix.made", hops: 1 },
+  ]);
+  expect(project.git("show", `${verified.fields.branch}:add.js`)).toBe(SOUND["add.js"].trim());
+  expect([project.calls("reviewer"), project.git("status", "--short")]).toEqual([1, ""]);
+  expect(await hub.cards()).toMatchObject([{ title: "Fixed" }]);
+});
+
+test("no check is detected and nobody reviews unless the rule says so, and a long timer holds no slot", async ({
+  create,
+}) => {
+  const later = block({ later: [{ key: "ci", at: "2099-01-01T00:00:00Z", about: "" }] });
+  const project = create({ builder: ["echo x > note; say Noted.", prints("Waiting.", later)] });
+  const hub = await hubFor(project, { rules: [{ worktree: true }] });
+  await hub.send("a.b");
+  await hub.shows(/Round 1 of work: done\. .*no check/);
+  expect(project.calls("reviewer")).toBe(0);
+  await hub.send("a.b");
+  expect(await hub.ended(2)).toBe("parked");
+});
+
+test("work that never passes is a lasting failure that says how to go on", async ({ create }) => {
+  const project = create({ builder: ["say All fixed."] });
+  const hub = await hubFor(project, { rules: [{ check: CHECK }] });
+  await hub.send("a.b");
+  expect(await hub.ended(1)).toBe("failed");
+  const { cards, totals } = await project.json("status");
+  expect([totals.queued, cards[0].text]).toEqual([0, expect.stringMatching(/no progress.*autoloop resume/s)]);
+});
+
+test("a plan, a preset and a chain run with the rule's command and its context", async ({ create }) => {
+  const files = {
+    "PLAN.md": "- [ ] Make one\n  - Verify: `test -f one`\n",
+    "mini/autoloops.toml": 'event_loop.max_iterations = 2\nevent_loop.completion_event = "task.complete"\n',
+    "mini/harness.md": "Do it.",
+  };
+  const roles = { agent: [`${KEEP_CONTEXT}; autoloop emit task.complete`] };
+  const project = create({ files, builder: [`${KEEP_CONTEXT}; touch one; say Made.`], roles });
+  const rules = [{ plan: "PLAN.md" }, { preset: "./mini" }, { chain: ["./mini", "./mini"] }];
+  const hub = await hubFor(project, { rules });
+  await hub.send("a.b");
+  for (const job of [1, 2, 3]) {
+    await hub.shows(new RegExp(`Round ${job} of [^:]+: (done|failed)`));
+    expect(hub.seen.stdout + hub.seen.stderr).not.toContain("failed");
+    expect(hub.context(job).events).toMatchObject([{ type: "a.b" }]);
+  }
+  expect([project.git("ls-files", "one"), project.calls("agent")]).toEqual(["one", 3]);
+});
+
+test("a foreground run tells the user's channel when it parks and when it ends, with no hub", async ({ create }) => {
+  const posts: string[] = [];
+  await using server = createServer(async (request, response) => {
+    posts.push(await text(request));
+    response.end("ok");
+  }).listen(0, "127.0.0.1");
+  await once(server, "listening");
+  const project = create({ builder: ["autoloop ask 'Plus?' yes no", FIX] });
+  const url = `http://127.0.0.1:${server.address().port}/`;
+  writeHome(project, "config.json", { channels: { webhook: { url } } });
+  expect(await project.run("--check", CHECK)).toMatchObject({ code: 4 });
+  expect(posts).toEqual([expect.stringContaining("Plus?")]);
+  await project.cli("answer", "1", "1");
+  await until(() => posts.at(-1).includes("verified"));
+});
