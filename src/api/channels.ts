@@ -3,13 +3,13 @@ import { randomUUID } from "node:crypto";
 import { badInput } from "../host/errors.js";
 import { homeDir } from "../host/home.js";
 import { didYouMean } from "../host/suggest.js";
-import { type Card, iso } from "../hub/card.js";
-import { type Channel, faultIn, type Of, openChannels } from "../hub/channels/channel.js";
+import { iso } from "../hub/card.js";
+import { type Channel, faultIn, openChannels } from "../hub/channels/channel.js";
 import { messageOf } from "../hub/channels/courier.js";
-import { runPlugin } from "../hub/channels/plugin.js";
+import { tryPlugin } from "../hub/channels/plugin.js";
 import { recover, settingsOf } from "../hub/channels/trouble.js";
 import { readHubConfig } from "../hub/config.js";
-import { type ChannelRow, changeChannel, channelRow, owed } from "../journal/deliveries.js";
+import { type ChannelRow, changeChannel, channelRow, countOwed } from "../journal/deliveries.js";
 import { withJournal } from "../journal/journal.js";
 
 export type ChannelState = {
@@ -41,14 +41,15 @@ export async function listChannels(env: NodeJS.ProcessEnv = process.env): Promis
       ({ id, settings }) => settings === null && !channels.some((channel) => channel.id === id),
     );
     const stateOf = async (id: string, row?: ChannelRow): Promise<ChannelState> => ({
-      ...{
-        id,
-        use: "http",
-        state: row?.stopped ? "stopped" : row?.failures ? "retrying" : "ready",
-        takesAnswers: true,
-      },
-      ...{ waiting: (await owed(database, id)).count, lastSentAt: when(row?.sent_at) },
-      ...{ lastError: row?.error ?? null, lastErrorAt: when(row?.error_at), note: null },
+      id,
+      use: "http",
+      state: row?.stopped ? "stopped" : row?.failures ? "retrying" : "ready",
+      takesAnswers: true,
+      waiting: await countOwed(database, id),
+      lastSentAt: when(row?.sent_at),
+      lastError: row?.error ?? null,
+      lastErrorAt: when(row?.error_at),
+      note: null,
     });
     const configured = channels.map(async (channel): Promise<ChannelState> => {
       // The troubles of other settings are not this channel's.
@@ -80,11 +81,8 @@ export async function testChannels(id?: string, env: NodeJS.ProcessEnv = process
         // A hub that runs on other settings learns nothing from these.
         if (channel.kind === "misconfigured" || (row.settings ?? settings) !== settings) return test;
         if (test.result === "sent") await recover(database, channel.id);
-        const now = Date.now();
-        const news = { sent: { sent_at: now }, failed: { error: test.detail, error_at: now }, skipped: null }[
-          test.result
-        ];
-        await changeChannel(database, channel.id, { ...news, settings });
+        const news = test.result === "failed" ? { error: test.detail, error_at: Date.now() } : { sent_at: Date.now() };
+        if (test.result !== "skipped") await changeChannel(database, channel.id, { ...news, settings });
         return test;
       }),
     ),
@@ -95,7 +93,8 @@ async function tryOut(channel: Channel): Promise<ChannelTest> {
   const { id } = channel;
   if (channel.kind === "misconfigured") return { id, result: "failed", detail: channel.problem };
   try {
-    if (channel.kind === "plugin") return await tryPlugin(channel).then(() => ({ id, result: "sent", detail: null }));
+    if (channel.kind === "plugin")
+      return await tryPlugin(channel, TEST, TEST_MS).then(() => ({ id, result: "sent", detail: null }));
     const { isSkipped } = await channel.sender.send(
       messageOf(channel, TEST, randomUUID()),
       AbortSignal.timeout(TEST_MS),
@@ -104,54 +103,4 @@ async function tryOut(channel: Channel): Promise<ChannelTest> {
   } catch (error) {
     return { id, result: "failed", detail: faultIn(channel, error).message };
   }
-}
-
-/** The plugin gets a hub of its own, with one card in it. */
-async function tryPlugin(channel: Of<"plugin">): Promise<void> {
-  const now = iso(Date.now());
-  const cards: Card[] = [
-    {
-      ...{
-        id: 0,
-        version: 1,
-        kind: "notice",
-        state: "closed",
-        fyi: true,
-        title: TEST.title,
-        text: TEST.text,
-        options: [],
-      },
-      ...{ ref: null, recommend: null, choice: null, answer: null, by: null, result: null, link: null, rule: null },
-      ...{ runId: null, deadline: null, default: null, createdAt: now, decidedAt: null, closedAt: now },
-    },
-  ];
-  const { promise, resolve, reject } = Promise.withResolvers<void>();
-  const ending = new AbortController();
-  const timer = setTimeout(() => reject(new Error("it did not report the card")), TEST_MS);
-  const report = async (error?: unknown) => {
-    if (error === undefined) resolve();
-    else reject(error);
-    return { ok: true };
-  };
-  const hub = {
-    nextCard: async () => ({
-      card:
-        cards.pop() ??
-        (await promise.then(
-          () => null,
-          () => null,
-        )),
-    }),
-    delivered: () => report(),
-    failed: (_id: number, _version: number, error: unknown) => report(error ?? "it failed"),
-    answer: () => Promise.reject(new Error("A test takes no answers.")),
-  };
-  runPlugin(channel, hub, { log() {}, signal: ending.signal }).then(
-    () => reject(new Error("its function returned")),
-    reject,
-  );
-  await promise.finally(() => {
-    clearTimeout(timer);
-    ending.abort();
-  });
 }

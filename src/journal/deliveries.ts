@@ -111,15 +111,15 @@ export async function collect(
   });
 }
 
-/** Oldest first. What is no longer worth sending is struck off. */
+/** Questions, then notices, each oldest first. What is no longer worth sending is struck off. */
 export async function dueNow(database: Database, channel: string, now: number, most: number): Promise<Due[]> {
-  const rows = await deliveriesOf(database, channel)
-    .innerJoin("cards", "cards.id", "deliveries.card")
+  const rows = await owed(database, channel)
     .selectAll("cards")
     .select(["ref", "refused"])
     .where("deliveries.due_at", "<=", now)
     // A change that is yet to be collected would be sent twice.
     .where("cards.seq", "<=", database.selectFrom("channels").select("seq").where("id", "=", channel))
+    .orderBy("kind")
     .orderBy("deliveries.due_at")
     .orderBy("card")
     .limit(most)
@@ -136,11 +136,18 @@ export async function dueNow(database: Database, channel: string, now: number, m
   return dueNow(database, channel, now, most);
 }
 
-/** How much is owed, and when the first of it is due. */
-export async function owed(database: Database, channel: string): Promise<{ count: number; firstAt: number | null }> {
-  return deliveriesOf(database, channel)
+/** The join leaves out cards that were cleaned away. */
+const owed = (database: Database, channel: string) =>
+  deliveriesOf(database, channel)
     .innerJoin("cards", "cards.id", "deliveries.card")
-    .select(({ fn }) => [fn.countAll<number>().as("count"), fn.min("deliveries.due_at").as("firstAt")])
-    .where("deliveries.due_at", "is not", null)
-    .executeTakeFirstOrThrow();
+    .where("deliveries.due_at", "is not", null);
+
+export async function firstDueAt(database: Database, channel: string): Promise<number | null> {
+  const first = owed(database, channel).select("deliveries.due_at").orderBy("deliveries.due_at").limit(1);
+  return (await first.executeTakeFirst())?.due_at ?? null;
+}
+
+export async function countOwed(database: Database, channel: string): Promise<number> {
+  const counting = owed(database, channel).select(({ fn }) => fn.countAll<number>().as("count"));
+  return (await counting.executeTakeFirstOrThrow()).count;
 }

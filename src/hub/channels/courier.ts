@@ -6,13 +6,14 @@ import {
   changeDelivery,
   channelRow,
   type Due,
-  owed,
+  dueNow,
+  firstDueAt,
 } from "../../journal/deliveries.js";
 import { type Card, cardOf } from "../card.js";
 import { sha256 } from "../secrets.js";
 import { faultIn, linkFor, type Of, type Post } from "./channel.js";
 import { buttonsOf } from "./inbox.js";
-import { backoffMs, dueCards, putOff, strikeOff } from "./outbox.js";
+import { backoffMs, collectFor, putOff, strikeOff } from "./outbox.js";
 import { ChannelError, type Message, type Sender, type Sent } from "./service.js";
 import { FAILURES_BEFORE_NOTICE, recover, stop, tellTrouble } from "./trouble.js";
 import { cutToFit, type Draft, digestOf, draftOf, printable } from "./wording.js";
@@ -31,18 +32,17 @@ type Parcel = { cards: Due[]; message: Message; ref: string | null };
 export async function deliverNext(post: Post, channel: Of<"service">): Promise<number> {
   const { database } = post.journal;
   const { id, sender } = channel;
-  const due = await dueCards(database, post.routing(), id, MOST_AT_ONCE);
+  await collectFor(database, post.routing(), id);
   const row = await channelRow(database, id);
-  if (row.stopped) return Number.POSITIVE_INFINITY;
-  if (due.length === 0) return (await owed(database, id)).firstAt ?? Number.POSITIVE_INFINITY;
-
+  const firstAt = row.stopped ? null : await firstDueAt(database, id);
+  if (firstAt === null) return Number.POSITIVE_INFINITY;
   // A clock that was set back leaves requests in the future.
   const earlier = (JSON.parse(row.requests) as number[]).filter((at) => at <= Date.now());
-  const freeAt = Math.max(
-    row.rest_until,
-    ...sender.pace.map(([count, ms]) => (earlier.at(-count) ?? 0) + ms * PACE_MARGIN),
-  );
-  if (freeAt > Date.now()) return freeAt;
+  const turns = sender.pace.map(([count, ms]) => (earlier.at(-count) ?? 0) + ms * PACE_MARGIN);
+  const freeAt = Math.max(firstAt, row.rest_until, ...turns);
+  const due = freeAt > Date.now() ? [] : await dueNow(database, id, Date.now(), MOST_AT_ONCE);
+  if (due.length === 0) return freeAt;
+
   const requests = () =>
     JSON.stringify([...earlier, Date.now()].slice(-Math.max(...sender.pace.map(([count]) => count))));
   await changeChannel(database, id, { requests: requests() });

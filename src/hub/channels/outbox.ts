@@ -1,14 +1,6 @@
 /** What any channel does with the outbox, whether it is built in, a plugin, or a program that calls the HTTP API. */
 import { oneLine } from "../../core/format.js";
-import {
-  changeChannel,
-  changeDelivery,
-  channelRow,
-  collect,
-  type Due,
-  deliveriesOf,
-  dueNow,
-} from "../../journal/deliveries.js";
+import { changeChannel, changeDelivery, channelRow, collect, deliveriesOf, dueNow } from "../../journal/deliveries.js";
 import type { Database } from "../../journal/schema.js";
 import { type Card, cardOf } from "../card.js";
 import type { Rules } from "../rules.js";
@@ -22,16 +14,16 @@ export const LONGEST_ERROR = 300;
 
 export const backoffMs = (failures: number) => Math.min(1_000 * 2 ** (failures - 1), LONGEST_BACKOFF_MS);
 
-export async function dueCards(database: Database, routing: Routing, channel: string, most: number): Promise<Due[]> {
+export function collectFor(database: Database, routing: Routing, channel: string): Promise<void> {
   const takes = (name: string | null) =>
     (routing.rules.find((rule) => rule.name === name)?.channels ?? routing.defaultChannels)?.includes(channel) ?? true;
-  await collect(database, channel, takes, Date.now());
-  return dueNow(database, channel, Date.now(), most);
+  return collect(database, channel, takes, Date.now());
 }
 
 /** Does not wait. A null `ref` asks for a new message, and any other for that one to be updated. */
 export async function nextCard(database: Database, routing: Routing, channel: string): Promise<Card | null> {
-  const [due] = await dueCards(database, routing, channel, 1);
+  await collectFor(database, routing, channel);
+  const [due] = await dueNow(database, channel, Date.now(), 1);
   if (!due) return null;
   const now = Date.now();
   const taken = await changeDelivery(database, channel, due.id)

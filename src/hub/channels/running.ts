@@ -2,7 +2,7 @@
 import { setMaxListeners } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { within } from "../../host/clock.js";
-import { changeChannel } from "../../journal/deliveries.js";
+import { changeChannel, channelRow } from "../../journal/deliveries.js";
 import { type Channel, faultIn, type Of, openChannels, type Post } from "./channel.js";
 import { deliverNext } from "./courier.js";
 import { inboxOf } from "./inbox.js";
@@ -10,7 +10,7 @@ import { asSender } from "./lock.js";
 import { backoffMs } from "./outbox.js";
 import { pluginHub, runPlugin } from "./plugin.js";
 import type { Start } from "./start.js";
-import { FAILURES_BEFORE_NOTICE, takeUp, tellTrouble } from "./trouble.js";
+import { FAILURES_BEFORE_NOTICE, recover, takeUp, tellTrouble } from "./trouble.js";
 
 /** However busy the hub is, a channel looks at the cards no more often than this. */
 const LOOK_MS = 100;
@@ -74,6 +74,10 @@ export async function runChannels({ hub, journal, config, env, url, log, signal:
           await tellTrouble(post, channel.id, trouble, error.message);
           isTold = true;
         } else if (failures === 1) log(`The channel ${channel.id} ${trouble}, and will try again: ${error?.message}.`);
+        if (!error && isTold && !(await channelRow(journal.database, channel.id)).stopped) {
+          await recover(journal.database, channel.id).then(post.poke);
+          isTold = false;
+        }
       } catch (unwritten) {
         log(`The channel ${channel.id} cannot use the journal: ${faultIn(channel, unwritten).message}.`);
       }
@@ -96,10 +100,7 @@ export async function runChannels({ hub, journal, config, env, url, log, signal:
 
   function runOwn(channel: Of<"plugin">) {
     const forPlugin = pluginHub(post, channel, watcher());
-    const running = keep(channel, "has ended", async () => {
-      await runPlugin(channel, forPlugin, post);
-      throw new Error("its function returned");
-    });
+    const running = keep(channel, "has ended", () => runPlugin(channel, forPlugin, post));
     // A plugin that ignores the signal must not keep the hub from ending.
     const ended = new Promise((resolve) => signal.addEventListener("abort", resolve));
     return (signal.aborted ? running : ended).then(() => within(1_000, running));

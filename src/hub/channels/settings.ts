@@ -90,7 +90,7 @@ export class Settings {
   }
 }
 
-export const misconfigured = (problem: string) => new ChannelError("lasting", `in config.json, ${problem}`);
+export const misconfigured = (problem: string) => new ChannelError("lasting", `In config.json, ${problem}`);
 
 export const mapStrings = (value: unknown, change: (text: string) => string): unknown =>
   JSON.parse(JSON.stringify(value), (_, item) => (typeof item === "string" ? change(item) : item));
