@@ -1,20 +1,20 @@
 /** Forgetting old runs. */
-import { existsSync, readFileSync, rmSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Ending } from "../core/events.js";
 import { listSome } from "../core/format.js";
+import { forget } from "../engine/forget.js";
 import { badInput } from "../host/errors.js";
 import { orElse } from "../host/files.js";
 import { runDir } from "../host/home.js";
 import type { Journal } from "../journal/journal.js";
 import { asOwner, isAlive, takeLease } from "../journal/lease.js";
 import { loadRun } from "../journal/log.js";
-import { notesPath } from "../workspace/notes.js";
 import { findCheckout, type Repository } from "../workspace/repository.js";
 import { topRunOf } from "./lookup.js";
 import { type PlaceOptions, personsPlace } from "./options.js";
 import { unfinishedIn } from "./overview.js";
-import { inFamily, topRunsOf, withCheckout } from "./scope.js";
+import { topRunsOf, withCheckout } from "./scope.js";
 import type { RunRow } from "./status.js";
 import { closeUndriven } from "./steer.js";
 import { worktrees } from "./worktrees.js";
@@ -137,17 +137,4 @@ async function checkpointsIn({ git }: Repository, since: number) {
     refs: new Set((await git.text(["for-each-ref", "--format=%(refname)", CHECKPOINTS])).split("\n")),
     holdsOnlyCopy: async (ref: string) => !(await blobsIn(ref, "--not", ...EVERY_BRANCH)).isSubsetOf(committed),
   };
-}
-
-/** Files first: if this is cut off, the rows are still there for the next clean to find. */
-export async function forget({ database, home }: Journal, { id, root }: RunRow): Promise<void> {
-  for (const member of await database.selectFrom("runs").select("id").where(inFamily("id", id)).execute()) {
-    for (const dir of [runDir(home, member.id), notesPath(root, member.id)])
-      rmSync(dir, { recursive: true, force: true });
-  }
-  await database.transaction().execute(async (transaction) => {
-    for (const table of ["events", "snapshots", "rounds", "cards"] as const)
-      await transaction.deleteFrom(table).where(inFamily("run_id", id)).execute();
-    await transaction.deleteFrom("runs").where(inFamily("id", id)).execute();
-  });
 }

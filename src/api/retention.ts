@@ -1,19 +1,10 @@
 /** Forgetting the bulk of the hub's old jobs. Events, jobs, cards and facts stay. */
-import { readdirSync, rmSync } from "node:fs";
-import { join } from "node:path";
-import { setImmediate } from "node:timers/promises";
 import { badInput } from "../host/errors.js";
-import { orElse } from "../host/files.js";
-import { runDir } from "../host/home.js";
 import type { Journal } from "../journal/journal.js";
-import { loadRun } from "../journal/log.js";
-import { forget } from "./clean.js";
-import { inFamily } from "./scope.js";
 
 const DAY_MS = 86_400_000;
 const DEFAULT_DAYS = 14;
 const PAGE_SIZE = 500;
-const TRANSCRIPT = /^\d+\.(prompt|stdout|stderr)$/;
 
 /** Walks the log on from where it last stopped, so its cost follows what is new. */
 export async function pruneJobs(journal: Journal, env: NodeJS.ProcessEnv, signal?: AbortSignal, now = Date.now()) {
@@ -35,22 +26,20 @@ export async function pruneJobs(journal: Journal, env: NodeJS.ProcessEnv, signal
       for (const runId of new Set(history.flatMap(({ data }) => JSON.parse(data).runId ?? [])))
         await pruneRun(journal, runId, before);
       // The journal never yields by itself, and the hub has requests to answer.
-      await setImmediate();
+      await new Promise(setImmediate);
     }
     await database.updateTable("totals").set({ value: last.seq }).where("name", "=", "pruned_facts").execute();
-    await setImmediate();
+    await new Promise(setImmediate);
   }
 }
 
 /** A run with checkpoints may hold the only copy of some work, so it loses no more than its transcripts. */
 async function pruneRun(journal: Journal, runId: string, before: number): Promise<void> {
-  const { database, home } = journal;
-  const family = await database.selectFrom("runs").selectAll().where(inFamily("id", runId)).execute();
-  const run = family.find(({ id }) => id === runId);
+  const run = await journal.database.selectFrom("runs").selectAll().where("id", "=", runId).executeTakeFirst();
   if (!run || run.outcome === "waiting" || (run.ended_at ?? Infinity) > before) return;
-  const { plain } = (await loadRun(database, runId)).state.spec.job ?? {};
-  if (plain && !plain.isWatched) return forget(journal, run);
-  for (const dir of family.map(({ id }) => runDir(home, id))) {
-    for (const name of orElse([], () => readdirSync(dir))) if (TRANSCRIPT.test(name)) rmSync(join(dir, name));
-  }
+  // An idle hub loads none of the engine.
+  const { loadRun } = await import("../journal/log.js");
+  const { forget, forgetTranscripts } = await import("../engine/forget.js");
+  const { plain } = (await loadRun(journal.database, runId)).state.spec.job ?? {};
+  await (plain && !plain.isWatched ? forget(journal, run) : forgetTranscripts(journal, runId));
 }

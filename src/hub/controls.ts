@@ -2,8 +2,8 @@
 import { readIncoming } from "../core/incoming.js";
 import { badInput } from "../host/errors.js";
 import { latestSeq } from "../journal/facts.js";
-import { atomically } from "../journal/log.js";
 import type { Database } from "../journal/schema.js";
+import { atomically } from "../journal/transaction.js";
 import { iso } from "./card.js";
 import { nextFiring } from "./cron.js";
 import { endJob, isStopping, STOPPED, STOPPING } from "./endings.js";

@@ -2,8 +2,8 @@
 import type { Selectable } from "kysely";
 import { factRow } from "../journal/facts.js";
 import type { Depth, JobRow } from "../journal/hub-tables.js";
-import { atomically } from "../journal/log.js";
 import type { Database, Tables } from "../journal/schema.js";
+import { atomically } from "../journal/transaction.js";
 import type { Incoming } from "./job.js";
 import { isTrusted, rulesFor } from "./matching.js";
 import { alert } from "./notices.js";

@@ -6,6 +6,9 @@ import { brokenEnvironment } from "../host/errors.js";
 import type { Lease } from "./lease.js";
 import { project } from "./projections.js";
 import type { Database, Tables } from "./schema.js";
+import { atomically } from "./transaction.js";
+
+export { atomically };
 
 const SNAPSHOT_EVERY = 100;
 const PAGE_SIZE = 1_000;
@@ -69,10 +72,6 @@ export async function catchUp(database: Database, view: View): Promise<View> {
   const fresh = await Array.fromAsync(readEvents(database, view.runId, view.seq));
   return { ...view, seq: view.seq + fresh.length, state: fresh.reduce(fold, view.state), fresh };
 }
-
-/** In one transaction: the caller's, if it has begun one. */
-export const atomically = <T>(database: Database, work: (transaction: Database) => Promise<T>): Promise<T> =>
-  database.isTransaction ? work(database) : database.transaction().execute(work);
 
 /** Records a new run, already leased to its first driver. */
 export function createRun(database: Database, fact: Fact & { type: "run.started" }, lease: Lease): Promise<View> {

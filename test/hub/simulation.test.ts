@@ -3,6 +3,7 @@ import { expect, test } from "vitest";
 import { resolveCard } from "../../src/hub/cards.js";
 import { cancelJob, pauseRule, replayRule, resumeRule, runRule } from "../../src/hub/controls.js";
 import { settle } from "../../src/hub/settle.js";
+import { picker } from "../support/random.js";
 import { createWorld, DAY, failure, HOUR, MINUTE, resultOf, SECOND } from "./world.js";
 
 const WORLDS = Number(process.env.WORLDS ?? 12);
@@ -59,12 +60,9 @@ const VIOLATIONS = {
 };
 
 test.for(Array.from({ length: WORLDS }, (_, at) => 24_301 + at))("seed %i", async (seed) => {
-  let state = seed;
-  const below = (count: number) => {
-    state = (Math.imul(state, 1_664_525) + 1_013_904_223) >>> 0;
-    return Math.floor((state / 2 ** 32) * count);
-  };
-  const pick = <T>(items: T[]) => items[below(items.length)];
+  const among = picker(seed);
+  const pick = <T>(items: T[]) => among(...items);
+  const below = (count: number) => among(...Array(count).keys());
   const some = <T>(make: () => T) => (below(3) === 0 ? [make()] : []);
   const world = await createWorld(RULES, { budget: { day: 10 } }, CAPACITY);
   const event = () => ({

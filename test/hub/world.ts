@@ -9,9 +9,9 @@ import { ingest } from "../../src/hub/ingest.js";
 import type { Job, JobResult } from "../../src/hub/job.js";
 import { parseRules } from "../../src/hub/rules-file.js";
 import { recover, settle, started } from "../../src/hub/settle.js";
-import { atomically } from "../../src/journal/log.js";
 import { migrate } from "../../src/journal/migrations.js";
 import { connectSqlite } from "../../src/journal/sqlite.js";
+import { atomically } from "../../src/journal/transaction.js";
 
 export const [SECOND, MINUTE, HOUR, DAY] = [1_000, 60_000, 3_600_000, 86_400_000];
 export const START = Date.parse("2027-03-01T07:00:30Z");

@@ -1,0 +1,39 @@
+/** Removing what a run that has ended leaves behind. */
+import { readdirSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { orElse } from "../host/files.js";
+import { runDir } from "../host/home.js";
+import type { Journal } from "../journal/journal.js";
+import type { Database } from "../journal/schema.js";
+import { notesPath } from "../workspace/notes.js";
+
+const TRANSCRIPT = /^\d+\.(prompt|stdout|stderr)$/;
+
+async function familyOf(database: Database, id: string): Promise<string[]> {
+  const family = [id];
+  for (const parent of family) {
+    const children = await database.selectFrom("runs").select("id").where("parent_id", "=", parent).execute();
+    family.push(...children.map((child) => child.id));
+  }
+  return family;
+}
+
+/** Files first: if this is cut off, the rows are still there for the next clean to find. */
+export async function forget({ database, home }: Journal, run: { id: string; root: string }): Promise<void> {
+  const family = await familyOf(database, run.id);
+  for (const dir of family.flatMap((id) => [runDir(home, id), notesPath(run.root, id)]))
+    rmSync(dir, { recursive: true, force: true });
+  await database.transaction().execute(async (transaction) => {
+    for (const id of family) {
+      for (const table of ["events", "snapshots", "rounds", "cards"] as const)
+        await transaction.deleteFrom(table).where("run_id", "=", id).execute();
+      await transaction.deleteFrom("runs").where("id", "=", id).execute();
+    }
+  });
+}
+
+export async function forgetTranscripts({ database, home }: Journal, runId: string): Promise<void> {
+  for (const dir of (await familyOf(database, runId)).map((id) => runDir(home, id))) {
+    for (const name of orElse([], () => readdirSync(dir))) if (TRANSCRIPT.test(name)) rmSync(join(dir, name));
+  }
+}
