@@ -12,6 +12,8 @@ const OPTIONS = ["Approve", "Decline"];
 const APPROVE = 0;
 /** As many as a card has room to show. */
 const MOST_SHOWN = 5;
+/** For one line of each of them together. */
+const LINE_CHARS = 780;
 
 /** Seals the job, so that the events on the card are all that an approval releases. */
 export async function holdForApproval(step: Step, job: JobRow, rule: Rule): Promise<void> {
@@ -22,7 +24,7 @@ export async function holdForApproval(step: Step, job: JobRow, rule: Rule): Prom
   const { card } = await raise(step, {
     ...{ kind: "ask", origin: "approval", key: `job:${job.id}`, rule: job.rule, lane: job.lane, job: job.id },
     title: title ?? oneLine(`Run ${rule.name} for ${plural(shown.length, "event")}?`, 200),
-    text: shown.map((event) => describe(contextEvent(rules, event))).join("\n\n"),
+    text: shown.map((event) => describe(contextEvent(rules, event), LINE_CHARS / shown.length)).join("\n\n"),
     options: OPTIONS,
     ...timing(deadlineMs === null ? null : now + deadlineMs, remindMs, now),
   });
@@ -35,9 +37,12 @@ export async function holdForApproval(step: Step, job: JobRow, rule: Rule): Prom
 }
 
 /** Each field keeps to its own line, so that no event can pass for two. */
-function describe({ sourceName, type, subject, summary, detail, link, fields = {} }: ContextEvent): string {
+function describe(
+  { sourceName, type, subject, summary, detail, link, fields = {} }: ContextEvent,
+  width: number,
+): string {
   const facts = Object.entries(fields).map(([name, value]) => `${name}: ${value}`);
-  const lines = [summary, detail, facts.join(", "), link].filter(Boolean).map((text) => `  ${oneLine(text, 160)}`);
+  const lines = [summary, detail, facts.join(", "), link].filter(Boolean).map((text) => `  ${oneLine(text, width)}`);
   return [oneLine(`${sourceName}: ${type} ${subject}`, 140), ...lines].join("\n");
 }
 

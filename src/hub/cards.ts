@@ -137,6 +137,7 @@ async function wakeThread(at: Moment, card: CardRow, type: string, unattended: D
 /** For an open card whose deadline or reminder has come. */
 export async function tendCard(at: Moment, card: CardRow): Promise<void> {
   const { deadline, remind_ms, default_choice } = card;
+  if (card.origin === "alert") return closeCard(at, card, "It no longer applies.");
   if (deadline === null || deadline > at.now)
     return changeCard(at.database, at.now, card, "card.reminded", timing(deadline, remind_ms, at.now));
   const asker = await jobById(at.database, card.job);

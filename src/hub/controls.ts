@@ -82,7 +82,7 @@ async function requireRunning({ database, now }: Moment, name: string): Promise<
 
 type ManualRun = { subject?: string; reason?: string };
 
-/** Also cuts short any wait for a retry in that thread. `run` is the job's number. */
+/** Also cuts short any wait for a retry in that thread, or for its agent. `run` is the job's number. */
 export const runRule = (database: Database, rules: Rules, name: string, how: ManualRun = {}, now = Date.now()) =>
   onRule(database, rules, name, now, async (at, rule) => {
     await requireRunning(at, name);
@@ -97,6 +97,7 @@ export const runRule = (database: Database, rules: Rules, name: string, how: Man
       .set({ due_at: now })
       .where("id", "in", delayed.clearSelect().select("id"))
       .execute();
+    await at.database.updateTable("agent_states").set({ held_until: null }).where("agent", "=", rule.to).execute();
     return { changed: true, rule: name, event, run: job };
   });
 

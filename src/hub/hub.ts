@@ -1,7 +1,8 @@
 /** The running dispatcher. Every decision is a step over the journal; this file only says when to take one. */
 import { statSync } from "node:fs";
 import { oneLine } from "../core/format.js";
-import { pause } from "../host/clock.js";
+import { NO_RECEIPT } from "../core/job.js";
+import { pause, sleepUntil } from "../host/clock.js";
 import { explain } from "../host/errors.js";
 import { orElse } from "../host/files.js";
 import type { Journal } from "../journal/journal.js";
@@ -12,7 +13,7 @@ import { advance, nextDueAt } from "./clockwork.js";
 import { readHubConfig, rulesPath } from "./config.js";
 import { isStopping } from "./endings.js";
 import { type Arrival, type Ingested, route } from "./ingest.js";
-import type { Incoming, Job, RunJob } from "./job.js";
+import type { Incoming, Job, JobResult, RunJob } from "./job.js";
 import { alert } from "./notices.js";
 import { lockHub } from "./presence.js";
 import type { Rules } from "./rules.js";
@@ -26,6 +27,7 @@ const LOOK_EVERY_MS = 50;
 const RULES_EVERY_MS = 250;
 const PRUNE_EVERY_MS = 3_600_000;
 const AFTER_ERROR_MS = 1_000;
+const AFTER_BUSY_MS = 15_000;
 
 export type HubOptions = {
   journal: Journal;
@@ -66,6 +68,12 @@ export async function startHub(options: HubOptions): Promise<Hub> {
     throw error;
   }
 }
+
+/** The runner itself could not be loaded, as in the middle of an upgrade. The job must not keep its slot. */
+const unreachable = (error: unknown): JobResult => ({
+  ...{ outcome: "failed", failure: "passing", retryAt: null, text: explain(error).message, receipt: NO_RECEIPT },
+  ...{ runId: null, ending: null, usage: null, costIsEstimate: false, session: null, branch: null },
+});
 
 class Dispatcher implements Hub {
   rules!: Rules;
@@ -188,7 +196,9 @@ class Dispatcher implements Hub {
     const now = this.#now();
     await this.#commit(advance, () => true);
     for (const job of await claimedJobs(journal.database)) if (isStopping(job)) this.#atWork.get(job.id)?.abort();
-    for (const [runId, seq] of await dueRuns(journal, now)) {
+    const due = await dueRuns(journal, now);
+    for (const [runId, mark] of this.#woken) if (mark !== "driving" && !due.has(runId)) this.#woken.delete(runId);
+    for (const [runId, seq] of due) {
       const earlier = this.#woken.get(runId);
       if (earlier !== "driving" && earlier !== seq && !signal.aborted) this.#track(this.#wake(runId, seq));
     }
@@ -235,7 +245,7 @@ class Dispatcher implements Hub {
     const name = `Round ${job.number} of ${job.rule.name}`;
     log(`${name} started${job.attempt > 1 ? `, attempt ${job.attempt}` : ""}.`);
     const onRun = (runId: string) => this.#commit((step) => started(step, job.number, runId));
-    const result = await runJob(job, { signal: stop.signal, onRun });
+    const result = await runJob(job, { signal: stop.signal, onRun }).catch(unreachable);
     this.#atWork.delete(job.number);
     const isCutOff = signal.aborted && result.outcome === "cancelled";
     // A result is not dropped for a full disk. If the hub stops first, the next one takes the job up again.
@@ -257,20 +267,22 @@ class Dispatcher implements Hub {
 
   async #wake(runId: string, seq: number) {
     const { wakeRun, signal, log } = this.#options;
+    let isBusy = false;
     this.#woken.set(runId, "driving");
     log(`Going on with run ${runId}.`);
     try {
       await wakeRun(runId, signal);
     } catch (error) {
       const { code, message, next } = explain(error);
-      // Someone else got there first.
-      if (code === "run_busy") return;
+      isBusy = code === "run_busy" || code === "checkout_busy";
+      if (isBusy) return await sleepUntil(Date.now() + AFTER_BUSY_MS, signal);
       const text = `${message} ${next}\n\n\`autoloop resume ${runId}\` goes on with it.`;
       await this.#commit((step) =>
         alert(step, { key: `run:${runId}`, title: `Run ${runId} could not be woken`, text }),
       );
     } finally {
-      this.#woken.set(runId, seq);
+      if (isBusy) this.#woken.delete(runId);
+      else this.#woken.set(runId, seq);
       this.poke();
     }
   }

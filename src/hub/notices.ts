@@ -28,7 +28,15 @@ export async function raise(at: Moment, content: Omit<CardContent, "run_id">, on
   return { card: await insertCard(at.database, at.now, { ...content, run_id: "" }), duplicate: false };
 }
 
-type Alert = { key: string; title: string; text: string; rule?: string | null; job?: number | null; once?: boolean };
+type Alert = {
+  key: string;
+  title: string;
+  text: string;
+  rule?: string | null;
+  job?: number | null /** When it closes by itself. */;
+  due_at?: number;
+  once?: boolean;
+};
 
 /** The hub's own notice. No agent sees it, or can resolve it. */
 export const alert = (at: Moment, { once, ...content }: Alert) =>

@@ -11,7 +11,7 @@ import { alert, clearAlert } from "./notices.js";
 import { jobCap, MINUTE_MS, MOST_CRASHES, MOST_SCHEDULE_FAILURES, retryPauseMs } from "./policy.js";
 import { applyNotices, applyReceipt, setTimer } from "./receipts.js";
 import type { Rule } from "./rules.js";
-import { book, bookCutOff, spentBy, withUsage } from "./spending.js";
+import { book, bookCutOff, runOf, spentBy, withUsage } from "./spending.js";
 import { claimedJobs, jobById, type Moment, moveJob, note, ruleState, type Step, setRuleState } from "./threads.js";
 
 const FAILURES_BEFORE_NOTICE = 3;
@@ -37,7 +37,8 @@ export async function settle(step: Step, given: Job, result: JobResult): Promise
     const state = result.outcome === "nothing" ? "nothing" : "done";
     await endJob(step, job, { state, outcome: result.ending?.outcome ?? null, summary: text, error: null });
     await applyReceipt(step, job, given, result);
-    const wakeAt = result.outcome === "parked" ? result.wakeAt : null;
+    const wakeAt =
+      result.outcome === "parked" ? (result.wakeAt ?? (await runOf(step.database, job))?.wake_at ?? null) : null;
     await setTimer(step, job, { key: `run:${job.run_id}`, at: wakeAt, about: text }, job.run_id);
     if (state === "done") await book(step, job.rule, { done: 1 });
     await setRuleState(step.database, job.rule, { failures: 0 });

@@ -7,13 +7,16 @@ import { alert } from "./notices.js";
 import { allowance, isEmpty, jobCap, type Purse } from "./policy.js";
 import { type HubAgent, isScript, type Rule } from "./rules.js";
 import type { Step } from "./threads.js";
-import { localTime } from "./zones.js";
+import { localTime, offsetMs } from "./zones.js";
 
+const DAY_MS = 86_400_000;
 /** Past this many, a job's share of the day would be too small to be of use. */
 const MOST_SHARES = 4;
 
 /** As `YYYY-MM-DD`. */
 export const dayOf = (time: number, timezone: string) => localTime(timezone, time).slice(0, 10);
+
+const midnightAfter = ({ now, rules }: Step) => now + DAY_MS - ((now + offsetMs(rules.timezone, now)) % DAY_MS);
 
 export async function book({ database, rules, now }: Step, rule: string, sums: Partial<Record<SpendingSum, number>>) {
   const added = Object.entries(sums) as [SpendingSum, number][];
@@ -32,7 +35,7 @@ export const spentBy = ({ usage }: Pick<JobRow, "usage">): number => (usage && J
 
 export const runOf = async (database: Database, { run_id }: JobRow) =>
   run_id
-    ? database.selectFrom("runs").select(["cost_usd", "outcome"]).where("id", "=", run_id).executeTakeFirst()
+    ? database.selectFrom("runs").select(["cost_usd", "outcome", "wake_at"]).where("id", "=", run_id).executeTakeFirst()
     : undefined;
 
 /** Books what a job's run spent before the hub died, so that the caps hold while the run goes on. */
@@ -84,7 +87,14 @@ export async function budgetFor(step: Step, asking: Asking): Promise<number | nu
       const [limit, key] = isFull ? [plural(dayJobs, "round"), "jobsPerDay"] : [dollars(cap), "day"];
       const title = `${name ?? "The hub"} has reached its budget of ${limit} a day`;
       const text = `Its work waits until tomorrow, and nothing is lost. To go on now, raise budget.${key} in rules.json.`;
-      await alert(step, { key: `budget:${day}:${limit}`, rule: name, title, text, once: true });
+      await alert(step, {
+        key: `budget:${day}:${limit}`,
+        rule: name,
+        title,
+        text,
+        due_at: midnightAfter(step),
+        once: true,
+      });
       return "wait";
     }
     if (cap < Infinity) purses.push(purse);

@@ -109,12 +109,20 @@ async function projectCards(database: Database, event: RunEvent, before: RunStat
       await changeCard(database, at, card, "card.answered", { state: "decided", answer: event.answer, decided_at: at });
     }
   } else if (event.type === "run.ended") {
-    for (const card of await cards.execute()) {
-      if (card.state !== "decided") continue;
+    const answered = (await cards.execute()).filter((card) => card.state === "decided");
+    // The last answer came while the run was parking, too late for it to see and too early to wake it.
+    if (event.ending.stopReason === "question" && isAnswered(state) && answered[0]) {
+      await database.updateTable("runs").set({ wake_at: at }).where("id", "=", run_id).execute();
+    }
+    for (const card of answered) {
       await changeCard(database, at, card, "card.done", { state: "done", result: event.ending.detail, closed_at: at });
     }
   }
 }
+
+/** A parent may also park on its children's questions, which are not among its own. */
+const isAnswered = (state: RunState) =>
+  state.questions.length === 0 && state.spec.workflow.kind === "loop" && !state.batch && !lineageOf(state.spec);
 
 function labelOf(spec: RunSpec): string {
   const { workflow, item, part } = spec;

@@ -271,6 +271,13 @@ describe("the owner", () => {
     expect((await world.pass())[0].context.events[1]).toMatchObject({ type: "run.manual", detail: "Now." });
   });
 
+  test("a manual run tries an agent again whose login was lost", async () => {
+    const world = await createWorld();
+    expect(await world.end(await world.start(), failure("login"))).toEqual([]);
+    await runRule(world.database, world.rules, "work", {}, world.now);
+    expect(await world.pass()).toMatchObject([{ number: 1, attempt: 2 }]);
+  });
+
   test("queued jobs take a changed rule, and are cancelled with a removed one", async () => {
     const world = await createWorld([{}, { name: "old" }]);
     for (const type of ["work", "old"]) await world.send(type);
@@ -446,7 +453,7 @@ describe("budgets", () => {
       3,
       ["work has reached its budget of 3 rounds a day"],
     ]);
-    expect(await world.pass(DAY)).toHaveLength(2);
+    expect([(await world.pass(DAY)).length, await world.open()]).toEqual([2, []]);
   });
 });
 

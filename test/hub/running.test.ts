@@ -11,6 +11,7 @@ import { ingest } from "../../src/hub/ingest.js";
 import { readRules } from "../../src/hub/rules-file.js";
 import { storedRules } from "../../src/hub/stored-rules.js";
 import { withJournal } from "../../src/journal/journal.js";
+import { append, loadRun } from "../../src/journal/log.js";
 import { rulesOf, up, writeHome } from "../support/hub.js";
 import { FIX, isRunning, receipt, test, until } from "../support/project.js";
 import { DAY } from "./world.js";
@@ -160,6 +161,23 @@ test("F57: a job's run and a foreground run both wait across a restart, and each
   expect(await journal.rows("select distinct state, answered_by from cards")).toEqual([
     { state: "done", answered_by: "phone" },
   ]);
+});
+
+test("an answer that comes while a run is parking is not lost", async ({ create }) => {
+  const project = create({ builder: [ASK, FIX] });
+  const journal = journalOf(project);
+  writeHome(project, "rules.json", rulesOf(project));
+  const { runId } = await project.run("--review", "off");
+  // The same two events as in the race, in its order.
+  await journal.use(async (database) => {
+    const parked = await loadRun(database, runId);
+    const { spec, ending, changes } = parked.state;
+    const view = await append(database, parked, { type: "run.resumed", spec });
+    await answerCard(database, 1, { choice: 0, by: "phone" });
+    await append(database, view, { type: "run.ended", ending, changes });
+  });
+  await up(project);
+  await journal.shows("select 1 from runs where outcome = 'verified'");
 });
 
 test("the hub wakes a foreground run whose timer is due and whose process has gone", async ({ create }) => {
