@@ -4,9 +4,11 @@ import { once } from "node:events";
 import { readFileSync, renameSync, writeFileSync } from "node:fs";
 import { createServer, type RequestListener } from "node:http";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { expect } from "vitest";
 import { withGitHub } from "../presets/github.js";
-import { statusWhen, up, writeHome } from "../support/hub.js";
+import { up, writeHome } from "../support/hub.js";
+import { until } from "../support/project.js";
 
 /** A schedule that does not fire during a test, so that each poll is one that the test asked for. */
 export const NOT_NOW = `cron=0 0 1 ${((new Date().getMonth() + 6) % 12) + 1} *`;
@@ -17,15 +19,16 @@ export const add = (project, name: string, ...settings: string[]) =>
 export async function installed(project, name: string, ...settings: string[]) {
   expect(await add(project, name, ...settings)).toMatchObject({ code: 0 });
   const hub = await up(project);
-  /** Waits until no round can go on by itself. One that has failed, or awaits approval, stays queued. */
+  const headers = { authorization: `Bearer ${new URL(hub.link).searchParams.get("token")}` };
+  const state = async () => (await fetch(`${hub.url}/v1/state`, { headers })).json();
+  /** Waits until each round that is left awaits an approval or a later retry. */
   const settled = () =>
-    statusWhen(
-      project,
-      ({ totals, cards, runs }) =>
-        totals.running === 0 &&
-        runs.filter(({ state, error }) => state === "queued" && !error).length <=
-          cards.filter(({ options }) => options.includes("Approve")).length,
-    );
+    until(async () => {
+      const seen = await state();
+      const isQuiet = seen.active.every(({ state, dueAt }) => state === "queued" && (!dueAt || dueAt > seen.now));
+      if (!isQuiet) await sleep(100);
+      return isQuiet && (await state()).seq === seen.seq && seen;
+    }, "the hub to settle");
   const after = async (...args: string[]) => {
     expect(await project.cli(...args)).toMatchObject({ code: 0 });
     return settled();

@@ -10,36 +10,32 @@ import { GitHub } from "./github.js";
 import { type Call, fitted, type Said, type Script, shell } from "./script.js";
 import { type Fix, verifiedFix } from "./verified-fix.js";
 
-/** The same words are shown on the card and then sent, so they must fit on it. */
+/** The same words are shown to the owner and then sent, so they must fit on a card. */
 const wordsOf = ({ message }: Fix) => clip(message, 2_000);
 
 const proofOf = ({ check, proof, review, changed }: Fix) =>
   bullets([
     proof && oneLine(proofWords(proof), 300),
     check && `\`${oneLine(check.command, 100)}\` ${checkWords(check)}`,
-    review?.approved && "A second agent has reviewed it",
     oneLine(changed, 400),
+    review?.approved && "A second agent has reviewed it",
   ]);
 
 const ticketOf = ({ runId, commit }: Fix) => `fix:${runId}:${commit}`;
 
-/** Makes the event that an approval card shows, for each verified run of the job. */
+/** Makes the event to be approved, for each verified run. Its card shows only the start of `detail`, so a notice has it all. */
 const offering =
   (describe: (fix: Fix, call: Call) => Promise<{ summary: string; detail: string }>): Script =>
   async (call) => {
-    const events: Said["events"] = [];
+    const [events, notice]: [Said["events"], Said["notice"]] = [[], []];
     for (const { fields, subject } of call.context.events.filter(({ type }) => type === "fix.verified")) {
       const fix = await verifiedFix(call, String(fields?.run), subject);
       const { summary, detail } = await describe(fix, call);
-      events.push({
-        id: ticketOf(fix),
-        type: "fix.ready",
-        subject,
-        summary: oneLine(summary, 200),
-        detail: fitted(detail),
-      });
+      events.push({ id: ticketOf(fix), type: "fix.ready", subject, summary, detail: fitted(detail) });
+      notice.push({ title: `A verified fix for ${subject || fix.runId}`, text: fitted(detail), fyi: true });
     }
-    return { line: events.length > 0 ? "A verified fix awaits approval." : "NOTHING: no fix was verified.", events };
+    if (events.length === 0) return { line: "NOTHING: no fix was verified." };
+    return { line: "A verified fix awaits approval.", events, notice };
   };
 
 /** An event only points at a run. What is sent comes from the journal, and must be what the card was for. */
@@ -66,12 +62,12 @@ export const offerFix = offering(async (fix, { place }) => {
     await git.text(["rev-list", "--count", `${await fetchBase(git, place, target)}..${fix.start}`]),
   );
   return {
-    summary: subjectOf(fix.message),
+    summary: `${subjectOf(fix.message)} (autoloop diff ${fix.runId})`,
     detail: paragraphs([
-      wordsOf(fix).split("\n").slice(1).join("\n").trim(),
-      proofOf(fix),
       unpushed > 0 && `It would also publish ${plural(unpushed, "commit")} of yours that ${remote}/${base} lacks.`,
-      `Approving pushes ${shortId(fix.commit)} to ${remote}, and opens a pull request into ${base}. To read it first: autoloop diff ${fix.runId}`,
+      proofOf(fix),
+      wordsOf(fix),
+      `Approving pushes ${shortId(fix.commit)} to ${remote}, and opens a pull request into ${base}.`,
     ]),
   };
 });
@@ -96,7 +92,7 @@ export const propose: Script = async (call) => {
 };
 
 export const offerReply = offering(async (fix) => ({
-  summary: "A fix is verified, and its reply is drafted",
+  summary: `The whole reply is in the notice before this card (autoloop diff ${fix.runId})`,
   detail: paragraphs([
     `The reply:\n${wordsOf(fix)}`,
     proofOf(fix),
