@@ -13,13 +13,13 @@ const run = (head_sha: string, more: object = {}) => ({
 });
 
 /** Pull request 1, from `feature`, whose CI has passed. */
-function labelled(create, { settings = null, pull = {}, approved = true } = {}) {
+function labelled(create, { settings = null, pull = {}, approved = true, agent = {} } = {}) {
   const files = {
     ...BUGGY,
     "REVIEW.md": "Mind the tone.",
     ...(settings && { "ops/delivery.json": JSON.stringify(settings) }),
   };
-  const project = create({ files, reviewer: [verdict(approved)] });
+  const project = create({ files, reviewer: [verdict(approved)], ...agent });
   const github = onGitHub(project, [
     issue(1, { pull_request: {}, branch: "feature", labels: [label("deliver")], ...pull }),
   ]);
@@ -73,7 +73,7 @@ test("a labelled pull request is reviewed, merged after CI, released, and found 
 });
 
 test("Agent Autoloop's `use: delivery` delivers with the default agent", async ({ create }) => {
-  const { project, pull } = labelled(create);
+  const { project, pull } = labelled(create, { agent: { as: "claude", reviewer: [`say '{\\"approved\\":true}'`] } });
   const agents = { delivery: { name: "Delivery", worker: "mac-mini", use: "delivery", command: ["acme/adder"] } };
   const rule = {
     name: "deliver",
@@ -81,10 +81,11 @@ test("Agent Autoloop's `use: delivery` delivers with the default agent", async (
     to: "delivery",
     cwd: project.dir,
   };
-  await up(project, { rules: { agents, rules: [{ ...rule, prompt: "Deliver." }] }, config: { agent: project.agent } });
+  await up(project, { rules: { agents, rules: [{ ...rule, prompt: "Deliver." }] } });
   await project.cli("emit", "pull_request.labeled", "--subject", SUBJECT);
   await statusWhen(project, ({ totals }) => totals.done === 1);
   expect(pull().merged).toBe(true);
+  console.log(project.labFile("reviewer.1.args"));
 });
 
 test("a commit pushed just before the merge is not merged until it is reviewed too", async ({ create }) => {

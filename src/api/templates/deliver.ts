@@ -11,7 +11,7 @@ import { visit } from "./watch.js";
 const [DELIVER, REVIEW_ONLY, ATTENDED, ASK] = ["deliver", "deliver-review", "deliver-attended", "ask-owner"];
 
 /** Minutes before each next look. After the last, the pull request is handed back. */
-const PAUSES = Array.from({ length: 40 }, (_, look) => (look < 20 ? 1 : 5));
+const PAUSES: number[] = Array.from({ length: 40 }, (_, look) => (look < 20 ? 1 : 5));
 /** GitHub's comparison lists no more files than this. */
 const MOST_FILES = 300;
 
