@@ -85,7 +85,7 @@ test("Agent Autoloop's `use: delivery` delivers with the default agent", async (
   await project.cli("emit", "pull_request.labeled", "--subject", SUBJECT);
   await statusWhen(project, ({ totals }) => totals.done === 1);
   expect(pull().merged).toBe(true);
-  console.log(project.labFile("reviewer.1.args"));
+  expect(project.labFile("reviewer.1.args")).toContain("--tools Read,Grep,Glob ");
 });
 
 test("a commit pushed just before the merge is not merged until it is reviewed too", async ({ create }) => {
