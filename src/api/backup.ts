@@ -33,7 +33,7 @@ import { type PlaceOptions, personsPlace } from "./options.js";
 
 const JOURNAL = "journal.db";
 const LOG = `${JOURNAL}-wal`;
-const IN_HOME = [JOURNAL, "link.key", "models.yaml"];
+const IN_HOME = [JOURNAL, "token", "link.key", "models.yaml"];
 const IN_HUB_FOLDER = ["config.json", "secrets.env"];
 const MANIFEST = "backup.json";
 const LAYOUT = 1;

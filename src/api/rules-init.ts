@@ -1,5 +1,4 @@
 /** A first config.json and rules.json. */
-import { randomBytes } from "node:crypto";
 import { chmodSync, existsSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { badInput, brokenEnvironment } from "../host/errors.js";
@@ -10,6 +9,7 @@ import { findProgram } from "../host/path.js";
 import { didYouMean } from "../host/suggest.js";
 import { DEFAULT_PORT, readHubConfig, rulesPath } from "../hub/config.js";
 import { LOCAL, SHORT_AGENTS } from "../hub/rules-relations.js";
+import { newSecret } from "../hub/secrets.js";
 import { rememberedAgent } from "../workflows/remembered.js";
 import { type PlaceOptions, personsPlace } from "./options.js";
 
@@ -67,12 +67,11 @@ export async function initRules(options: InitRulesOptions = {}) {
   const needsConfig = Object.keys(settings).every((name) => name === "agent");
 
   if (needsConfig) {
-    const key = () => randomBytes(32).toString("base64url");
     privateDir(folder);
     writeFileSync(config, "", { flag: "a" });
     chmodSync(config, 0o600);
     const hub = { url: `http://127.0.0.1:${port}`, hub: { listen: `127.0.0.1:${port}` }, worker: { capacity: 2 } };
-    const keys = { source: { name: LOCAL, key: key() }, owner: key() };
+    const keys = { source: { name: LOCAL, key: newSecret() }, owner: newSecret() };
     replaceFile(config, json({ ...settings, ...hub, channels: { desktop: {} }, ...keys }));
   }
   if (agent) {

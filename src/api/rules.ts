@@ -3,7 +3,7 @@ import { statSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { adapters } from "../agents/table.js";
 import { explain } from "../host/errors.js";
-import { orElse } from "../host/files.js";
+import { orElse, readEditedOrEmpty } from "../host/files.js";
 import { findProgram } from "../host/path.js";
 import { didYouMean } from "../host/suggest.js";
 import { type HubConfig, readHubConfig, rulesPath } from "../hub/config.js";
@@ -11,11 +11,11 @@ import { nextFiring } from "../hub/cron.js";
 import { OWN_FIELDS } from "../hub/matching.js";
 import type { HubAgent, Rule, Rules, Trigger } from "../hub/rules.js";
 import { BrokenRules, readRules } from "../hub/rules-file.js";
-import type { Fault } from "../hub/rules-places.js";
+import { type Fault, repeatedFields } from "../hub/rules-places.js";
 import { quoted } from "../hub/rules-shape.js";
 import { chainNamed, readChains } from "../workflows/chains-file.js";
 import { checkoutTop } from "../workflows/loopy-folder.js";
-import { isFile, namesIn, requirePreset } from "../workflows/preset/find.js";
+import { isFile, requirePreset } from "../workflows/preset/find.js";
 import type { PlaceOptions } from "./options.js";
 
 /** `file` defaults to the hub's own. */
@@ -33,6 +33,7 @@ export async function checkRules(options: RulesOptions = {}): Promise<RulesCheck
     const config = readHubConfig(env);
     const all = [
       ...warnings,
+      ...repeatedFields(readEditedOrEmpty(file)),
       ...config.warnings,
       ...sourceWarnings(rules, config, env),
       ...Object.keys(rules.channels)
@@ -51,7 +52,7 @@ export async function checkRules(options: RulesOptions = {}): Promise<RulesCheck
 }
 
 const hasPlugin = ({ folder }: HubConfig, name: string, kind: string) =>
-  namesIn(join(folder, "plugins", name)).some((file) => file.startsWith(`${kind}.`));
+  isFile(join(folder, "plugins", name, `${kind}.ts`));
 
 function sourceWarnings({ sources }: Rules, config: HubConfig, env: NodeJS.ProcessEnv): string[] {
   return Object.entries(sources).flatMap(([id, { adapter, trusted }]) => {

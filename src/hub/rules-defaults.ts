@@ -1,6 +1,7 @@
 /** Spells out a sound file's short forms, and fills in its defaults. */
 import { join } from "node:path";
 import * as v from "valibot";
+import { DEFAULT_LIMITS } from "../core/spec.js";
 import { duration } from "../workflows/values.js";
 import type { HubAgent, Rule, Rules, Source, Work } from "./rules.js";
 import { hasWork, LOCAL } from "./rules-relations.js";
@@ -8,7 +9,7 @@ import type { RulesFile } from "./rules-schema.js";
 import { systemZone } from "./zones.js";
 
 const MINUTE_MS = 60_000;
-const DEFAULT_CAPS = { job: 20, day: 50, jobsPerDay: 200 };
+const DEFAULT_CAPS = { job: DEFAULT_LIMITS.maxCostUsd, day: 50, jobsPerDay: 200 };
 const ASK_FIRST = [
   "delete data",
   "stop a service",

@@ -1,4 +1,4 @@
-/** Where in a JSON file a fault lies. Only a file with faults is parsed for this. */
+/** Where in a JSON file a fault lies. The hub parses only a file with faults for this. */
 import { parse, type ValueNode } from "@humanwhocodes/momoa";
 import { orElse } from "../host/files.js";
 import { type Path, quoted } from "./rules-shape.js";
@@ -36,6 +36,23 @@ export function placed(text: string, faults: { path: Path; message: string }[]):
       message,
     }))
     .sort((a, b) => a.line - b.line || a.column - b.column);
+}
+
+/** `JSON.parse` keeps only the last of them, which is easy to miss after merging two files by hand. */
+export function repeatedFields(text: string): string[] {
+  const within = (node: ValueNode, path: Path): string[] => {
+    if (node.type === "Array") return node.elements.flatMap(({ value }, at) => within(value, [...path, at]));
+    const seen = new Set<string>();
+    return (node.type === "Object" ? node.members : []).flatMap(({ name, value, loc }) => {
+      const key = name.type === "String" ? name.value : name.name;
+      const own = seen.has(key)
+        ? [`Line ${loc.start.line}: ${pathText([...path, key])} is given again, so the one before is lost.`]
+        : [];
+      seen.add(key);
+      return [...own, ...within(value, [...path, key])];
+    });
+  };
+  return orElse([], () => within(parse(text).body, []));
 }
 
 /** For text that `JSON.parse` refused. The text is never quoted, since config.json holds keys. */

@@ -54,6 +54,12 @@ test("check warns of what this machine lacks, and passes", async ({ create }) =>
   expect([code, json.warnings]).toEqual([0, expected.map((words) => expect.stringMatching(words))]);
 });
 
+test("check warns of a field given twice", async ({ create }) => {
+  const project = create(BARE);
+  writeHome(project, "rules.json", `{"rules": [${JSON.stringify(RULE)}],\n"rules": []}`);
+  expect((await project.json("check")).warnings).toEqual([expect.stringMatching(/Line 2: rules is given again/)]);
+});
+
 test("a broken config.json is named with its field, and never quoted", async ({ create }) => {
   const project = create(BARE);
   writeHome(project, "rules.json", { rules: [] });
