@@ -166,7 +166,7 @@ export async function restore(from: string, options: PlaceOptions & { yes?: bool
       );
     // Held to the end, so that no hub starts on half of it.
     lock = await lockHub(home);
-    if (namesIn(join(home, "owners")).some((owner) => isAlive(home, owner)))
+    if (namesIn(join(home, "owners")).some((owner) => !owner.endsWith("-journal") && isAlive(home, owner)))
       throw badInput("run_busy", "A run is at work.", "Let it finish, or stop it: `autoloop status` shows it.");
 
     // Never into Agent Autoloop's folder: with rules of its own, the home takes over.

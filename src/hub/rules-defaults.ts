@@ -1,7 +1,7 @@
 /** Spells out a sound file's short forms, and fills in its defaults. */
 import { join } from "node:path";
 import * as v from "valibot";
-import { DEFAULT_LIMITS } from "../core/spec.js";
+import { DEFAULT_LIMITS } from "../core/limits.js";
 import { duration } from "../workflows/values.js";
 import type { HubAgent, Rule, Rules, Source, Work } from "./rules.js";
 import { hasWork, LOCAL } from "./rules-relations.js";

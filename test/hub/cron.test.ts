@@ -36,6 +36,14 @@ test.for(["2027-03-14", "2027-11-07"])("F50's twin: a 15-minute job keeps its be
   expect(times("*/15 * * * *", NEW_YORK, ...range)).toHaveLength(20);
 });
 
+test("asking about a zone, by either of its names, leaves the process in its own", () => {
+  const own = () => [process.env.TZ, new Date(0).toString()];
+  const before = own();
+  for (const zone of ["Asia/Calcutta", "Asia/Kolkata"])
+    expect(times("0 12 * * *", zone, "2027-01-01", "2027-01-02")).toEqual(["01-01T06:30"]);
+  expect(own()).toEqual(before);
+});
+
 test("the day fields join with OR, or with AND when one starts with *", () => {
   const days = (cron: string) => times(cron, "UTC", "2027-01-01", "2027-01-19").map((time) => Number(time.slice(3, 5)));
   expect(days("0 9 13 * 1")).toEqual([4, 11, 13, 18]);
