@@ -91,6 +91,8 @@ async function bundle(folder, replace) {
         entryPoints: { [name]: "src/cli/dispatch.ts" },
         plugins: [lazyBuiltins, onlyCommands(name, ...(ALSO[name] ?? []))],
         chunkNames: `${name}-[hash]`,
+        // The one that agents call most loads nothing lazily, so it is one file.
+        splitting: name !== "signalling",
       }),
     ),
   ]);

@@ -1,16 +1,22 @@
 /** The hub at a glance, for `status` and HTTP alike. It reads projections only, so its cost does not grow with history. */
-import { sql } from "kysely";
+import { CompiledQuery, type Selectable } from "kysely";
 import { type Card, cardOf, iso } from "../hub/card.js";
-import { openCards } from "../hub/cards.js";
 import type { Incoming } from "../hub/job.js";
 import { isPaused } from "../hub/policy.js";
 import type { Elsewhere, Rule, Rules } from "../hub/rules.js";
 import { storedRules } from "../hub/stored-rules.js";
 import { localTime } from "../hub/zones.js";
 import { latestSeq } from "../journal/facts.js";
-import { type JobState, type RuleState, SPENDING_SUMS, type SpendingSum } from "../journal/hub-tables.js";
+import {
+  type CardRow,
+  type JobRow,
+  type JobState,
+  type RuleState,
+  SPENDING_SUMS,
+  type SpendingSum,
+} from "../journal/hub-tables.js";
 import type { Journal } from "../journal/journal.js";
-import type { Database } from "../journal/schema.js";
+import type { Database, Tables } from "../journal/schema.js";
 import { isoOrNull, type Round, type RoundPage, type RoundUsage, roundOf, roundPage, tidyCost } from "./hub-rounds.js";
 
 export { why } from "./hub-why.js";
@@ -57,59 +63,64 @@ export type HubState = RoundPage & {
   unrouted: (Incoming & { event: number; source: string; receivedAt: string; why: string })[];
 };
 
+/** Plain SQL: `status` runs each query once, and building one with kysely would take longer than running it. */
+const rowsOf = async <Row>(database: Database, text: string, ...values: (string | number)[]) =>
+  (await database.executeQuery<Row>(CompiledQuery.raw(text, values))).rows;
+
 export async function hubState({ database }: Journal, { before }: { before?: number } = {}): Promise<HubState> {
   const now = Date.now();
   const seq = await latestSeq(database);
   const rules = await storedRules(database);
   const timezone = rules?.timezone ?? "UTC";
   // Counts come before cards, so that a round counted as done has its questions listed.
-  const states = await database.selectFrom("rule_states").selectAll().execute();
+  const states = await rowsOf<RuleState>(database, "select * from rule_states");
   const count = (state: JobState) => states.reduce((sum, row) => sum + row[state], 0);
-  const active = [
-    ...(await jobsIn(database, "claimed", count("claimed"))),
-    ...(await jobsIn(database, "queued", PAGE_SIZE)),
-  ];
+  // Until some rule has a state, these tables are empty.
+  const ofRules = async <Row>(text: string, ...values: (string | number)[]) =>
+    states.length > 0 ? rowsOf<Row>(database, text, ...values) : [];
+  const jobsIn = async (state: JobState, most: number) =>
+    (await ofRules<JobRow>("select * from jobs where state = ? order by id limit ?", state, most)).map(roundOf);
+  const active = [...(await jobsIn("claimed", count("claimed"))), ...(await jobsIn("queued", PAGE_SIZE))];
+  const spentSince = async (day: string) => (await ofRules<Sums>(SPENT_SINCE, day))[0] ?? NOTHING_SPENT;
   const day = (daysAgo: number) => localTime(timezone, now - daysAgo * DAY_MS).slice(0, 10);
-  const [today, week] = [await spentSince(database, day(0)), await spentSince(database, day(6))];
-  const cards = await openCards(database);
-  const settled = database.selectFrom("cards").selectAll().where("state", "<>", "open").orderBy("seq", "desc");
-  const timers = database.selectFrom("timers").select(["rule", "lane", "key", "about", "at"]).orderBy("at");
-  const skipped = database.selectFrom("skipped").select((row) => ["rule", row.fn.countAll<number>().as("events")]);
+  const [today, week, ever] = [await spentSince(day(0)), await spentSince(day(6)), await spentSince("")];
+  const cardsWhere = async (rest: string) =>
+    (await rowsOf<CardRow>(database, `select * from cards where ${rest}`)).map(cardOf);
+  const cards = await cardsWhere("state = 'open' order by id");
+  const timers = await ofRules<Tables["timers"]>("select * from timers order by at limit ?", PAGE_SIZE);
+  const held = await ofRules<Tables["agent_states"]>("select * from agent_states where held_until > ?", now);
   return {
     ...{ seq, now: iso(now), timezone },
     totals: {
       ...{ running: count("claimed"), queued: count("queued"), unknown: 0 },
       retrying: active.filter(({ state, error }) => state === "queued" && error).length,
       ...{ done: count("done"), doneToday: today.done, nothing: count("nothing"), attention: cards.length },
-      usage: usageOf(await spentSince(database, "")),
+      usage: usageOf(ever),
     },
     spending: { today: spendingOf(today), week: spendingOf(week) },
     cards,
-    recentCards: (await settled.limit(RECENT).execute()).map(cardOf),
+    recentCards: await cardsWhere(`state <> 'open' order by seq desc limit ${RECENT}`),
     active,
     ...(await roundPage(database, { before, limit: PAGE_SIZE })),
     lines: linesOf(rules, states, now),
-    ...(await partsOf(database, rules, now)),
-    timers: (await timers.limit(PAGE_SIZE).execute()).map((timer) => ({ ...timer, at: iso(timer.at) })),
+    agents: Object.values(rules?.agents ?? {}).map(({ id, name, use, worker }) => ({
+      ...{ id, name, use, worker },
+      limitedUntil: isoOrNull(held.find(({ agent }) => agent === id)?.held_until ?? null),
+    })),
+    channels: Object.entries(rules?.channels ?? {}).map(([id, { name }]) => ({ id, name })),
+    sources: Object.entries(rules?.sources ?? {}).map(([id, { name, adapter }]) => ({ id, name, adapter })),
+    elsewhere: rules?.elsewhere ?? [],
+    timers: timers.map(({ rule, lane, key, about, at }) => ({ rule, lane, key, about, at: iso(at) })),
     pauses: states.flatMap((state) => pauseOf(state, now) ?? []),
-    skipped: await skipped.groupBy("rule").execute(),
+    skipped: await ofRules("select rule, count(*) as events from skipped group by rule"),
     unrouted: await unrouted(database),
   };
 }
 
-async function jobsIn(database: Database, state: JobState, limit: number): Promise<Round[]> {
-  const jobs = database.selectFrom("jobs").selectAll().where("state", "=", state).orderBy("id");
-  return (await jobs.limit(limit).execute()).map(roundOf);
-}
-
 type Sums = Record<SpendingSum, number>;
 
-const spentSince = (database: Database, day: string) =>
-  database
-    .selectFrom("spending")
-    .select(({ fn, lit }) => SPENDING_SUMS.map((sum) => fn.coalesce(fn.sum<number>(sum), lit(0)).as(sum)))
-    .where("day", ">=", day)
-    .executeTakeFirstOrThrow() as Promise<Sums>;
+const SPENT_SINCE = `select ${SPENDING_SUMS.map((sum) => `coalesce(sum(${sum}), 0) as ${sum}`)} from spending where day >= ?`;
+const NOTHING_SPENT = Object.fromEntries(SPENDING_SUMS.map((sum) => [sum, 0])) as Sums;
 
 const spendingOf = (sums: Sums): Spending => ({
   rounds: sums.jobs,
@@ -144,28 +155,9 @@ export const linesOf = (rules: Rules | null, states: RuleState[], now: number): 
     };
   });
 
-async function partsOf(database: Database, rules: Rules | null, now: number) {
-  const held = await database.selectFrom("agent_states").selectAll().where("held_until", ">", now).execute();
-  return {
-    agents: Object.values(rules?.agents ?? {}).map(({ id, name, use, worker }) => ({
-      ...{ id, name, use, worker },
-      limitedUntil: isoOrNull(held.find(({ agent }) => agent === id)?.held_until ?? null),
-    })),
-    channels: Object.entries(rules?.channels ?? {}).map(([id, { name }]) => ({ id, name })),
-    sources: Object.entries(rules?.sources ?? {}).map(([id, { name, adapter }]) => ({ id, name, adapter })),
-    elsewhere: rules?.elsewhere ?? [],
-  };
-}
-
 async function unrouted(database: Database): Promise<HubState["unrouted"]> {
-  const rows = await database
-    .selectFrom("hub_events")
-    .selectAll()
-    // A literal, as in the partial index.
-    .where("fate", "<>", sql.lit("routed"))
-    .orderBy("id", "desc")
-    .limit(RECENT)
-    .execute();
+  const latest = `select * from hub_events where fate <> 'routed' order by id desc limit ${RECENT}`;
+  const rows = await rowsOf<Selectable<Tables["hub_events"]>>(database, latest);
   return rows.flatMap(({ id, source, data, received_at, fate }) =>
     fate === "skipped" ? [] : { ...JSON.parse(data), event: id, source, receivedAt: iso(received_at), why: fate },
   );

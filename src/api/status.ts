@@ -7,7 +7,7 @@ import { withJournal } from "../journal/journal.js";
 import { isAlive } from "../journal/lease.js";
 import type { Database, Tables } from "../journal/schema.js";
 import { tidyCost } from "./hub-rounds.js";
-import type { HubState } from "./hub-state.js";
+import { type HubState, hubState } from "./hub-state.js";
 import { topRunOf } from "./lookup.js";
 import { type PlaceOptions, placeOf } from "./options.js";
 import { COMPLETE, type PeerStatus, peerStatus, topicOf } from "./peer-words.js";
@@ -72,13 +72,12 @@ export function status(options: PlaceOptions = {}): Promise<Status> {
   return withJournal(placeOf(options).home, async (journal) => {
     const { database, home } = journal;
     const rounds = await roundsDone(database);
-    // Loaded here, as every other reader of this file does without it.
-    const state = await (await import("./hub-state.js")).hubState(journal);
+    const state = await hubState(journal);
     const runs = database.selectFrom("runs").selectAll();
     const children = await runs.where("outcome", "is", null).where("parent_id", "is not", null).execute();
     const unfinished = await unfinishedRuns(database);
     const latest = await newestFirst(database).limit(PAGE_SIZE).execute();
-    const ofJobs = await runsOfJobs(database, [...unfinished, ...children, ...latest]);
+    const ofJobs = await runsOfJobs(database, state.runs.length > 0 ? [...unfinished, ...children, ...latest] : []);
     const listed = (rows: RunRow[]) => rows.flatMap((row) => (ofJobs.has(topRunOf(row.id)) ? [] : listing(row, home)));
     const recent = listed(latest.filter(({ id }) => !unfinished.some((run) => run.id === id))).slice(0, RECENT);
     const moving = listed([...unfinished, ...children]);
@@ -107,6 +106,7 @@ async function roundsDone(database: Database): Promise<number> {
 
 /** A plain job that is tried again lets go of its earlier run, which is then known only by its goal. */
 async function runsOfJobs(database: Database, rows: RunRow[]): Promise<Set<string | null>> {
+  if (rows.length === 0) return new Set();
   const ids = [...new Set(rows.map(({ id }) => topRunOf(id)))];
   const jobs = await database.selectFrom("jobs").select("run_id").where("run_id", "in", ids).execute();
   const earlier = rows.filter(({ goal, max_iterations }) => max_iterations === 1 && /^Round \d+ of /.test(goal));

@@ -5,6 +5,7 @@ import { dollars, oneLine } from "../core/format.js";
 import type { Card } from "../hub/card.js";
 import type { Trigger } from "../hub/rules.js";
 import type { Paint, Style } from "./output.js";
+import { screenWidth } from "./quick-output.js";
 import { age } from "./run-table.js";
 import { clockTime, dotted, padded } from "./words.js";
 
@@ -43,7 +44,7 @@ function stateOf({ state, outcome, error, dueAt, attempts, approvalCard }: Round
 /** Lays out rows whose last cell takes what is left of the screen, and whose `coloured` column has a style. */
 function table(head: string[], rows: { cells: string[]; style: Style }[], coloured: number, paint: Paint): string[] {
   const [top = [], ...body] = padded([head, ...rows.map(({ cells }) => cells)]);
-  const room = Math.max(20, (process.stdout.columns || 160) - top.slice(0, -1).join("").length - 1);
+  const room = Math.max(20, screenWidth() - top.slice(0, -1).join("").length - 1);
   const lines = body.map((cells, row) =>
     cells.map((cell, at) =>
       paint(

@@ -2,6 +2,7 @@
 import type { LoopListing, RunListing } from "../api/status.js";
 import { dollars, oneLine, wholeSeconds } from "../core/format.js";
 import type { Paint } from "./output.js";
+import { screenWidth } from "./quick-output.js";
 import { clockTime, padded, STATUS_STYLES } from "./words.js";
 
 type Shown = Omit<RunListing, "dir" | "agent" | "createdAt">;
@@ -38,7 +39,7 @@ export function runTable(runs: Shown[], paint: Paint): string[] {
       "",
     ]),
   ]);
-  const room = Math.max(20, (process.stdout.columns || 160) - head.join("").length - 1);
+  const room = Math.max(20, screenWidth() - head.join("").length - 1);
   return [
     paint("dim", `${head.join("")}GOAL`),
     ...runs.map((run, at) => {

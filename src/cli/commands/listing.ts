@@ -3,13 +3,14 @@ import { loops, PAGE_SIZE, status } from "../../api/status.js";
 import { unknownMember } from "../families.js";
 import { report } from "../output.js";
 import { limitOf, sayCut } from "../paging.js";
+import { reportQuickly } from "../quick-output.js";
 import { loopTable } from "../run-table.js";
 import { statusLines } from "../status-screen.js";
 import type { Handler } from "../table.js";
 
 export const statusCommand: Handler = async (_, flags) => {
   const [all, plan] = await Promise.all([status(), statusIfPlan()]);
-  return report({ ...all, ...(plan && { plan }) }, flags, statusLines);
+  return reportQuickly({ ...all, ...(plan && { plan }) }, flags, statusLines);
 };
 
 export const loopsCommand: Handler = async ([stray], flags) => {

@@ -14,12 +14,12 @@ import { cardLines, clockTime, columns } from "../words.js";
 
 const LAST_PORT = 65_535;
 const INTERRUPTED = 130;
+const LOAD_EVERY_MS = 250;
+const BUSY_MICROSECONDS = 60_000;
 
 export const upCommand: Handler = async (_, flags) => {
   const port = flags.port === undefined ? undefined : wholeNumber(flags.port, "--port");
   if (port && port > LAST_PORT) throw badInput("bad_value", `--port cannot be ${port}.`, `Give 0 to ${LAST_PORT}.`);
-  // Every spawn copies this process's page tables, and it stays in memory for months.
-  setFlagsFromString("--semi-space-growth-factor=1");
   const screen = flags.json ? process.stderr : process.stdout;
   const paint = painterFor(screen);
   const show = (lines: string[]) => write(screen, lines.map((line) => `${line}\n`).join(""));
@@ -49,6 +49,7 @@ export const upCommand: Handler = async (_, flags) => {
       const { rules, ...where } = listening;
       if (flags.json) printJson({ ...where, pid: process.pid, rules: rules.rules.map(({ name }) => name) });
       show(openingLines(listening, paint));
+      speedUpUnderLoad();
       const waiting = early ?? [];
       early = null;
       for (const text of waiting) log(text);
@@ -61,6 +62,18 @@ export const upCommand: Handler = async (_, flags) => {
   });
   return 0;
 };
+
+/** main.ts has turned V8's optimizing compilers off, and only real load is worth their memory. */
+function speedUpUnderLoad(): void {
+  let last = process.cpuUsage();
+  const watch = setInterval(() => {
+    const isBusy = process.cpuUsage(last).user > BUSY_MICROSECONDS;
+    last = process.cpuUsage();
+    if (!isBusy) return;
+    setFlagsFromString("--maglev --turbofan");
+    clearInterval(watch);
+  }, LOAD_EVERY_MS).unref();
+}
 
 const openingLines = ({ link, rulesFile, rules: { rules } }: Listening, paint: Paint) => [
   `The hub is listening: ${paint("bold", link)}`,
