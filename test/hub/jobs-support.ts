@@ -34,5 +34,4 @@ export const watching = (project, hub) => ({
   context: (job: number) => JSON.parse(project.labFile(`context.${job}`)),
   /** Open cards, notices included. */
   cards: async () => (await project.json("status")).cards,
-  why: async (job: number) => JSON.stringify(await project.json("why", String(job))),
 });

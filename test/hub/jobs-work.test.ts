@@ -36,6 +36,7 @@ test("a goal parks on its question, resumes in the same run, and tells the hub w
     { type: "fix.verified", subject: "#7" },
     { type: "fix.made", hops: 1 },
   ]);
+  expect(verified.fields).toMatchObject({ base: "main", checkout: project.dir });
   expect(project.git("show", `${verified.fields.branch}:add.js`)).toBe(SOUND["add.js"].trim());
   expect([project.calls("reviewer"), project.git("status", "--short")]).toEqual([1, ""]);
   expect(await hub.cards()).toMatchObject([{ title: "Fixed" }]);
@@ -80,6 +81,16 @@ test("a plan, a preset and a chain run with the rule's command and its context",
     expect(hub.context(job).events).toMatchObject([{ type: "a.b" }]);
   }
   expect([project.git("ls-files", "one"), project.calls("agent")]).toEqual(["one", 3]);
+});
+
+test("the hub goes on with a foreground run whose process died while it slept", async ({ create }) => {
+  const soon = `node -p '"\`\`\`autoloop\\n" + JSON.stringify({ later: [{ key: "ci", at: new Date(Date.now() + 1500) }] }) + "\\n\`\`\`"'`;
+  const project = create({ builder: [soon, FIX] });
+  const env = { CRASH_AFTER: "wait.started", NODE_OPTIONS: `--import=${import.meta.dirname}/jobs-crash.js` };
+  await project.start(project.runArgs("Fix it", "--check", CHECK), { env }).done;
+  await hubFor(project);
+  await until(async () => (await project.cli("loops", "--all")).stdout.includes("verified"));
+  expect(project.calls()).toBe(2);
 });
 
 test("a foreground run tells the user's channel when it parks and when it ends, with no hub", async ({ create }) => {

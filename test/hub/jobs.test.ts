@@ -135,6 +135,24 @@ describe("a command", () => {
   });
 });
 
+describe("a hub that is killed with a result on record", () => {
+  const SPEND = `echo '{"cost_usd": 2}' > "$AUTOLOOP_USAGE_FILE"`;
+  test.for([
+    ["round.ended", "plain", {}],
+    ["run.ended", "plain", {}],
+    ["run.ended", "worktree", { worktree: true }],
+  ] as const)("at %s of a %s rule uses it, and does not run the agent again", async ([type, , rule], { create }) => {
+    const project = create({ builder: [`${SPEND}\n${prints("Ready.", block({ ask: [ASK] }))}`] });
+    const env = { CRASH_AFTER: type, NODE_OPTIONS: `--import=${join(import.meta.dirname, "jobs-crash.js")}` };
+    const hub = await hubFor(project, { rules: [rule], env });
+    await hub.send("a.b");
+    expect(await hub.done).toMatchObject({ signal: "SIGKILL" });
+    await watching(project, await up(project)).ended(1);
+    expect(await project.json("status")).toMatchObject({ cards: [ASK], spending: { today: { cost: 2 } } });
+    expect(project.calls()).toBe(1);
+  });
+});
+
 describe("a model", () => {
   test("has its receipt repaired in the same conversation, its edits checkpointed and its cost counted once", async ({
     create,
@@ -183,6 +201,16 @@ describe("a model", () => {
     await hub.ended(2);
     expect(project.labFile("builder.3.args")).not.toContain("--resume");
     expect(await hub.cards()).toMatchObject([{ title: "Should I delete the old one?" }]);
+  });
+
+  test("is ended at its rule's cap, and not tried again", async ({ create }) => {
+    const spend = { type: "assistant", message: { id: "m", usage: { output_tokens: 1_000_000 } } };
+    const project = create({ as: "claude", builder: [`${prints(JSON.stringify(spend))}\nsleep 600`] });
+    const hub = await hubFor(project, { rules: [{ budget: { job: 1 } }] });
+    await hub.send("a.b");
+    await hub.shows(/Round 1 of work: failed\. It reached its spend cap/);
+    expect(project.labFile("builder.1.args")).toContain("--max-budget-usd 1.0000");
+    expect((await project.json("status")).totals).toMatchObject({ queued: 0, running: 0 });
   });
 
   test("at its usage limit gives up its slot", async ({ create }) => {
