@@ -74,6 +74,7 @@ export function workNote(job: Job, contextFile: string): string {
     `## The rule "${name}"`,
     work?.plan && taskOf(job),
     aboutTheFile(contextFile),
+    job.context.origin.length > 0 && "The events that began this work are under `origin`.",
     askFirstLine(job),
     emits && `To send the hub an event (${emits.types.join(", ")}): autoloop emit TYPE --id ID --summary "text"`,
   ]);

@@ -37,8 +37,9 @@ export async function runWork(attempt: Attempt, work: Work): Promise<RunSummary>
   if (work.plan) return (await import("./plan.js")).plan(work.plan, options);
   const task = taskOf(job);
   const goal = paragraphs([task || `Do the work of the rule "${job.rule.name}".`, WHERE_THE_DATA_IS]);
-  if (work.preset) return (await import("./preset-run.js")).runPreset(work.preset, goal, options);
-  if (work.chain) return (await import("./preset-run.js")).runChain(work.chain, goal, options);
+  // With no word from the rule, a preset keeps its own goal.
+  if (work.preset) return (await import("./preset-run.js")).runPreset(work.preset, task ? goal : null, options);
+  if (work.chain) return (await import("./preset-run.js")).runChain(work.chain, task ? goal : null, options);
   return run(goal, options);
 }
 

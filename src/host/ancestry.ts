@@ -6,8 +6,20 @@ import { privateDir } from "./home.js";
 
 const folderIn = (home: string) => join(home, "agents");
 
+const swept = new Set<string>();
+
+/** Removes the notes that a killed engine left. */
+function sweep(home: string): void {
+  swept.add(home);
+  for (const name of orElse([], () => readdirSync(folderIn(home)))) {
+    const isAlive = orElse(false, () => process.kill(Number.parseInt(name, 10), 0));
+    if (!isAlive) rmSync(join(folderIn(home), name), { force: true });
+  }
+}
+
 /** It is named after a child and its parent together, so a pid that is used again does not inherit it. */
 export function noteChild(home: string, pid: number, note: string): Disposable {
+  if (!swept.has(home)) sweep(home);
   const file = join(privateDir(folderIn(home)), `${process.pid}.${pid}`);
   writeFileSync(file, note);
   return { [Symbol.dispose]: () => rmSync(file, { force: true }) };

@@ -53,14 +53,15 @@ describe("a command", () => {
   });
 
   test("asks, cannot answer itself even with no variables, and hears the person's answer", async ({ create }) => {
-    const cheat =
-      'exec env -i HOME="$HOME" PATH="$PATH" sh -c \'autoloop answer 1 2 2>&1; autoloop emit a.b 2>&1; true\'';
+    const tries = 'for words in "answer 1 2" "emit a.b"; do autoloop $words 2>> "$HOME/../refused"; done; echo Tried.';
+    const cheat = `exec env -i HOME="$HOME" PATH="$PATH" sh -c '${tries}'`;
     const project = create({ builder: [prints("Ready.", block({ ask: [ASK] })), cheat, `${KEEP_CONTEXT}; say Done.`] });
     const hub = await hubFor(project);
     await hub.send("a.b", "--summary", "first");
     await hub.ended(1);
     await hub.send("a.b");
-    await hub.shows(/Round 2 of work: done\. .*An agent cannot use/);
+    await hub.ended(2);
+    expect(project.labFile("refused")).toMatch(/cannot use `autoloop answer`.*cannot use `autoloop emit`/s);
     expect(await hub.cards()).toMatchObject([{ id: 1, ...ASK }]);
     expect(await project.cli("answer", "1", "2")).toMatchObject({ code: 0 });
     await hub.ended(3);
