@@ -33,7 +33,9 @@ export const cookieName = (request: IncomingMessage) => `autoloop-${request.sock
 
 export function secretOf(request: IncomingMessage): string | undefined {
   const { authorization, cookie } = request.headers;
-  if (authorization) return /^bearer +(.+)$/i.exec(authorization)?.[1];
+  // A proxy in front may have an Authorization of its own.
+  const bearer = /^bearer +(.+)$/i.exec(authorization ?? "")?.[1];
+  if (bearer) return bearer;
   const prefix = `${cookieName(request)}=`;
   const pair = cookie?.split(/; */).find((each) => each.startsWith(prefix));
   return pair && Buffer.from(pair.slice(prefix.length), "base64url").toString();

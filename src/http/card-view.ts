@@ -1,5 +1,6 @@
 /** A card as a person sees it in a browser. */
 import type { Card } from "../hub/card.js";
+import { localTime } from "../hub/zones.js";
 import { html, type Markup } from "./html.js";
 
 const LONGEST_ANSWER = 4_000;
@@ -10,8 +11,7 @@ const heading = ({ id, kind, rule, runId, title }: Card) =>
 
 function deadline({ deadline, default: fallback, options }: Card, timeZone: string) {
   if (!deadline) return null;
-  const clock = { day: "numeric", month: "short", hour: "2-digit", minute: "2-digit", timeZoneName: "short" } as const;
-  const when = new Date(deadline).toLocaleString("en-GB", { ...clock, timeZone });
+  const when = `${localTime(timeZone, Date.parse(deadline))} (${timeZone})`;
   const then = fallback === null ? "this lapses" : `“${options[fallback]}” is taken`;
   return html`<p><small>With no answer by ${when}, ${then}.</small></p>`;
 }

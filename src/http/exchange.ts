@@ -2,7 +2,7 @@
 import type { IncomingMessage, OutgoingHttpHeaders, ServerResponse } from "node:http";
 import { oneLine } from "../core/format.js";
 import { Markup, PAGE_HEADERS } from "./html.js";
-import { BODY_BYTES } from "./limits.js";
+import { BODY_BYTES, LINGER_MS } from "./limits.js";
 
 export class Refusal extends Error {
   readonly status: number;
@@ -20,7 +20,16 @@ export function send(response: ServerResponse, status: number, value: unknown): 
   const isPage = value instanceof Markup;
   const text = isPage ? value.source : JSON.stringify(value);
   const headers = isPage ? { ...ALWAYS, ...PAGE_HEADERS } : JSON_HEADERS;
-  response.writeHead(status, { ...headers, "content-length": Buffer.byteLength(text) }).end(text);
+  response.writeHead(status, { ...headers, "content-length": Buffer.byteLength(text) });
+  const { req: request } = response;
+  if (request.complete) return void response.end(text);
+  // Closing on a client that is still sending would lose it the reply. The rest is thrown away, but not for long.
+  response.write(text);
+  const cut = setTimeout(() => response.destroy(), LINGER_MS).unref();
+  request.resume().on("end", () => {
+    clearTimeout(cut);
+    response.end();
+  });
 }
 
 /** `location` is relative, so that it holds behind a proxy that adds a path. */

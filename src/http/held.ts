@@ -23,6 +23,8 @@ type World = { changed(): Promise<unknown>; isLive(keyHash: string): Promise<unk
 export function holder({ changed, isLive, log }: World) {
   const all = new Set<Held>();
   const counts = { poll: 0, stream: 0 };
+  /** The queues that had nothing at the latest sweep. */
+  const dry = new Set<unknown>();
   let wake = () => {};
   let isStale = false;
   let isServing = false;
@@ -34,7 +36,7 @@ export function holder({ changed, isLive, log }: World) {
   }
 
   async function sweep(): Promise<void> {
-    const dry = new Set<unknown>();
+    dry.clear();
     const live = new Map<string, unknown>();
     const nowMs = performance.now();
     for (const held of [...all]) {
@@ -84,8 +86,9 @@ export function holder({ changed, isLive, log }: World) {
         all.delete(held);
         counts[held.kind]--;
       });
-      if (isServing) nudge();
-      else void serveAll();
+      if (!isServing) void serveAll();
+      // Joining a dry queue needs no sweep, except to be sent away at once.
+      else if (!dry.has(held.queue) || held.untilMs < performance.now() + TICK_MS) nudge();
     },
     endAll(): void {
       for (const held of all) if (!held.response.writableEnded) held.end("expired");

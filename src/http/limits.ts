@@ -6,6 +6,8 @@ export const HEADERS_MS = 5_000;
 export const REQUEST_MS = 15_000;
 /** A client that takes nothing of a reply for this long is dropped. */
 export const STALLED_MS = 60_000;
+/** Time for a client to read its reply before the connection is cut. */
+export const LINGER_MS = 2_000;
 export const CONNECTIONS = 4_096;
 export const POLL_SECONDS = 50;
 export const STREAM_MS = 3_600_000;

@@ -14,11 +14,9 @@ import type { Route, Site } from "./call.js";
 import { Refusal, readBody, send, tooLarge } from "./exchange.js";
 import { holder } from "./held.js";
 import { messagePage } from "./html.js";
-import { BODY_BYTES, CONNECTIONS, HEADERS_MS, limiter, RATES, REQUEST_MS, STALLED_MS } from "./limits.js";
+import { BODY_BYTES, CONNECTIONS, HEADERS_MS, LINGER_MS, limiter, RATES, REQUEST_MS, STALLED_MS } from "./limits.js";
 import { routeFor } from "./routes.js";
 
-/** Time for a client to read the reply before its connection is cut. */
-const LINGER_MS = 2_000;
 const NO_BODY = Buffer.alloc(0);
 const STATUSES: Record<string, number> = {
   unknown_card: 404,
@@ -114,8 +112,6 @@ function handler(site: Site, report: (error: unknown) => void) {
     if (status === 401) response.setHeader("www-authenticate", "Bearer");
     if (status === 429) response.setHeader("retry-after", "1");
     send(response, status, route?.isPage ? messagePage("That did not work", message) : { error: message });
-    // The rest of the body is thrown away as it comes, but not for long.
-    if (!request.complete) setTimeout(() => request.complete || request.destroy(), LINGER_MS).unref();
   }
 
   return async (request: IncomingMessage, response: ServerResponse): Promise<void> => {

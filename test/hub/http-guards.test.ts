@@ -43,6 +43,7 @@ test("F45: every route but health refuses no key, a made-up key, and each wrong 
   expect(seen).toContain(401);
   expect((await hub.send("GET /v1/state", { key: KEYS.owner })).json.seq).toBe(seq);
   expect((await hub.send("GET /healthz")).json).toMatchObject({ ok: true });
+  expect((await hub.send("HEAD /healthz")).status).toBe(200);
   const work = await hub.send("GET /v1/work?wait=5", { key: KEYS.worker });
   expect([work.status, work.json.error]).toEqual([501, expect.stringContaining("worker routes are not offered")]);
 });

@@ -4,7 +4,7 @@ import { test } from "../support/project.js";
 import { asked, contextOf, FORM, hubWithKeys, QUESTION } from "./http-support.js";
 
 const MARKUP = `</textarea><script>alert("1")</script><img src=x>`;
-const ask = { ...QUESTION, title: MARKUP, text: MARKUP, options: [MARKUP, "Publish"] };
+const ask = { ...QUESTION, title: MARKUP, text: MARKUP, options: [MARKUP, "Publish"], deadline: "2h", default: 0 };
 
 function expectOnlyText({ text, headers }) {
   const style = createHash("sha256")
@@ -28,6 +28,7 @@ test("F45: the printed link signs a browser in, and its page answers a card", as
   const cookie = `other=1; ${exchange.headers["set-cookie"][0].split(";")[0]}`;
   const home = await hub.send("GET /", { headers: { cookie } });
   expectOnlyText(home);
+  expect(home.text).toMatch(/With no answer by \d{4}-.* is taken/);
   expect((await hub.send("GET /v1/state", { headers: { cookie } })).status).toBe(200);
 
   const line = `POST /${/action="(.*?)"/.exec(home.text)[1]}`;

@@ -22,7 +22,7 @@ type Options = { key?: string; body?: object | string | Buffer; headers?: Record
 export function open(url: string, line: string, { key, body, headers }: Options = {}) {
   const [method, path] = line.split(" ");
   const authorization = key && { authorization: `Bearer ${key}` };
-  const request = httpRequest(url, { method, path, headers: { ...authorization, ...headers } });
+  const request = httpRequest(url, { method, path, agent: false, headers: { ...authorization, ...headers } });
   request.end(typeof body === "object" && !Buffer.isBuffer(body) ? JSON.stringify(body) : body);
   return new Promise((resolve, reject) => {
     request.on("error", reject).on("response", (response) => {
@@ -43,7 +43,10 @@ export function open(url: string, line: string, { key, body, headers }: Options 
 export async function call(url: string, line: string, options?: Options) {
   const reply = await open(url, line, options);
   await reply.ended;
-  return { ...reply, json: reply.headers["content-type"]?.includes("json") ? JSON.parse(reply.text) : null };
+  return {
+    ...reply,
+    json: reply.text && reply.headers["content-type"].includes("json") ? JSON.parse(reply.text) : null,
+  };
 }
 
 /** A hub with a key of each kind, as a peer's config.json has them, and one rule for the types `ask` and `work`. */
