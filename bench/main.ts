@@ -1,10 +1,26 @@
 // `npm run bench [NAME...]` prints a Markdown table, and exits 1 if a target is missed. It needs Linux and bash 5.
 import { commands } from "./commands.ts";
+import { hubEvents, hubMemory, hubStart, hubStatus } from "./hub.ts";
 import { listings } from "./listings.ts";
 import { planScale, plans } from "./plans.ts";
 import { flood, longRun, oneLineFix, presetFix, presetRounds, rounds } from "./rounds.ts";
 
-const SUITES = { commands, listings, rounds, presetRounds, longRun, oneLineFix, presetFix, flood, plans, planScale };
+const SUITES = {
+  commands,
+  listings,
+  rounds,
+  presetRounds,
+  longRun,
+  oneLineFix,
+  presetFix,
+  flood,
+  plans,
+  planScale,
+  hubEvents,
+  hubStart,
+  hubMemory,
+  hubStatus,
+};
 
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(SUITES);
 const unknown = chosen.find((name) => !(name in SUITES));
