@@ -1,10 +1,12 @@
 /** Whether runs can work here, and what needs seeing to. */
-import { accessSync, constants } from "node:fs";
+import { accessSync, constants, existsSync } from "node:fs";
 import { resolveAgent } from "../agents/resolve.js";
 import { dollars, duration, listSome, plural } from "../core/format.js";
 import { DEFAULT_LIMITS } from "../core/limits.js";
 import { explain } from "../host/errors.js";
 import { privateDir } from "../host/home.js";
+import { rulesPath } from "../hub/config.js";
+import { isHubRunning } from "../hub/presence.js";
 import { withJournal } from "../journal/journal.js";
 import { isAlive } from "../journal/lease.js";
 import { FORMAT_VERSION } from "../journal/migrations.js";
@@ -36,7 +38,7 @@ const ok = (detail: string): Finding => ({ status: "ok", detail });
 const warn = (detail: string): Finding => ({ status: "warn", detail });
 
 /** What a check throws is its failure. */
-const CHECKS: Record<string, (patient: Patient) => Finding | Promise<Finding>> = {
+const CHECKS: Record<string, (patient: Patient) => Finding | Promise<Finding | Finding[]>> = {
   node: () => ok(process.version),
 
   async git({ dir, env, isGit }) {
@@ -105,11 +107,28 @@ const CHECKS: Record<string, (patient: Patient) => Finding | Promise<Finding>> =
     const named = left.map(({ runId, status }) => `${runId} (${status})`);
     return warn(`Left over: ${listSome(named)}. See \`autoloop worktree list\`.`);
   },
+
+  async rules({ env }) {
+    if (!existsSync(rulesPath(env))) return ok("There is no rules file. Only the hub needs one.");
+    const { file, rules, faults, warnings } = await (await import("./rules.js")).checkRules({ env });
+    if (faults.length > 0)
+      return {
+        status: "fail",
+        detail: `${file} has ${plural(faults.length, "fault")}. \`autoloop check\` lists them.`,
+      };
+    return warnings.length > 0 ? warnings.map(warn) : ok(`${file} has ${plural(rules, "rule")}.`);
+  },
+
+  async hub({ home, env }) {
+    if (isHubRunning(home)) return ok("It is running.");
+    if (!existsSync(rulesPath(env))) return ok("It is not set up. `autoloop try` is the first step.");
+    return warn("It is not running, so no rule starts anything. Use `autoloop up` or `autoloop service install`.");
+  },
 };
 
 async function examine(
   name: string,
-  check: () => Finding | Finding[] | Promise<Finding>,
+  check: () => Finding | Finding[] | Promise<Finding | Finding[]>,
 ): Promise<Diagnosis["checks"]> {
   try {
     return [await check()].flat().map((finding) => ({ name, ...finding }));

@@ -54,15 +54,34 @@ function usageOf({ inputTokens, outputTokens, cacheReadTokens, cacheWriteTokens,
   return { input, output, cached, cost: tidyCost(costUsd) };
 }
 
-export function roundOf(job: JobRow): Round {
-  const { id: run, rule, lane, agent, source, state, attempts, outcome, summary, error, branch } = job;
-  return {
-    ...{ run, rule, lane, agent, source, state, attempts, events: job.event_count, runId: job.run_id, outcome },
-    ...{ summary, error, branch, session: job.session_id, usage: job.usage ? usageOf(JSON.parse(job.usage)) : null },
-    ...{ dueAt: isoOrNull(job.due_at), approvalCard: job.approval_card, createdAt: iso(job.created_at) },
-    ...{ claimedAt: isoOrNull(job.claimed_at), finishedAt: isoOrNull(job.finished_at) },
-  };
-}
+const COLUMNS = [
+  ...(["id", "rule", "lane", "agent", "source", "state", "attempts", "event_count", "run_id", "outcome"] as const),
+  ...(["summary", "error", "branch", "session_id", "usage", "due_at", "approval_card"] as const),
+  ...(["created_at", "claimed_at", "finished_at"] as const),
+];
+
+export const roundOf = (job: Pick<JobRow, (typeof COLUMNS)[number]>): Round => ({
+  run: job.id,
+  rule: job.rule,
+  lane: job.lane,
+  agent: job.agent,
+  source: job.source,
+  state: job.state,
+  attempts: job.attempts,
+  events: job.event_count,
+  runId: job.run_id,
+  outcome: job.outcome,
+  summary: job.summary,
+  error: job.error,
+  branch: job.branch,
+  session: job.session_id,
+  usage: job.usage ? usageOf(JSON.parse(job.usage)) : null,
+  dueAt: isoOrNull(job.due_at),
+  approvalCard: job.approval_card,
+  createdAt: iso(job.created_at),
+  claimedAt: isoOrNull(job.claimed_at),
+  finishedAt: isoOrNull(job.finished_at),
+});
 
 export async function jobNumbered(database: Database, number: number): Promise<JobRow> {
   const job = await database.selectFrom("jobs").selectAll().where("id", "=", number).executeTakeFirst();
@@ -74,7 +93,7 @@ export async function roundPage(
   database: Database,
   { limit, before, rule, finished }: { limit: number; before?: number; rule?: string; finished?: boolean },
 ): Promise<RoundPage> {
-  let jobs = database.selectFrom("jobs").selectAll();
+  let jobs = database.selectFrom("jobs").select(COLUMNS);
   if (before !== undefined) jobs = jobs.where("id", "<", before);
   if (rule !== undefined) jobs = jobs.where("rule", "=", rule);
   // Not by state: its index would have every finished job sorted.

@@ -1,11 +1,27 @@
 // Everything that the SDK offers. Each takes plain data, then its options, and returns plain data.
 export { artifacts, compareRounds, coordination, metrics, progress, scratchpad, steps, usage } from "./artifacts.js";
 export { changeConfig, init, promotePreset } from "./authoring.js";
+export { backup, restore } from "./backup.js";
 export { cleanRuns } from "./clean.js";
 export { doctor, triage } from "./doctor.js";
 export { dryRunChain, dryRunGoal, dryRunPreset } from "./dry-run.js";
 export { diff, events, transcript } from "./history.js";
 export { validateHooks } from "./hook-checks.js";
+export {
+  answer,
+  askForTask,
+  pauseRule,
+  replayRule,
+  resolve,
+  resumeRule,
+  runRule,
+  sendEvent,
+  stopRound,
+  tell,
+} from "./hub-actions.js";
+export { listRules, rounds, whyRound } from "./hub-lists.js";
+export { tryAgent } from "./hub-try.js";
+export { listKeys, newKey, removeKey } from "./keys.js";
 export { showLoop, watchLoop } from "./loop.js";
 export {
   addMemory,
@@ -25,9 +41,12 @@ export { planStatus } from "./plan-status.js";
 export { runChain, runPreset } from "./preset-run.js";
 export { chains, config, hooks, presets } from "./presets.js";
 export { rewind } from "./rewind.js";
-export { answer, mergeWorktree, resume } from "./run.js";
+export { checkRules, explainRules } from "./rules.js";
+export { initRules } from "./rules-init.js";
+export { mergeWorktree, resume } from "./run.js";
 export { loops, status } from "./status.js";
 export { guide, stop } from "./steer.js";
 export { addTask, completeTask, removeTask, tasks, updateTask } from "./tasks.js";
+export { addTemplate } from "./templates/add.js";
 export { verify } from "./verify.js";
 export { cleanWorktrees, worktreeDiff, worktrees } from "./worktrees.js";

@@ -65,6 +65,8 @@ const whyRun = (name: string, flags: Flags) =>
         steps.push({ at: new Date(event.at).toISOString(), type: event.type, text });
       leftOut += steps.splice(FIRST_STEPS, Math.max(0, steps.length - FIRST_STEPS - LAST_STEPS)).length;
     }
+    // The closing lines say how it ended.
+    if (!flags.json && steps.at(-1)?.type === "run.ended") steps.pop();
     const { state } = await loadRun(database, runId);
     const summary = state.ending && (await summarize(database, runId, state));
     const round = state.spec.job?.number ?? null;
