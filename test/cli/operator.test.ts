@@ -302,7 +302,7 @@ test("help, capabilities and robot-docs tell of the same commands", async ({ cre
   expect(byName).toMatchObject({
     stats: { json: true, mutating: false },
     "runs clean": { mutating: true },
-    emit: { json: false },
+    mock: { json: false },
   });
   for (const { name } of commands) {
     expect(help.stdout).toContain(`\n    ${name.split(" ")[0]} `);
