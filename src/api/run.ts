@@ -193,8 +193,8 @@ async function goOn(journal: Journal, runId: string, place: Place, asked: Settin
     return summarize(database, runId, known.state);
   }
   if (spec.job?.plain) {
-    const next = `The hub runs it again with: autoloop rules run ${shellQuote(spec.job.rule)}`;
-    throw badInput("hubs_run", `Run ${runId} is round ${spec.job.number} of the hub's.`, next);
+    const next = `Start another with: autoloop rules run ${shellQuote(spec.job.rule)}`;
+    throw badInput("hubs_run", `Run ${runId} is round ${spec.job.number} of a rule, which only the hub drives.`, next);
   }
   return continueRun(journal, known, { ...spec, ...revised(known.state, asked, place) }, place, options);
 }
