@@ -1,4 +1,5 @@
 // Written by `npm run types` from src/api/sdk.ts. Do not edit.
+import { Generated, Selectable } from "kysely";
 /** What the engine finds out for itself about a claim. */
 type CheckResult = {
   status: "passed" | "failed" | "timeout";
@@ -79,337 +80,6 @@ type Refusal = {
   reason: "merged_check_failed";
   check: CheckResult;
 };
-/** Everything that a run freezes when it starts. Only a person's `resume` changes any of it. */
-type RunSpec = {
-  goal: string;
-  workflow: Workflow;
-  /** The folder that the agent and the check start in. */
-  dir: string;
-  /** The top of the checkout, which checkpoints cover. Outside git it is `dir`. */
-  root: string;
-  /** The top of the user's checkout. It differs from `root` when the run has a worktree. */
-  checkout: string;
-  worktree: WorktreeSpec | null;
-  /** Where accepted work is merged. */
-  landing: Landing | null;
-  /** Set for a child of a plan. */
-  item: Item | null;
-  /** Set for a child that works in its parent's files. */
-  part: Part | null;
-  agent: AgentSpec;
-  check: CheckSpec | null;
-  /** Globs, relative to `dir`, that must not change. */
-  protect: string[];
-  review: ReviewMode;
-  limits: Limits;
-  /** The branch that finished work is committed to; null leaves it uncommitted. */
-  gitBranch: string | null;
-  notify: Notify | null;
-  hooks: Hook[];
-  recall: Recall;
-  /** A shell command that readies a worktree, once the ignored files are in it. */
-  setupCommand: string | null;
-};
-/** A shell command that hears of the endings in `on`, and of every parking. */
-type Notify = {
-  command: string;
-  on: ("completed" | "failed" | "stopped")[];
-  timeoutMs: number;
-};
-/** `on_accept` runs once the work is accepted, before the run ends. `on_failure` follows a failed round or claim. */
-declare const HOOK_PHASES: readonly ["pre_run", "pre_iteration", "post_iteration", "post_run", "pre_emit", "post_emit", "on_accept", "on_failure"];
-type Hook = {
-  phase: (typeof HOOK_PHASES)[number];
-  command: string;
-  onError: "warn" | "block" | "suspend";
-  mutate: "none" | "prompt" | "event";
-};
-/** How much of memory and tasks a prompt holds; null is all of it. `memoryFile` is imported, from the checkout's top. */
-type Recall = {
-  memoryChars: number | null;
-  tasksChars: number | null;
-  memoryFile: string;
-};
-type WorktreeSpec = {
-  /** Where its work is kept until it is merged. */
-  branch: string;
-  /** The branch that it started from; null for a detached HEAD. */
-  target: string | null;
-  /** Whether it stays once it is merged. */
-  keep: boolean;
-};
-type MergeStrategy = "squash" | "merge" | "rebase";
-type Landing = {
-  /** A branch, or null for the detached HEAD of the user's checkout. */
-  target: string | null;
-  strategy: MergeStrategy;
-  message: string;
-};
-type Item = {
-  parentId: string;
-  /** Its node in the parent's graph. */
-  key: string;
-  /** What people call it. */
-  id: string;
-  title: string;
-  /** The keys of the boxes that it ticks. */
-  steps: string[];
-  /** Its own commands, which must pass. The rest of the check need only hold. */
-  verify: string[];
-  /** It is about tests, so it may add some that fail. */
-  testFirst: boolean;
-};
-/** A step of a chain, or a branch of a wave or stage. A branch is one round, and its reply is its result. */
-type Part = Pick<Item, "parentId" | "key" | "id" | "title"> & {
-  kind: "step" | "branch";
-};
-type ReviewMode = "auto" | "each" | "off";
-type AgentSpec = {
-  /** A row of the agent table. */
-  name: string;
-  /** The program to start or, for the `command` row, a shell line. */
-  command: string;
-  /** The user's own additions to the argument list. */
-  args: string[];
-  model: string | null;
-  /** For the `command` row: the prompt is also its last argument. */
-  promptAsArgument?: boolean;
-  /** Tools that it must not have. */
-  withoutTools?: string[];
-  /** Whether the CLI's own sandbox is on. */
-  sandboxed: boolean;
-  billing: Billing;
-};
-type Billing = {
-  mode: "api" | "subscription" | "unknown";
-  /** For the header, such as "metered, by ANTHROPIC_API_KEY". */
-  detail: string;
-};
-type CheckSpec = {
-  commands: string[];
-  source: "flag" | "config" | "detected";
-  /** It belongs to a later step of a chain. This one need not make it pass, and must neither break nor weaken it. */
-  isBorrowed?: boolean;
-};
-type Limits = {
-  maxIterations: number;
-  /** Null under a subscription login, unless the user sets a cap. */
-  maxCostUsd: number | null;
-  maxRuntimeMs: number;
-  roundTimeoutMs: number;
-  idleTimeoutMs: number;
-  checkTimeoutMs: number;
-  /** Calls in a row that may find the provider down, and the first and longest pause between them. */
-  outage: {
-    tries: number;
-    firstPauseMs: number;
-    longestPauseMs: number;
-  };
-};
-type Workflow = Loop | Graph | Chain;
-/** Presets one after another, in one working tree. `limits` of the run are for all of them together. */
-type Chain = {
-  kind: "chain";
-  name: string;
-  steps: Step[];
-  budget: ChainBudget;
-  /** What resolves a conflict when the whole is merged. */
-  loop: Loop;
-};
-/** Child runs plus dependencies. The nodes come from a plan file, and follow it as it changes. */
-type Graph = {
-  kind: "graph";
-  /** What each child runs, and what resolves a conflict when the whole is merged. */
-  loop: Loop;
-  workers: number;
-  itemIterations: number;
-  /** Where the children's work goes. */
-  landing: Omit<Landing, "message">;
-  plan: PlanSource;
-  presets?: FrozenPresets;
-};
-/** `agent` is null where it is the item's, which a `resume` may change. */
-type ItemLoop = Pick<RunSpec, "hooks" | "recall" | "protect"> & {
-  loop: Loop;
-  agent: AgentSpec | null;
-};
-/** Read before any agent has had a turn, since what agents land reaches the user's checkout. */
-type FrozenPresets = {
-  at: number;
-  loops: Record<string, ItemLoop>;
-};
-type PlanSource = {
-  file: string;
-  /** Its place in a worktree, from the top. */
-  path: string;
-  isCommitted: boolean;
-  /** Items within a phase of a plain checklist do not wait for each other. */
-  independent: boolean;
-  phases: {
-    from: string | null;
-    only: boolean;
-    skip: string[];
-  };
-  /** Has an agent write or revise the plan first. */
-  seed: {
-    text: string;
-    afterwards: "build" | "ask" | "stop";
-  } | null;
-  commitTemplate: string | null;
-  /** Files of the user's that are read into every prompt, such as hints. */
-  standingNotes: {
-    heading: string;
-    file: string;
-  }[];
-  /** Where a note is left when an item fails for good. */
-  guardrailsFile: string | null;
-};
-/** A worker whose claims are reviewed or, with a preset, its roles and routes in the worker's place. */
-type Loop = {
-  kind: "loop";
-  worker: Role;
-  /** Takes over when the work conflicts with what has landed since. */
-  resolver: Role;
-  /** Judges claims. */
-  reviewer: Role;
-  preset: Preset | null;
-};
-type Role = {
-  id: string;
-  instructions: string;
-  /** With none, it may emit anything. */
-  emits: string[];
-  /** With `notes` it can run commands and write notes, and the engine puts back any other change. */
-  access: "edit" | "notes" | "read";
-  /** Default: the run's. */
-  agent?: AgentSpec;
-  timeoutMs?: number;
-  /** Being routed to first runs this many branches of it side by side. */
-  fan?: {
-    branches: number;
-    timeoutMs: number;
-    join: Join;
-  };
-};
-type Preset = {
-  name: string;
-  dir: string;
-  /** Null when neither its text nor its name says whether it changes code. */
-  category: "code" | "planning" | null;
-  /** Told to every role. */
-  instructions: string;
-  /** In file order. With none, any event is accepted. */
-  roles: Role[];
-  /** In file order. `on`, like an entry of a role's `emits`, may be a /regex/ for the whole topic. */
-  handoffs: {
-    on: string;
-    to: string[];
-  }[];
-  gates: Gate[];
-  completion: Completion;
-  /** Emitting it asks a person. With `timeoutMs` the run waits that long and goes on; without, it parks. */
-  ask: {
-    event: string;
-    timeoutMs: number | null;
-  } | null;
-  /** Replaces the engine's rule for a stall: this many idle rounds with the same output, plus `nudges` if work is left. */
-  stall: {
-    rounds: number;
-    nudges: number;
-  } | null;
-  checkup: Checkup | null;
-  metric: Metric | null;
-  waves: {
-    maxBranches: number;
-    timeoutMs: number;
-    join: Join;
-  } | null;
-  stages: Stage[];
-  /** What a claim's added lines, or for `clean_tree` the checkout, must be free of. */
-  scans: Scan[];
-  /** Bounds the chains that an agent starts with `chain.spawn`. */
-  chainBudget: ChainBudget;
-  /** Names of the profiles whose fragments are in the roles' instructions. */
-  profiles: string[];
-};
-type Completion = {
-  event: string;
-  /** Printed, it stands in for the event. Empty turns that off. */
-  promise: string;
-  required: string[];
-  mustBeLast: boolean;
-};
-type Scan = "todo" | "skipped_tests" | "secrets" | "clean_tree";
-type Gate = {
-  event: string;
-  evidence: Evidence[];
-  blocked: string;
-  failed: string;
-};
-type Evidence = {
-  key: string;
-  type: "generic" | "test" | "lint" | "typecheck" | "coverage" | "mutation";
-  min: number | null;
-  max: number | null;
-  status: "passed" | "failed";
-  /** The engine runs these and takes nobody's word. With none, the evidence is read from the payload. */
-  commands: string[];
-};
-/** The periodic review, which looks at how the loop is going. The reviewer of claims is another role. */
-type Checkup = {
-  /** Its `instructions` are the preset's own additions, and may be empty. */
-  role: Role;
-  every: number;
-  /** Also before round 2. */
-  early: boolean;
-  onError: "hold" | "exit" | "continue";
-  minConfidence: number;
-};
-type Metric = {
-  name: string;
-  /** Its last number on stdout is the value. Null until an agent emits `metric.defined`. */
-  command: string | null;
-  timeoutMs: number;
-  /** Set, each round that changes files is an experiment: kept if the value moves this way, else rolled back. */
-  keep: "lower" | "higher" | null;
-  /** The value is the median of this many runs. */
-  samples: number;
-  /** The share by which an experiment must beat the best so far, such as 0.02. */
-  minGain: number;
-};
-/** `timeout` takes whichever branches have finished by `timeoutMs`. */
-type Join = {
-  mode: "wait_for_all" | "first_success" | "timeout";
-  timeoutMs: number | null;
-};
-type Stage = {
-  id: string;
-  trigger: string;
-  /** One entry a branch. */
-  roles: string[];
-  requires: string[];
-  quorum: number;
-  join: "concat" | "dedup-by-key" | "count-threshold" | "majority-vote" | "synthesize";
-  voteField: string;
-  voteThreshold: "majority" | "supermajority" | "unanimous";
-  itemsField: string;
-  keyField: string;
-  countMin: number;
-  synthesizer: string | null;
-  onPass: string;
-  onFail: string;
-  concurrency: number;
-  timeoutMs: number;
-};
-type ChainBudget = {
-  maxSteps: number;
-  maxRuntimeMs: number;
-  maxDepth: number;
-  maxChildren: number;
-  maxConsecutiveFailures: number;
-};
-/** What a preset decides about a run. The run that it is a step of decides the rest. */
-type Step = Pick<RunSpec, "workflow" | "agent" | "check" | "protect" | "review" | "limits" | "hooks" | "recall">;
 type Thought = {
   type: "learning";
   text: string;
@@ -534,6 +204,17 @@ type Signal = {
   type: "notice";
   title: string;
   text: string;
+  key?: string | null;
+  fyi?: boolean;
+} |
+/** These two are for the hub, from a rule's run. */
+{
+  type: "event";
+  event: Incoming;
+} | {
+  type: "resolve";
+  card: number;
+  reason: string;
 } |
 /** A null `at` cancels the timer. */
 {
@@ -557,6 +238,426 @@ type RoundReport = {
   lostBackgroundWork: boolean;
   /** Time awake. */
   durationMs: number;
+};
+type Preset = {
+  name: string;
+  dir: string;
+  /** Null when neither its text nor its name says whether it changes code. */
+  category: "code" | "planning" | null;
+  /** Told to every role. */
+  instructions: string;
+  /** In file order. With none, any event is accepted. */
+  roles: Role[];
+  /** In file order. `on`, like an entry of a role's `emits`, may be a /regex/ for the whole topic. */
+  handoffs: {
+    on: string;
+    to: string[];
+  }[];
+  gates: Gate[];
+  completion: Completion;
+  /** Emitting it asks a person. With `timeoutMs` the run waits that long and goes on; without, it parks. */
+  ask: {
+    event: string;
+    timeoutMs: number | null;
+  } | null;
+  /** Replaces the engine's rule for a stall: this many idle rounds with the same output, plus `nudges` if work is left. */
+  stall: {
+    rounds: number;
+    nudges: number;
+  } | null;
+  checkup: Checkup | null;
+  metric: Metric | null;
+  waves: {
+    maxBranches: number;
+    timeoutMs: number;
+    join: Join;
+  } | null;
+  stages: Stage[];
+  /** What a claim's added lines, or for `clean_tree` the checkout, must be free of. */
+  scans: Scan[];
+  /** Bounds the chains that an agent starts with `chain.spawn`. */
+  chainBudget: ChainBudget;
+  /** Names of the profiles whose fragments are in the roles' instructions. */
+  profiles: string[];
+};
+type Completion = {
+  event: string;
+  /** Printed, it stands in for the event. Empty turns that off. */
+  promise: string;
+  required: string[];
+  mustBeLast: boolean;
+};
+type Scan = "todo" | "skipped_tests" | "secrets" | "clean_tree";
+type Gate = {
+  event: string;
+  evidence: Evidence[];
+  blocked: string;
+  failed: string;
+};
+type Evidence = {
+  key: string;
+  type: "generic" | "test" | "lint" | "typecheck" | "coverage" | "mutation";
+  min: number | null;
+  max: number | null;
+  status: "passed" | "failed";
+  /** The engine runs these and takes nobody's word. With none, the evidence is read from the payload. */
+  commands: string[];
+};
+/** The periodic review, which looks at how the loop is going. The reviewer of claims is another role. */
+type Checkup = {
+  /** Its `instructions` are the preset's own additions, and may be empty. */
+  role: Role;
+  every: number;
+  /** Also before round 2. */
+  early: boolean;
+  onError: "hold" | "exit" | "continue";
+  minConfidence: number;
+};
+type Metric = {
+  name: string;
+  /** Its last number on stdout is the value. Null until an agent emits `metric.defined`. */
+  command: string | null;
+  timeoutMs: number;
+  /** Set, each round that changes files is an experiment: kept if the value moves this way, else rolled back. */
+  keep: "lower" | "higher" | null;
+  /** The value is the median of this many runs. */
+  samples: number;
+  /** The share by which an experiment must beat the best so far, such as 0.02. */
+  minGain: number;
+};
+/** `timeout` takes whichever branches have finished by `timeoutMs`. */
+type Join = {
+  mode: "wait_for_all" | "first_success" | "timeout";
+  timeoutMs: number | null;
+};
+type Stage = {
+  id: string;
+  trigger: string;
+  /** One entry a branch. */
+  roles: string[];
+  requires: string[];
+  quorum: number;
+  join: "concat" | "dedup-by-key" | "count-threshold" | "majority-vote" | "synthesize";
+  voteField: string;
+  voteThreshold: "majority" | "supermajority" | "unanimous";
+  itemsField: string;
+  keyField: string;
+  countMin: number;
+  synthesizer: string | null;
+  onPass: string;
+  onFail: string;
+  concurrency: number;
+  timeoutMs: number;
+};
+type ChainBudget = {
+  maxSteps: number;
+  maxRuntimeMs: number;
+  maxDepth: number;
+  maxChildren: number;
+  maxConsecutiveFailures: number;
+};
+/** What a preset decides about a run. The run that it is a step of decides the rest. */
+type Step = Pick<RunSpec, "workflow" | "agent" | "check" | "protect" | "review" | "limits" | "hooks" | "recall">;
+/** Everything that a run freezes when it starts. Only a person's `resume` changes any of it. */
+type RunSpec = {
+  goal: string;
+  workflow: Workflow;
+  /** The folder that the agent and the check start in. */
+  dir: string;
+  /** The top of the checkout, which checkpoints cover. Outside git it is `dir`. */
+  root: string;
+  /** The top of the user's checkout. It differs from `root` when the run has a worktree. */
+  checkout: string;
+  worktree: WorktreeSpec | null;
+  /** Where accepted work is merged. */
+  landing: Landing | null;
+  /** Set for a child of a plan. */
+  item: Item | null;
+  /** Set for a child that works in its parent's files. */
+  part: Part | null;
+  agent: AgentSpec;
+  check: CheckSpec | null;
+  /** Globs, relative to `dir`, that must not change. */
+  protect: string[];
+  review: ReviewMode;
+  limits: Limits;
+  /** The branch that finished work is committed to; null leaves it uncommitted. */
+  gitBranch: string | null;
+  notify: Notify | null;
+  hooks: Hook[];
+  recall: Recall;
+  /** A shell command that readies a worktree, once the ignored files are in it. */
+  setupCommand: string | null;
+  /** Set when a rule of the hub started it. */
+  job?: JobSpec;
+};
+/** A shell command that hears of the endings in `on`, and of every parking. */
+type Notify = {
+  command: string;
+  on: ("completed" | "failed" | "stopped")[];
+  timeoutMs: number;
+};
+/** `on_accept` runs once the work is accepted, before the run ends. `on_failure` follows a failed round or claim. */
+declare const HOOK_PHASES: readonly ["pre_run", "pre_iteration", "post_iteration", "post_run", "pre_emit", "post_emit", "on_accept", "on_failure"];
+type Hook = {
+  phase: (typeof HOOK_PHASES)[number];
+  command: string;
+  onError: "warn" | "block" | "suspend";
+  mutate: "none" | "prompt" | "event";
+};
+/** How much of memory and tasks a prompt holds; null is all of it. `memoryFile` is imported, from the checkout's top. */
+type Recall = {
+  memoryChars: number | null;
+  tasksChars: number | null;
+  memoryFile: string;
+};
+type WorktreeSpec = {
+  /** Where its work is kept until it is merged. */
+  branch: string;
+  /** The branch that it started from; null for a detached HEAD. */
+  target: string | null;
+  /** Whether it stays once it is merged. */
+  keep: boolean;
+};
+type MergeStrategy = "squash" | "merge" | "rebase";
+type Landing = {
+  /** A branch, or null for the detached HEAD of the user's checkout. */
+  target: string | null;
+  strategy: MergeStrategy;
+  message: string;
+};
+type Item = {
+  parentId: string;
+  /** Its node in the parent's graph. */
+  key: string;
+  /** What people call it. */
+  id: string;
+  title: string;
+  /** The keys of the boxes that it ticks. */
+  steps: string[];
+  /** Its own commands, which must pass. The rest of the check need only hold. */
+  verify: string[];
+  /** It is about tests, so it may add some that fail. */
+  testFirst: boolean;
+};
+/** A step of a chain, or a branch of a wave or stage. A branch is one round, and its reply is its result. */
+type Part = Pick<Item, "parentId" | "key" | "id" | "title"> & {
+  kind: "step" | "branch";
+};
+type ReviewMode = "auto" | "each" | "off";
+type AgentSpec = {
+  /** A row of the agent table. */
+  name: string;
+  /** The program to start or, for the `command` row, a shell line. */
+  command: string;
+  /** The user's own additions to the argument list. */
+  args: string[];
+  model: string | null;
+  /** For the `command` row: the prompt is also its last argument. */
+  promptAsArgument?: boolean;
+  /** Tools that it must not have. */
+  withoutTools?: string[];
+  /** Whether the CLI's own sandbox is on. */
+  sandboxed: boolean;
+  billing: Billing;
+  /** What a rule says of its agent. `program` is for a plugin. */
+  tuning?: {
+    access: "read" | "edit" | "full";
+    effort: string | null;
+    tier: string | null;
+    program: string | null;
+  };
+};
+type Billing = {
+  mode: "api" | "subscription" | "unknown";
+  /** For the header, such as "metered, by ANTHROPIC_API_KEY". */
+  detail: string;
+};
+type CheckSpec = {
+  commands: string[];
+  source: "flag" | "config" | "detected";
+  /** It belongs to a later step of a chain. This one need not make it pass, and must neither break nor weaken it. */
+  isBorrowed?: boolean;
+};
+type Limits = {
+  maxIterations: number;
+  /** Null under a subscription login, unless the user sets a cap. */
+  maxCostUsd: number | null;
+  maxRuntimeMs: number;
+  roundTimeoutMs: number;
+  idleTimeoutMs: number;
+  checkTimeoutMs: number;
+  /** Calls in a row that may find the provider down, and the first and longest pause between them. */
+  outage: {
+    tries: number;
+    firstPauseMs: number;
+    longestPauseMs: number;
+  };
+};
+type Workflow = Loop | Graph | Chain;
+/** Presets one after another, in one working tree. `limits` of the run are for all of them together. */
+type Chain = {
+  kind: "chain";
+  name: string;
+  steps: Step[];
+  budget: ChainBudget;
+  /** What resolves a conflict when the whole is merged. */
+  loop: Loop;
+};
+/** Child runs plus dependencies. The nodes come from a plan file, and follow it as it changes. */
+type Graph = {
+  kind: "graph";
+  /** What each child runs, and what resolves a conflict when the whole is merged. */
+  loop: Loop;
+  workers: number;
+  itemIterations: number;
+  /** Where the children's work goes. */
+  landing: Omit<Landing, "message">;
+  plan: PlanSource;
+  presets?: FrozenPresets;
+};
+/** `agent` is null where it is the item's, which a `resume` may change. */
+type ItemLoop = Pick<RunSpec, "hooks" | "recall" | "protect"> & {
+  loop: Loop;
+  agent: AgentSpec | null;
+};
+/** Read before any agent has had a turn, since what agents land reaches the user's checkout. */
+type FrozenPresets = {
+  at: number;
+  loops: Record<string, ItemLoop>;
+};
+type PlanSource = {
+  file: string;
+  /** Its place in a worktree, from the top. */
+  path: string;
+  isCommitted: boolean;
+  /** Items within a phase of a plain checklist do not wait for each other. */
+  independent: boolean;
+  phases: {
+    from: string | null;
+    only: boolean;
+    skip: string[];
+  };
+  /** Has an agent write or revise the plan first. */
+  seed: {
+    text: string;
+    afterwards: "build" | "ask" | "stop";
+  } | null;
+  commitTemplate: string | null;
+  /** Files of the user's that are read into every prompt, such as hints. */
+  standingNotes: {
+    heading: string;
+    file: string;
+  }[];
+  /** Where a note is left when an item fails for good. */
+  guardrailsFile: string | null;
+};
+/** A worker whose claims are reviewed or, with a preset, its roles and routes in the worker's place. */
+type Loop = {
+  kind: "loop";
+  worker: Role;
+  /** Takes over when the work conflicts with what has landed since. */
+  resolver: Role;
+  /** Judges claims. */
+  reviewer: Role;
+  preset: Preset | null;
+};
+type Role = {
+  id: string;
+  instructions: string;
+  /** With none, it may emit anything. */
+  emits: string[];
+  /** With `notes` it can run commands and write notes, and the engine puts back any other change. */
+  access: "edit" | "notes" | "read";
+  /** Default: the run's. */
+  agent?: AgentSpec;
+  timeoutMs?: number;
+  /** Being routed to first runs this many branches of it side by side. */
+  fan?: {
+    branches: number;
+    timeoutMs: number;
+    join: Join;
+  };
+};
+type JobSpec = {
+  number: number;
+  rule: string;
+  /** The job's events and answers: the only place for an event's free text. */
+  contextFile: string;
+  /** Patterns for the types of event that the agent may emit. */
+  emits: string[];
+  /** For a plain rule the whole prompt, and otherwise what is added to each. */
+  prompt: string;
+  /** Set for a plain rule, whose run is one round. Only a watched one is checkpointed. */
+  plain: {
+    session: Session | null;
+    isWatched: boolean;
+  } | null;
+  /** The run's own cap, which what is left of the day's budget may lower for one job. */
+  capUsd: number | null;
+  /** What the run had used, and the time, when the hub was last told of it. */
+  told: {
+    usage: Usage;
+    at: number;
+  };
+};
+/** As a source sends it, with absent text as "". */
+type Incoming = {
+  id: string;
+  type: string;
+  subject: string;
+  summary: string;
+  detail: string;
+  link: string;
+  hops: number;
+  /** Who caused it at its source, and whether the source vouches for them. Only an adapter can say. */
+  sender?: {
+    name: string;
+    isTrusted: boolean;
+  };
+  /** Facts for filters and scripts, such as a webhook's labels. Only an adapter or the engine sets them. */
+  fields?: Record<string, string | string[]>;
+};
+type Ask = {
+  title: string;
+  text: string;
+  options: string[];
+  /** From 0. */
+  recommend: number | null;
+  about: string;
+  key: string | null;
+  /** Unix milliseconds. At the deadline the card takes `default` or, with none, lapses unanswered. */
+  deadline: number | null;
+  default: number | null;
+  remindMs: number | null;
+};
+type Receipt = {
+  ask: Ask[];
+  notice: {
+    title: string;
+    text: string;
+    key: string | null;
+    fyi: boolean;
+  }[];
+  resolve: {
+    card: number;
+    reason: string;
+  }[];
+  /** A null `at` cancels. */
+  later: {
+    key: string;
+    at: number | null;
+    about: string;
+  }[];
+  events: Incoming[];
+};
+/** What a plain job's round came to. With `faults`, the receipt holds only what commands sent. */
+type Handover = {
+  outcome: "done" | "nothing" | "failed";
+  text: string;
+  receipt: Receipt;
+  faults: string[];
+  repairs: number;
 };
 /** A fact about a run. The journal, the SDK and `inspect journal` share this union; it is a stored format. */
 type Fact = {
@@ -799,6 +900,8 @@ type RoundResult = {
   wroteNotes?: boolean;
   promised?: boolean;
   checkup?: CheckupVerdict;
+  /** For the round of a plain job, if it was played to its end. */
+  handover?: Handover;
   /** A hook failed, and its `on_error` ends the run. */
   halt?: Ending;
 } & Undone;
@@ -869,11 +972,358 @@ type Changes = {
   discarded: string[];
 };
 type Outcome = "verified" | "unverified" | "needs_review" | "stopped" | "waiting" | "failed";
-type StopReason = "completed" | "completion_event" | "completion_promise" | "verdict_exit" | "verdict_takeover" | "verdict_unknown" | "premature_quit" | "parallel_wave_timeout" | "parallel_wave_failed" | "suspended" | "hook_failed" | "tests_weakened" | "review_rejected" | "review_unknown" | "check_red_at_start" | "metric_worse" | "merge_failed" | "final_check_failed" | "plan_unreadable" | "plan_drafted" | "blocked" | "max_iterations" | "cost_budget" | "max_runtime" | "stalled" | "interrupted" | "question" | "auth_failed" | "quota_exhausted" | "transient_error" | "backend_failed" | "error";
+type StopReason = "completed" | "completion_event" | "completion_promise" | "verdict_exit" | "verdict_takeover" | "verdict_unknown" | "premature_quit" | "parallel_wave_timeout" | "parallel_wave_failed" | "suspended" | "hook_failed" | "tests_weakened" | "review_rejected" | "review_unknown" | "check_red_at_start" | "metric_worse" | "merge_failed" | "final_check_failed" | "plan_unreadable" | "plan_drafted" | "blocked" | "max_iterations" | "cost_budget" | "max_runtime" | "stalled" | "interrupted" | "question" | "timer" | "usage_limit" | "reported_failure" | "bad_receipt" | "auth_failed" | "quota_exhausted" | "transient_error" | "backend_failed" | "error";
+/** `wakeAt` is when a job, which parks where another run would sleep, can go on. */
 type Ending = {
   outcome: Outcome;
   stopReason: StopReason;
   detail: string;
+  wakeAt?: number;
+};
+/** A job that is given up is `cancelled`, as the peer has it, and its `outcome` says why. */
+type JobState = "queued" | "claimed" | "done" | "nothing" | "cancelled";
+/** How far work has come from the last thing that a person, a clock or an outside sender did. */
+type Depth = {
+  hops: number;
+  /** How often in a row it has woken itself. */
+  wakes: number;
+  /** The job that began the chain; null for that job and its events. */
+  chain: number | null;
+};
+type HubTables = {
+  /** What happened, in order, for `why` and the stream. Append only. `data` is a JSON object. */
+  facts: {
+    seq: Generated<number>;
+    at: number;
+    type: string;
+    rule: string | null;
+    job: number | null;
+    card: number | null;
+    event: number | null;
+    data: string;
+  };
+  /** Every event that ever came. Never pruned: `source` and `key`, the sender's id, are what deduplicates. */
+  hub_events: {
+    id: Generated<number>;
+    source: string;
+    key: string;
+    /** An `Incoming`, as JSON. */
+    data: string;
+    received_at: number;
+    /** `skipped`: every rule that matched was paused. `fused`: the hop fuse stopped it. */
+    fate: "routed" | "skipped" | "unrouted" | "untrusted" | "fused";
+    /** JSON lists of the rules that took it, and of those that would have. */
+    routed: string;
+    paused: string;
+    /** For the hub's own answer or timer: the card, or the timer's entry in the context as JSON. */
+    card: number | null;
+    timer: string | null;
+  };
+  /** One batch of a thread's events. A thread is a rule and a lane. */
+  jobs: Depth & {
+    id: Generated<number>;
+    rule: string;
+    lane: string;
+    /** Null when its events come from several. */
+    source: string | null;
+    state: JobState;
+    /** The rule's group and agent as of the latest claim. */
+    rule_group: string;
+    agent: string;
+    /** While queued, when it may start; null while it waits for approval. */
+    due_at: number | null;
+    /** The card that holds it, or held it. */
+    approval_card: number | null;
+    approved: Generated<0 | 1>;
+    /** No more events may join it. */
+    sealed: Generated<0 | 1>;
+    event_count: number;
+    /** The job whose question or timer started it, and the first of that line. */
+    parent_id: number | null;
+    origin_id: number | null;
+    /** Claims; those that failed; and those that a crash of the hub cut off. */
+    attempts: Generated<number>;
+    failures: Generated<number>;
+    crashes: Generated<number>;
+    run_id: string | null;
+    session_id: string | null;
+    /** A `Session` as JSON, once it has had one. */
+    session: string | null;
+    /** While claimed, the dollars set aside for it. */
+    budget_usd: number | null;
+    /** What its run had cost when it was claimed, and what was booked after a crash ahead of the run's own report. */
+    run_usd: Generated<number>;
+    prebooked_usd: Generated<number>;
+    /** A `Usage` as JSON, summed over attempts; null when none was reported. */
+    usage: string | null;
+    /** The engine's word on its run (`waiting` when that parked), or `failed` for a job that was given up. */
+    outcome: Outcome | null;
+    summary: string | null;
+    error: string | null;
+    branch: string | null;
+    created_at: number;
+    claimed_at: number | null;
+    finished_at: number | null;
+  };
+  /** Which job has which event. */
+  job_events: {
+    job: number;
+    event: number;
+  };
+  /** Events that a paused rule would have taken, until they are replayed. */
+  skipped: {
+    rule: string;
+    event: number;
+    at: number;
+  };
+  /** Checks not yet due. `id` is the fact that set it. With `run_id`, it wakes that parked run. */
+  timers: Depth & {
+    id: number;
+    rule: string;
+    lane: string;
+    key: string;
+    at: number;
+    about: string;
+    job: number;
+    run_id: string | null;
+  };
+  /** A row for each rule that has had a job, a pause or a schedule, with how many of its jobs are in each state. */
+  rule_states: Record<JobState, Generated<number>> & {
+    rule: string;
+    paused_at: number | null;
+    paused_until: number | null;
+    pause_reason: string | null;
+    /** Its cron and time zone, and the next time that they fire. */
+    schedule: string | null;
+    fires_at: number | null;
+    /** Failed attempts since the last that succeeded. */
+    failures: Generated<number>;
+  };
+  /** What the hub has learnt of an agent: when its usage limit lifts, and what its dollars are. */
+  agent_states: {
+    agent: string;
+    held_until: number | null;
+    billing: "metered" | "estimate" | "unreported" | null;
+  };
+  /** Sums for a rule and a day (`YYYY-MM-DD` in the rules' time zone). */
+  spending: Record<SpendingSum, Generated<number>> & {
+    day: string;
+    rule: string;
+  };
+  /** How many events and self-wakes each chain has caused. */
+  chains: {
+    id: number;
+    events: number;
+  };
+  /** One row: the last good rules, as JSON. */
+  stored_rules: {
+    id: 1;
+    rules: string;
+  };
+  /** Questions and notices, of the hub's threads and of the engine's runs, in one numbering. */
+  cards: {
+    id: number;
+    /** The run that asked, if the engine waits for the answer; otherwise "". */
+    run_id: string;
+    /** Its identity within its run or thread. One made from the content starts with a line break. */
+    key: string;
+    kind: "ask" | "notice";
+    /** `thread`: from a receipt or `ask --task`. `alert`: the hub's own. `tell`: from a source. */
+    origin: "run" | "thread" | "approval" | "alert" | "tell";
+    state: "open" | "decided" | "done" | "closed";
+    version: number;
+    /** The fact of its latest change. */
+    seq: number;
+    title: string;
+    text: string;
+    /** A JSON list. */
+    options: string;
+    recommend: number | null;
+    about: Generated<string>;
+    /** Born closed. */
+    fyi: Generated<0 | 1>;
+    /** Recorded, and sent to no channel. */
+    silent: Generated<0 | 1>;
+    rule: string | null;
+    lane: Generated<string>;
+    rule_group: string | null;
+    source: string | null;
+    job: number | null;
+    deadline: number | null;
+    default_choice: number | null;
+    remind_ms: number | null;
+    /** While open, the sooner of its deadline and its next reminder. */
+    due_at: number | null;
+    choice: number | null;
+    answer: string | null;
+    answered_by: string | null;
+    result: string | null;
+    created_at: number;
+    decided_at: number | null;
+    closed_at: number | null;
+  };
+};
+/** `jobs` counts first claims, `script_jobs` among them, and `metered_usd` leaves out a subscription's estimates. `missing_*` count attempts. */
+declare const SPENDING_SUMS: readonly ["jobs", "script_jobs", "done", "input_tokens", "output_tokens", "cached_tokens", "cost_usd", "metered_usd", "missing_tokens", "missing_cost"];
+type SpendingSum = (typeof SPENDING_SUMS)[number];
+type DeliveryTables = {
+  channels: {
+    id: string;
+    /** The latest change of a card that it has been considered for. */
+    seq: Generated<number>;
+    /** A hash of its settings. When they change, its troubles are forgotten. */
+    settings: string | null;
+    /** How far its service's answers have been read. */
+    position: string | null;
+    /** When its latest requests began, as a JSON list, so that a restart keeps the pace. */
+    requests: Generated<string>;
+    rest_until: Generated<number>;
+    /** In a row. */
+    failures: Generated<number>;
+    stopped: Generated<0 | 1>;
+    error: string | null;
+    error_at: number | null;
+    sent_at: number | null;
+  };
+  deliveries: {
+    channel: string;
+    card: number;
+    /** Null while nothing is owed. */
+    due_at: number | null;
+    tries: Generated<number>;
+    /** The service would not take the card's words. */
+    refused: Generated<0 | 1>;
+    /** Names the message that was last sent. */
+    ref: string | null;
+  };
+};
+declare const KEY_KINDS: readonly ["owner", "source", "channel", "worker"];
+type Key$1 = {
+  kind: (typeof KEY_KINDS)[number];
+  name: string;
+  hash: string;
+};
+type KeyRow = Key$1 & {
+  /** `home` is a key that stands in clear text in a file there. */
+  origin: "made" | "home" | "hub.db";
+  created_at: number;
+  /** The row stays, so that no file can bring the key back. */
+  removed: 0 | 1;
+};
+type KeyTables = {
+  keys: KeyRow;
+  /** The id under which each signed webhook body first came. */
+  signed_bodies: {
+    source: string;
+    hash: string;
+    event_id: string;
+  };
+};
+type MemoryRow = {
+  root: string;
+  id: string;
+  /** The project's revision when the entry was made, and when it last changed. */
+  added: number;
+  revision: number;
+  /** The row stays, so that an import cannot bring the entry back. */
+  removed: 0 | 1;
+  /** Identifies the line that it was imported from. */
+  origin: string | null;
+  /** JSON. */
+  entry: string;
+};
+/** `events` is the record of runs. Every other table here but the lease columns follows from it, in the same transaction. */
+type Tables$1 = DeliveryTables & HubTables & KeyTables & {
+  format: {
+    version: number;
+  };
+  /** `call` is the latest call that had started, or 0. */
+  events: {
+    run_id: string;
+    seq: number;
+    at: number;
+    call: number;
+    type: string;
+    data: string;
+  };
+  snapshots: {
+    run_id: string;
+    seq: number;
+    state_version: number;
+    state: string;
+  };
+  runs: {
+    id: string;
+    goal: string;
+    /** A preset's name, or else `goal`, `plan`, `chain:NAME`, `item` or `branch`. */
+    preset: string;
+    parent_id: string | null;
+    dir: string;
+    /** The user's checkout. */
+    root: string;
+    /** The branch of its worktree, if it has one. */
+    branch: string | null;
+    landed: 0 | 1;
+    agent: string;
+    /** Null until it ends or parks. */
+    outcome: Outcome | null;
+    stop_reason: StopReason | null;
+    ended_at: number | null;
+    calls: number;
+    iterations: number;
+    max_iterations: number;
+    cost_usd: number | null;
+    /** The role at work, during a round. */
+    active_role: string | null;
+    wake_at: number | null;
+    seq: number;
+    latest_event: string;
+    created_at: number;
+    updated_at: number;
+    /** The process that last drove it. */
+    pid: number | null;
+    lease_owner: string | null;
+    lease_epoch: number;
+  };
+  rounds: {
+    run_id: string;
+    call: number;
+    iteration: number;
+    role: string;
+    purpose: Call["purpose"];
+    tree_before: string | null;
+    tree_after: string | null;
+    started_at: number;
+    /** This and the next two are null until it ends. `seq` is that of its `round.ended`. */
+    seq: number | null;
+    ended: RoundEnd["kind"] | null;
+    duration_ms: number | null;
+    /** The last event that it emitted. */
+    topic: string | null;
+    input_tokens: Generated<number>;
+    output_tokens: Generated<number>;
+    cache_read_tokens: Generated<number>;
+    cache_write_tokens: Generated<number>;
+    cost_usd: number | null;
+  };
+  /** Sums over the runs that have ended or parked. Children are in their parents' figures, and cleaning takes nothing away. */
+  tallies: {
+    root: string;
+    preset: string;
+    outcome: Outcome;
+    stop_reason: StopReason;
+    runs: number;
+    /** How many of them have a known cost. */
+    priced: number;
+    iterations: number;
+    worked_ms: number;
+    cost_usd: number;
+  };
+  memories: MemoryRow;
+  totals: {
+    name: "rounds_done" | "cards" | "pruned_facts";
+    value: number;
+  };
 };
 type PlaceOptions = {
   /** Default: the current folder. */
@@ -1162,6 +1612,21 @@ declare function promotePreset$1(file: string, name: string, options?: PlaceOpti
   name: string;
   file: string;
 }>;
+/** Safe while the hub runs. `to` is a new or empty folder; by default, one in backups/ in the home. */
+declare function backup$1(options?: PlaceOptions & {
+  to?: string;
+}): Promise<{
+  dir: string;
+  files: string[];
+}>;
+/** Replaces nothing without `yes`, and first makes a backup of what it replaces, even of a damaged journal. */
+declare function restore$1(from: string, options?: PlaceOptions & {
+  yes?: boolean;
+}): Promise<{
+  createdAt: string;
+  files: string[];
+  kept: string | null;
+}>;
 type CleanRunsOptions = PlaceOptions & {
   /** Days since a run ended. Default: 7. */
   maxAge?: number;
@@ -1183,6 +1648,294 @@ type CleanedRuns = {
 };
 /** Removes the transcripts, notes and journal rows of this checkout's old runs. `stats` goes on counting them. */
 declare function cleanRuns$1(options?: CleanRunsOptions): Promise<CleanedRuns>;
+/** Null is "not reported", which is not zero. `cost` is in dollars. */
+type RoundUsage = {
+  input: number | null;
+  output: number | null;
+  cached: number | null;
+  cost: number | null;
+};
+type Round = {
+  run: number;
+  rule: string;
+  lane: string;
+  agent: string;
+  source: string | null;
+  state: JobState;
+  attempts: number;
+  /** How many it has. */
+  events: number;
+  /** The engine's run, and its word on it. */
+  runId: string | null;
+  outcome: Outcome | null;
+  summary: string | null;
+  error: string | null;
+  branch: string | null;
+  session: string | null;
+  usage: RoundUsage | null;
+  /** While queued: when it may start or, if that is null, the card whose approval it waits for. */
+  dueAt: string | null;
+  approvalCard: number | null;
+  createdAt: string;
+  claimedAt: string | null;
+  finishedAt: string | null;
+};
+/** Newest first. `nextBefore` asks for the page after. */
+type RoundPage = {
+  runs: Round[];
+  hasMore: boolean;
+  nextBefore: number | null;
+};
+/** A question or notice for a person, in the peer's wire shape. Times are ISO 8601, and options count from 0. */
+type Card$1 = {
+  id: number;
+  /** Rises with each change of state, and with each reminder. */
+  version: number;
+  /** The delivered message, on one channel. */
+  ref: string | null;
+  kind: "ask" | "notice";
+  state: "open" | "decided" | "done" | "closed";
+  /** Born closed: it is only to be read. */
+  fyi: boolean;
+  title: string;
+  text: string;
+  options: string[];
+  recommend: number | null;
+  choice: number | null;
+  answer: string | null;
+  by: string | null;
+  result: string | null;
+  link: string | null;
+  /** Null for a foreground run's card, and for the hub's own. */
+  rule: string | null;
+  runId: string | null;
+  deadline: string | null;
+  default: number | null;
+  createdAt: string;
+  decidedAt: string | null;
+  closedAt: string | null;
+};
+/** rules.json as the hub uses it: checked, with the short forms spelled out and every default filled in. */
+type Rules = {
+  /** A hash of the file. */
+  version: string;
+  timezone: string;
+  askFirst: string[];
+  sources: Record<string, Source>;
+  channels: Record<string, {
+    name: string;
+    answerers: string[] | null;
+    links: boolean;
+  }>;
+  /** Null is every channel. */
+  defaultChannels: string[] | null;
+  agents: Record<string, HubAgent>;
+  rules: Rule[];
+  /** Jobs that another program schedules. They are shown, and never started by the clock. */
+  elsewhere: Elsewhere[];
+  /**
+   * For all rules together, by the day of `timezone`. A cap that the user set binds everything. The default for
+   * dollars binds only what is metered, and the default for jobs leaves out scripts (`isScript`).
+   */
+  budget: DayBudget & {
+    isDefault: {
+      dayUsd: boolean;
+      dayJobs: boolean;
+    };
+  };
+};
+type Source = {
+  name: string;
+  /** Reads its webhooks: github, gitlab or a plugin. */
+  adapter: string | null;
+  /** Whose events may start work. Null leaves it to the source's key, or to the adapter's own word on the sender. */
+  trusted: string[] | null;
+};
+type HubAgent = {
+  id: string;
+  name: string;
+  worker: string | null;
+  /** An adapter's name, `command`, or a plugin's. */
+  use: string;
+  /** For `command`: an argument list with the peer's placeholders. */
+  command: string[] | null;
+  program: string | null;
+  model: string | null;
+  effort: string | null;
+  tier: string | null;
+  access: "read" | "edit" | "full";
+  timeoutMs: number;
+  maxActive: number | null;
+};
+/** A null cap is none. */
+type DayBudget = {
+  dayUsd: number | null;
+  dayJobs: number | null;
+};
+/** Every named field must match one of its patterns. Names are an event's own, or keys of its `fields`. */
+type Filter = Record<string, string[]>;
+type Trigger = {
+  source: string;
+  types: string[];
+  filter: Filter;
+} | {
+  cron: string;
+  timezone: string;
+};
+type Rule = {
+  name: string;
+  when: Trigger;
+  /** A key of `agents`. */
+  to: string;
+  /** Absolute, with `~` expanded. */
+  cwd: string;
+  skill: string | null;
+  prompt: string | null;
+  title: string | null;
+  group: string;
+  /** Set, each subject is a thread of its own, and this many of the group run at once. */
+  parallel: number | null;
+  maxActive: number | null;
+  resume: boolean;
+  tell: "always" | "needed" | "never";
+  emits: {
+    source: string;
+    types: string[];
+  } | null;
+  channels: string[] | null;
+  tags: string[];
+  /** A job waits until its thread has been quiet this long. */
+  debounceMs: number;
+  /** Its caps for a day are always the user's own. */
+  budget: DayBudget & {
+    jobUsd: number | null;
+    isDefault: {
+      jobUsd: boolean;
+    };
+  };
+  /** For failures that may pass. The pause doubles each time. */
+  retry: {
+    tries: number;
+    firstPauseMs: number;
+    longestPauseMs: number;
+  };
+  /** No job starts until a person has approved its events on a card. */
+  approve: {
+    title: string | null;
+    deadlineMs: number | null;
+    remindMs: number | null;
+  } | null;
+  /** Null for a plain rule, whose job is one round. */
+  work: Work | null;
+};
+/** Work that the engine verifies. With no preset, chain or plan it is a goal. */
+type Work = {
+  preset: string | null;
+  chain: string | null;
+  plan: string | null;
+  /** `true` is the project's own. */
+  check: string[] | true | null;
+  review: "auto" | "each" | "off" | null;
+  protect: string[];
+  worktree: boolean;
+  automerge: boolean;
+  /** The engine's own event for a job that ends verified. Its `fields` name the run and its branch. */
+  onVerified: {
+    source: string;
+    type: string;
+  } | null;
+};
+type Elsewhere = Pick<Rule, "name" | "to" | "skill" | "prompt"> & {
+  source: string;
+  cron: string;
+  where: string;
+  cwd: string | null;
+};
+type FactType = `event.${"received" | "replayed" | "rejected"}` | `job.${"queued" | "joined" | "held" | "approved" | "claimed" | "started" | "requeued" | "stopping" | "ended"}` | `card.${"opened" | "answered" | "reminded" | "done" | "closed"}` | `timer.${"set" | "cancelled"}` | `schedule.${"missed" | "skipped"}` | `rule.${"paused" | "resumed"}` | "rules.loaded" | "agent.held";
+type HubFact = Omit<Selectable<Tables$1["facts"]>, "type" | "data"> & {
+  type: FactType;
+  data: Record<string, unknown>;
+};
+/** A fact of the hub's log, and the same in words. `run` is the round that it is about. */
+type WhyStep = Pick<HubFact, "seq" | "type" | "rule" | "card" | "event" | "data"> & {
+  at: string;
+  run: number | null;
+  text: string;
+};
+type Pause = {
+  rule: string;
+  at: string;
+  until: string | null;
+  reason: string | null;
+};
+/** A rule, with how many of its rounds are in each state. */
+type RuleLine = Pick<Rule, "name" | "when" | "to" | "cwd" | "skill" | "group" | "tags"> & Record<JobState, number> & {
+  next: string | null;
+  paused: Pause | null;
+};
+/** `missingTokens` and `missingCost` count the attempts that reported none. */
+type Spending = {
+  rounds: number;
+  tokens: number;
+  cost: number;
+  missingTokens: number;
+  missingCost: number;
+};
+type HubState = RoundPage & {
+  seq: number;
+  now: string;
+  timezone: string;
+  /** `attention` counts open cards. `unknown` is always 0: no round is ever lost sight of. */
+  totals: Record<"running" | "queued" | "retrying" | "unknown" | "done" | "doneToday" | "nothing" | "attention", number> & {
+    usage: RoundUsage;
+  };
+  spending: {
+    today: Spending;
+    week: Spending;
+  };
+  /** Open questions and notices, oldest first. */
+  cards: Card$1[];
+  recentCards: Card$1[];
+  /** Every round at work, then the first that are queued. */
+  active: Round[];
+  lines: RuleLine[];
+  agents: {
+    id: string;
+    name: string;
+    use: string;
+    worker: string | null;
+    limitedUntil: string | null;
+  }[];
+  channels: {
+    id: string;
+    name: string;
+  }[];
+  sources: {
+    id: string;
+    name: string;
+    adapter: string | null;
+  }[];
+  elsewhere: Elsewhere[];
+  timers: {
+    rule: string;
+    lane: string;
+    key: string;
+    about: string;
+    at: string;
+  }[];
+  pauses: Pause[];
+  skipped: {
+    rule: string;
+    events: number;
+  }[];
+  /** The latest events that no rule took. */
+  unrouted: (Incoming & {
+    event: number;
+    source: string;
+    receivedAt: string;
+    why: string;
+  })[];
+};
 type RunListing = {
   runId: string;
   /** `sleeping` is a wait for a limit or a timer; `interrupted` is a run whose engine died. */
@@ -1228,15 +1981,12 @@ type Card = {
   text: string;
   options: string[];
 };
-type Status = {
-  /** The runs that have not ended, then the latest that have. */
-  runs: RunListing[];
-  cards: Card[];
-  /** Rounds: at work, waiting for their time, and finished. */
-  totals: {
-    running: number;
-    queued: number;
-    done: number;
+/** The hub's state under the peer's keys, with the foreground runs beside it. `totals` counts the rounds of both. */
+type Status = HubState & {
+  /** The foreground runs that have not ended, then the latest that have. */
+  loops: RunListing[];
+  hub: {
+    running: boolean;
   };
 };
 declare function status$1(options?: PlaceOptions): Promise<Status>;
@@ -1375,6 +2125,217 @@ type HookReport = {
 declare function validateHooks$1(options?: PlaceOptions & {
   preset?: string;
 }): Promise<HookReport>;
+type Raised = {
+  card: number;
+  duplicate: boolean;
+};
+/** The peer's reply. `refused` says why an event that was stored started nothing. */
+type Ingested = {
+  event: number;
+  duplicate: boolean;
+  routed: string[];
+  paused: string[];
+  refused?: "untrusted" | "fused";
+};
+type ItemSummary = Pick<GraphNode, "id" | "title" | "phase"> & {
+  /** `done` was ticked without this run, and `aside` was not asked for. */
+  state: GraphNode["state"] | "running" | "landed" | "unlanded";
+  runId: string | null;
+  ending: Ending | null;
+  commit: string | null;
+  /** Holds work that has not landed. */
+  branch: string | null;
+  iterations: number;
+  costUsd: number | null;
+};
+type PlanSummary = {
+  file: string;
+  target: string | null;
+  landed: number;
+  open: number;
+  items: ItemSummary[];
+};
+type ChainSummary = {
+  name: string;
+  outcome: "all_steps_complete" | "step_failed" | "budget_exceeded";
+  /** A step that has not run has no id or outcome. */
+  steps: {
+    name: string;
+    runId: string | null;
+    outcome: Outcome | null;
+    stopReason: StopReason | null;
+    iterations: number;
+    costUsd: number | null;
+  }[];
+};
+type RunSummary = Ending & {
+  runId: string;
+  /** Working rounds; reviews and retries are not counted. */
+  iterations: number;
+  /** Null when the agent reports nothing that can be priced. */
+  costUsd: number | null;
+  /** Under a subscription, dollars are what the work would have cost. */
+  costIsEstimate: boolean;
+  usage: Usage;
+  workedMs: number;
+  evidence: {
+    baseline: CheckResult | null;
+    /** The last check of a claim. */
+    check: CheckResult | null;
+    /** It both failed and passed on one tree. */
+    flaky: boolean;
+    tests: Audit | null;
+    review: Review | null;
+  };
+  changes: Changes | null;
+  commit: (Commit & {
+    branch: string;
+  }) | null;
+  /** Where the work is, when it is not in the user's checkout. */
+  worktree: {
+    path: string;
+    branch: string;
+  } | null;
+  /** Set once a worktree is merged. `commit` is null if the target had all of it already. */
+  merged: {
+    into: string | null;
+    commit: string | null;
+  } | null;
+  /** For a plan. */
+  plan: PlanSummary | null;
+  preset: string | null;
+  chain: ChainSummary | null;
+  /** For a preset that keeps or rolls back experiments. */
+  metric: {
+    name: string;
+    first: number;
+    best: number;
+  } | null;
+  /** What a preset's agents wrote in the run's own folder. */
+  documents: string[];
+  questions: Card[];
+  denials: Denial[];
+  notices: string[];
+  /** What the user can do now. */
+  next: NextStep[];
+};
+type NextStep = {
+  command: string;
+  why: string;
+};
+/** Goes on with a run that was interrupted, stopped or parked. For one that succeeded it only gives the summary. */
+declare function resume$1(runId?: string, options?: ResumeOptions): Promise<RunSummary>;
+type Answer = {
+  /** Counts from 1. */
+  option?: number;
+  text?: string;
+};
+/** What an operation gives when another process is driving the run, and has been told. */
+type Delivered = {
+  runId: string;
+  outcome: null;
+};
+/**
+ * Sends a run's worktree, or a plan item's branch, through the merge queue. Asking stands in for the review; the
+ * merged tree is still checked, and conflicts still go to an agent.
+ */
+declare function mergeWorktree$1(runId: string, options?: MergeOptions): Promise<RunSummary | Delivered>;
+/** Without a hub, what was asked for is stored and waits for one. */
+type Acted<T> = T & {
+  hubRunning: boolean;
+};
+type NewEvent = Pick<Incoming, "type"> & Partial<Pick<Incoming, "id" | "subject" | "summary" | "detail" | "link">>;
+type SendOptions = WatchOptions & {
+  /** Default: the source in config.json, or `local`. `key` names one by its key. */
+  source?: string;
+  key?: string;
+  /** Says what would become of it, and stores nothing. */
+  dryRun?: boolean;
+};
+/** `event` is null for a dry run. */
+type Sent = Omit<Ingested, "event"> & {
+  event: number | null;
+  id: string;
+  source: string;
+};
+declare function sendEvent$1(given: NewEvent, options?: SendOptions): Promise<Acted<Sent>>;
+/** `changed` is false for a card that was settled before. */
+type Settled = Acted<{
+  outcome: null;
+  runId: string | null;
+  changed: boolean;
+  state: Card$1["state"];
+  card: Card$1;
+}>;
+/** Answers any card. A foreground run goes on here, and the work of a rule in the hub. */
+declare const answer$1: (id: number, reply: Answer, options?: WatchOptions) => Promise<RunSummary | Delivered | Settled>;
+/** Closes a card, and wakes nobody. */
+declare const resolve$1: (id: number, reason: string, options?: PlaceOptions) => Promise<Settled>;
+/** Cancels a round that is queued or at work, and resolves once its processes have gone. */
+declare const stopRound$1: (number: number, options?: PlaceOptions) => Promise<Acted<Round & {
+  stopped: boolean;
+}>>;
+/** Something to read, sent once for each key. Its first line is the title. */
+declare function tell$1(key: string, text: string, options?: WatchOptions & {
+  task?: string;
+}): Promise<Acted<Raised>>;
+/** A question, in a receipt's form, from a job that another program schedules. The answer starts a round in its folder. */
+declare function askForTask$1(task: string, question: object, options?: WatchOptions): Promise<Acted<Raised>>;
+/** Starts a round now, and cuts short a wait for a retry. */
+declare const runRule$1: (name: string, options?: WatchOptions & {
+  subject?: string;
+  reason?: string;
+}) => Promise<Acted<{
+  changed: boolean;
+  rule: string;
+  event: number;
+  run: number | null;
+}>>;
+/** `until` is a time, or a duration from now such as "2h". */
+declare const pauseRule$1: (name: string, options?: WatchOptions & {
+  reason?: string;
+  until?: string;
+}) => Promise<Acted<{
+  changed: boolean;
+  rule: string;
+  paused: {
+    reason: string | null;
+    until: string | null;
+  };
+}>>;
+declare const resumeRule$1: (name: string, options?: WatchOptions) => Promise<Acted<{
+  changed: boolean;
+  rule: string;
+}>>;
+/** `since` is a time, or how long ago. */
+declare const replayRule$1: (name: string, since: string, options?: WatchOptions) => Promise<Acted<{
+  changed: boolean;
+  rule: string;
+  events: number[];
+  runs: number[];
+}>>;
+declare function listRules$1(options?: WatchOptions): Promise<RuleLine[]>;
+/** Those that have finished, newest first. A rule that has been removed keeps its rounds. */
+declare function rounds$1(options?: WatchOptions & {
+  rule?: string;
+  before?: number;
+  limit?: number;
+}): Promise<RoundPage>;
+declare const whyRound$1: (number: number, options?: PlaceOptions) => Promise<WhyStep[]>;
+/** A foreground run in a scratch folder, which needs no rules and no hub. */
+declare function tryAgent$1(options?: WatchOptions & AgentOptions): Promise<RunSummary>;
+/** The key itself is given this once. A source's or channel's key is named by its id in rules.json. */
+declare function newKey$1(kindName: string, name: string, options?: PlaceOptions): Promise<{
+  kind: "channel" | "owner" | "source";
+  name: string;
+  key: string;
+}>;
+declare function listKeys$1(options?: PlaceOptions): Promise<Pick<KeyRow, "kind" | "name" | "origin">[]>;
+/** A running hub refuses the key from now on, and ends its polls and streams. */
+declare function removeKey$1(kindName: string, name: string, options?: PlaceOptions): Promise<{
+  ok: boolean;
+  changed: boolean;
+}>;
 type LoopPaths = {
   run_id: string;
   journal_file: string;
@@ -1558,92 +2519,6 @@ type PeerEvent = {
   files: string[];
   reason: string;
 } & InRound);
-type ItemSummary = Pick<GraphNode, "id" | "title" | "phase"> & {
-  /** `done` was ticked without this run, and `aside` was not asked for. */
-  state: GraphNode["state"] | "running" | "landed" | "unlanded";
-  runId: string | null;
-  ending: Ending | null;
-  commit: string | null;
-  /** Holds work that has not landed. */
-  branch: string | null;
-  iterations: number;
-  costUsd: number | null;
-};
-type PlanSummary = {
-  file: string;
-  target: string | null;
-  landed: number;
-  open: number;
-  items: ItemSummary[];
-};
-type ChainSummary = {
-  name: string;
-  outcome: "all_steps_complete" | "step_failed" | "budget_exceeded";
-  /** A step that has not run has no id or outcome. */
-  steps: {
-    name: string;
-    runId: string | null;
-    outcome: Outcome | null;
-    stopReason: StopReason | null;
-    iterations: number;
-    costUsd: number | null;
-  }[];
-};
-type RunSummary = Ending & {
-  runId: string;
-  /** Working rounds; reviews and retries are not counted. */
-  iterations: number;
-  /** Null when the agent reports nothing that can be priced. */
-  costUsd: number | null;
-  /** Under a subscription, dollars are what the work would have cost. */
-  costIsEstimate: boolean;
-  usage: Usage;
-  workedMs: number;
-  evidence: {
-    baseline: CheckResult | null;
-    /** The last check of a claim. */
-    check: CheckResult | null;
-    /** It both failed and passed on one tree. */
-    flaky: boolean;
-    tests: Audit | null;
-    review: Review | null;
-  };
-  changes: Changes | null;
-  commit: (Commit & {
-    branch: string;
-  }) | null;
-  /** Where the work is, when it is not in the user's checkout. */
-  worktree: {
-    path: string;
-    branch: string;
-  } | null;
-  /** Set once a worktree is merged. `commit` is null if the target had all of it already. */
-  merged: {
-    into: string | null;
-    commit: string | null;
-  } | null;
-  /** For a plan. */
-  plan: PlanSummary | null;
-  preset: string | null;
-  chain: ChainSummary | null;
-  /** For a preset that keeps or rolls back experiments. */
-  metric: {
-    name: string;
-    first: number;
-    best: number;
-  } | null;
-  /** What a preset's agents wrote in the run's own folder. */
-  documents: string[];
-  questions: Card[];
-  denials: Denial[];
-  notices: string[];
-  /** What the user can do now. */
-  next: NextStep[];
-};
-type NextStep = {
-  command: string;
-  why: string;
-};
 type PeerOptions = {
   /** Default: the current folder. */
   workDir?: string;
@@ -1852,25 +2727,49 @@ declare function rewind$1(runId: string, round: number | string, options?: Place
   files: string[];
   undo: string;
 }>;
-/** Goes on with a run that was interrupted, stopped or parked. For one that succeeded it only gives the summary. */
-declare function resume$1(runId?: string, options?: ResumeOptions): Promise<RunSummary>;
-type Answer = {
-  /** Counts from 1. */
-  option?: number;
-  text?: string;
+type Fault = {
+  path: string;
+  line: number;
+  column: number;
+  message: string;
 };
-/** What an operation gives when another process is driving the run, and has been told. */
-type Delivered = {
-  runId: string;
-  outcome: null;
+/** `file` defaults to the hub's own. */
+type RulesOptions = PlaceOptions & {
+  file?: string;
 };
-/** Answers an open question. When it was the run's last, the conversation that asked goes on. */
-declare function answer$1(cardId: number, reply: Answer, options?: WatchOptions): Promise<RunSummary | Delivered>;
-/**
- * Sends a run's worktree, or a plan item's branch, through the merge queue. Asking stands in for the review; the
- * merged tree is still checked, and conflicts still go to an agent.
- */
-declare function mergeWorktree$1(runId: string, options?: MergeOptions): Promise<RunSummary | Delivered>;
+type RulesCheck = {
+  ok: boolean;
+  file: string;
+  rules: number;
+  faults: Fault[];
+  warnings: string[];
+};
+/** Faults are in the file. Warnings are about this machine, which may change before a job starts. */
+declare function checkRules$1(options?: RulesOptions): Promise<RulesCheck>;
+type Firings = {
+  next: string[];
+};
+type RulesExplained = Omit<Rules, "rules" | "elsewhere"> & {
+  file: string;
+  rules: (Rule & Firings)[];
+  elsewhere: (Rules["elsewhere"][number] & Firings)[];
+  warnings: string[];
+};
+/** The rules with every default filled in, and the next three firings of each schedule. */
+declare function explainRules$1(options?: RulesOptions): Promise<RulesExplained>;
+type InitRulesOptions = PlaceOptions & {
+  /** An adapter's name. By default the one that the wizard remembers, else the first installed. */
+  agent?: string;
+  /** A command line with {prompt} in it, in place of `agent`. */
+  command?: string;
+  port?: number;
+};
+/** Writes whichever of the two is missing. A config.json that says nothing of the hub yet keeps what it has. */
+declare function initRules$1(options?: InitRulesOptions): Promise<{
+  written: string[];
+  kept: string[];
+  warnings: string[];
+}>;
 /** Adds guidance to every later prompt of a run. */
 declare function guide$1(text: string, options?: PlaceOptions & {
   runId?: string;
@@ -1884,6 +2783,21 @@ declare function stop$1(runId?: string, options?: PlaceOptions & {
 }): Promise<{
   runId: string;
   stopped: boolean;
+}>;
+type AddTemplateOptions = PlaceOptions & {
+  agent?: string;
+  model?: string;
+  set?: string[];
+};
+declare function addTemplate$1(name: string, options?: AddTemplateOptions): Promise<{
+  template: string;
+  file: string;
+  changed: boolean;
+  rules: string[];
+  agent: string;
+  settings: Record<string, string>;
+  next: string[];
+  warnings: string[];
 }>;
 type Verification = {
   run_id: string;
@@ -1899,7 +2813,7 @@ type Config = {
   [name: string]: unknown;
 };
 /** The last four are the peer's, and end no run here. */
-export declare const STOP_REASONS: readonly ["completed", "completion_event", "completion_promise", "verdict_exit", "verdict_takeover", "verdict_unknown", "premature_quit", "parallel_wave_timeout", "parallel_wave_failed", "suspended", "hook_failed", "tests_weakened", "review_rejected", "review_unknown", "check_red_at_start", "metric_worse", "merge_failed", "final_check_failed", "plan_unreadable", "plan_drafted", "blocked", "max_iterations", "cost_budget", "max_runtime", "stalled", "interrupted", "question", "auth_failed", "quota_exhausted", "transient_error", "backend_failed", "error", "backend_timeout", "rate_limited", "parallel_wave_invalid", "completion_held"];
+export declare const STOP_REASONS: readonly ["completed", "completion_event", "completion_promise", "verdict_exit", "verdict_takeover", "verdict_unknown", "premature_quit", "parallel_wave_timeout", "parallel_wave_failed", "suspended", "hook_failed", "tests_weakened", "review_rejected", "review_unknown", "check_red_at_start", "metric_worse", "merge_failed", "final_check_failed", "plan_unreadable", "plan_drafted", "blocked", "max_iterations", "cost_budget", "max_runtime", "stalled", "interrupted", "question", "timer", "usage_limit", "reported_failure", "bad_receipt", "auth_failed", "quota_exhausted", "transient_error", "backend_failed", "error", "backend_timeout", "rate_limited", "parallel_wave_invalid", "completion_held"];
 type AllListed<Listed extends string, All extends Listed> = Listed | All;
 /** It does not compile if the list lacks one of the core's reasons. */
 type AnyStopReason = AllListed<(typeof STOP_REASONS)[number], StopReason>;
@@ -1927,10 +2841,14 @@ export type RunOptions = Omit<PeerRunOptions, "onEvent"> & {
 };
 export declare const addMemory: typeof addMemory$1;
 export declare const addTask: typeof addTask$1;
+export declare const addTemplate: typeof addTemplate$1;
 export declare const answer: typeof answer$1;
 export declare const artifacts: typeof artifacts$1;
+export declare const askForTask: typeof askForTask$1;
+export declare const backup: typeof backup$1;
 export declare const chains: typeof chains$1;
 export declare const changeConfig: typeof changeConfig$1;
+export declare const checkRules: typeof checkRules$1;
 export declare const cleanRuns: typeof cleanRuns$1;
 export declare const cleanWorktrees: typeof cleanWorktrees$1;
 export declare const compactMemory: typeof compactMemory$1;
@@ -1944,17 +2862,23 @@ export declare const dryRunChain: typeof dryRunChain$1;
 export declare const dryRunGoal: typeof dryRunGoal$1;
 export declare const dryRunPreset: typeof dryRunPreset$1;
 export declare const events: typeof events$1;
+export declare const explainRules: typeof explainRules$1;
 export declare const findMemory: typeof findMemory$1;
 export declare const guide: typeof guide$1;
 export declare const health: typeof health$1;
 export declare const hooks: typeof hooks$1;
 export declare const init: typeof init$1;
+export declare const initRules: typeof initRules$1;
+export declare const listKeys: typeof listKeys$1;
+export declare const listRules: typeof listRules$1;
 export declare const loops: typeof loops$1;
 export declare const memory: typeof memory$1;
 export declare const memoryStatus: typeof memoryStatus$1;
 export declare const mergeWorktree: typeof mergeWorktree$1;
 export declare const metrics: typeof metrics$1;
+export declare const newKey: typeof newKey$1;
 export declare const outlinePlan: typeof outlinePlan$1;
+export declare const pauseRule: typeof pauseRule$1;
 export declare const plan: typeof plan$1;
 export declare const planStatus: typeof planStatus$1;
 export declare const presets: typeof presets$1;
@@ -1962,27 +2886,39 @@ export declare const progress: typeof progress$1;
 export declare const promoteMemory: typeof promoteMemory$1;
 export declare const promotePreset: typeof promotePreset$1;
 export declare const pruneMemory: typeof pruneMemory$1;
+export declare const removeKey: typeof removeKey$1;
 export declare const removeMemory: typeof removeMemory$1;
 export declare const removeTask: typeof removeTask$1;
+export declare const replayRule: typeof replayRule$1;
+export declare const resolve: typeof resolve$1;
+export declare const restore: typeof restore$1;
 export declare const resume: typeof resume$1;
+export declare const resumeRule: typeof resumeRule$1;
 export declare const rewind: typeof rewind$1;
+export declare const rounds: typeof rounds$1;
 export declare const run: typeof run$1;
 export declare const runChain: typeof runChain$1;
 export declare const runPreset: typeof runPreset$1;
+export declare const runRule: typeof runRule$1;
 export declare const scratchpad: typeof scratchpad$1;
+export declare const sendEvent: typeof sendEvent$1;
 export declare const showLoop: typeof showLoop$1;
 export declare const stats: typeof stats$1;
 export declare const status: typeof status$1;
 export declare const steps: typeof steps$1;
 export declare const stop: typeof stop$1;
+export declare const stopRound: typeof stopRound$1;
 export declare const tasks: typeof tasks$1;
+export declare const tell: typeof tell$1;
 export declare const transcript: typeof transcript$1;
 export declare const triage: typeof triage$1;
+export declare const tryAgent: typeof tryAgent$1;
 export declare const updateTask: typeof updateTask$1;
 export declare const usage: typeof usage$1;
 export declare const validateHooks: typeof validateHooks$1;
 export declare const verify: typeof verify$1;
 export declare const watchLoop: typeof watchLoop$1;
+export declare const whyRound: typeof whyRound$1;
 export declare const worktreeDiff: typeof worktreeDiff$1;
 export declare const worktrees: typeof worktrees$1;
-export type { Activity, Answer, Audit, Card, Changes, CheckResult, Config, Delivered, Diagnosis, Diff, Health, ItemSummary, LoopDetail, Memory, Outcome, Outline, PeerEvent, PlanOptions, PlanSummary, PresetOptions, ResumeOptions, Review, RunEvent, RunListing, RunSummary, Stats, Status, AnyStopReason as StopReason, Task, Transcript, Usage, Worktree };
+export type { Activity, Answer, Audit, Card, Changes, CheckResult, Config, Delivered, Diagnosis, Diff, Health, Card$1 as HubCard, ItemSummary, LoopDetail, Memory, NewEvent, Outcome, Outline, PeerEvent, PlanOptions, PlanSummary, PresetOptions, ResumeOptions, Review, Round, RoundPage, RuleLine, RunEvent, RunListing, RunSummary, Sent, Settled, Stats, Status, AnyStopReason as StopReason, Task, Transcript, Usage, WhyStep, Worktree };

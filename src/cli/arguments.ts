@@ -109,7 +109,7 @@ export function parseArguments(argv: string[]): { command: Command; words: strin
       "unknown_flag",
       `\`${name}\` has no flag --${stray.name}.`,
       COMMANDS[`rules ${name}`]?.flags.includes(stray.name)
-        ? `For a rule of the hub, use \`autoloop rules ${name}\`.`
+        ? `For the hub and its rules, use \`autoloop rules ${name}\`.`
         : `\`autoloop help ${name}\` lists its flags.`,
     );
   const [fewest, most] = command.words;

@@ -151,6 +151,7 @@ test("an agent cannot answer its own card or steer the hub, even with its variab
     "answer 1 2",
     "resolve 1 moot",
     "stop 1",
+    "ask --task work",
     "pause work",
     "rules run work",
     "rules resume work",
@@ -166,8 +167,8 @@ test("an agent cannot answer its own card or steer the hub, even with its variab
     await project.cli("emit", "news");
     await roundsDone(project, count);
   }
-  expect(project.labFile("codes")).toBe("11111111110");
-  expect(project.labFile("errors").match(/An agent cannot use/g)).toHaveLength(10);
+  expect(project.labFile("codes")).toBe("111111111110");
+  expect(project.labFile("errors").match(/An agent cannot use/g)).toHaveLength(11);
   expect(await project.json("status")).toMatchObject({ cards: [{ id: 1 }], pauses: [], totals: { queued: 0 } });
   expect(await project.json("answer", "1", "2")).toMatchObject({ changed: true });
   expect((await roundsDone(project, 3)).runs[0].summary).toBe("Shipped.");

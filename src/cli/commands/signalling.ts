@@ -1,5 +1,6 @@
 import { writeSync } from "node:fs";
 import { ask, emit } from "../../api/signal.js";
+import { badInput } from "../../host/errors.js";
 import type { Handler } from "../table.js";
 
 // Written straight to the descriptor: setting up process.stdout would be a tenth of these commands' time.
@@ -10,6 +11,12 @@ export const emitCommand: Handler = ([topic = "", ...payload]) => {
 };
 
 export const askCommand: Handler = ([question = "", ...options]) => {
+  if (/^--task(=|$)/.test(question))
+    throw badInput(
+      "inside_round",
+      "An agent cannot use `autoloop ask --task`.",
+      'Use: autoloop ask "question" [OPTION...]',
+    );
   ask(question, options);
   writeSync(1, "asked. End your turn now; the answer will be brought to you.\n");
 };
