@@ -9,9 +9,15 @@ import type { Journal } from "../journal/journal.js";
 import { jobNumbered } from "./hub-rounds.js";
 
 /** A fact of the hub's log, and the same in words. `run` is the round that it is about. */
-export type WhyStep = Pick<HubFact, "seq" | "type" | "rule" | "card" | "event" | "data"> & {
+export type WhyStep = {
+  seq: number;
   at: string;
+  type: FactType;
+  rule: string | null;
   run: number | null;
+  card: number | null;
+  event: number | null;
+  data: Record<string, unknown>;
   text: string;
 };
 
