@@ -8,8 +8,8 @@ import { type HubConfig, readHubConfig } from "../hub/config.js";
 import { newSecret, secretIn, sha256 } from "../hub/secrets.js";
 import { type Journal, withJournal } from "../journal/journal.js";
 import { addKey, forgetKey, KEY_KINDS, type Key, type KeyRow, keyRows, revokeKey } from "../journal/keys.js";
-import { atomically } from "../journal/log.js";
 import type { Database } from "../journal/schema.js";
+import { atomically } from "../journal/transaction.js";
 import { type Place, type PlaceOptions, personsPlace, placeOf } from "./options.js";
 
 export const tokenFile = (home: string) => join(home, "token");

@@ -1,5 +1,5 @@
 /** Lists and totals. They read projections only, so their cost does not grow with history. */
-import { type Selectable, sql } from "kysely";
+import type { Selectable } from "kysely";
 import type { Outcome, StopReason } from "../core/events.js";
 import { isSuccess } from "../core/state.js";
 import { isHubRunning } from "../hub/presence.js";
@@ -71,7 +71,7 @@ export const PAGE_SIZE = 50;
 export function status(options: PlaceOptions = {}): Promise<Status> {
   return withJournal(placeOf(options).home, async (journal) => {
     const { database, home } = journal;
-    const rounds = await roundsDone(database);
+    const rounds = await foregroundRounds(database);
     const state = await hubState(journal);
     const runs = database.selectFrom("runs").selectAll();
     const children = await runs.where("outcome", "is", null).where("parent_id", "is not", null).execute();
@@ -88,29 +88,25 @@ export function status(options: PlaceOptions = {}): Promise<Status> {
       ...state.totals,
       running: atWork + moving.filter(({ role }) => role !== null).length,
       queued: state.totals.queued + cutOff + moving.filter(({ status }) => status === "sleeping").length,
-      done: Math.max(state.totals.done, rounds - state.totals.nothing),
+      done: state.totals.done + rounds,
     };
     const active = state.active.map((round) => (hub.running ? round : { ...round, state: "queued" as const }));
     return { ...state, totals, active, hub, loops: [...listed(unfinished), ...recent] };
   });
 }
 
-/** Every round that the engine has ended, but those that said they failed, or that the hub has yet to hear of. */
-async function roundsDone(database: Database): Promise<number> {
-  const { rows } = await sql<{ done: number }>`select (select value from totals where name = 'rounds_done')
-    - (select coalesce(sum(iterations), 0) from tallies where stop_reason in ('reported_failure', 'bad_receipt'))
-    - (select coalesce(sum(iterations), 0) from jobs join runs on runs.id = jobs.run_id
-      where jobs.state = 'claimed' and max_iterations = 1) as done`.execute(database);
-  return rows[0]?.done ?? 0;
+async function foregroundRounds(database: Database): Promise<number> {
+  const total = database.selectFrom("totals").select("value").where("name", "=", "rounds_done");
+  return (await total.executeTakeFirstOrThrow()).value;
 }
 
-/** A plain job that is tried again lets go of its earlier run, which is then known only by its goal. */
+/** A plain job that is tried again lets go of its earlier run, so those go by their label. */
 async function runsOfJobs(database: Database, rows: RunRow[]): Promise<Set<string | null>> {
-  if (rows.length === 0) return new Set();
-  const ids = [...new Set(rows.map(({ id }) => topRunOf(id)))];
+  const plain = new Set(rows.filter((run) => run.preset === "job" && run.max_iterations === 1).map(({ id }) => id));
+  const ids = [...new Set(rows.map(({ id }) => topRunOf(id)))].filter((id) => !plain.has(id));
+  if (ids.length === 0) return plain;
   const jobs = await database.selectFrom("jobs").select("run_id").where("run_id", "in", ids).execute();
-  const earlier = rows.filter(({ goal, max_iterations }) => max_iterations === 1 && /^Round \d+ of /.test(goal));
-  return new Set([...jobs.map(({ run_id }) => run_id), ...earlier.map(({ id }) => id)]);
+  return new Set([...plain, ...jobs.map(({ run_id }) => run_id)]);
 }
 
 /** The runs that have not ended or, with `all`, the latest runs. Newest first, and at most `limit`. */

@@ -8,8 +8,6 @@ import { project } from "./projections.js";
 import type { Database, Tables } from "./schema.js";
 import { atomically } from "./transaction.js";
 
-export { atomically };
-
 const SNAPSHOT_EVERY = 100;
 const PAGE_SIZE = 1_000;
 

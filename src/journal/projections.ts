@@ -83,11 +83,14 @@ export async function project(
         ...usageColumns(usage),
       })
       .execute();
-    await database
-      .updateTable("totals")
-      .set((row) => ({ value: row("value", "+", state.iterations - before.iterations) }))
-      .where("name", "=", "rounds_done")
-      .execute();
+    // The hub counts its own, by jobs.
+    if (!spec.job) {
+      await database
+        .updateTable("totals")
+        .set((row) => ({ value: row("value", "+", state.iterations - before.iterations) }))
+        .where("name", "=", "rounds_done")
+        .execute();
+    }
   }
   await projectCards(database, event, before, state);
 }
@@ -126,6 +129,7 @@ const isAnswered = (state: RunState) =>
 
 function labelOf(spec: RunSpec): string {
   const { workflow, item, part } = spec;
+  if (spec.job?.plain) return "job";
   if (workflow.kind !== "loop") return workflow.kind === "chain" ? `chain:${workflow.name}` : "plan";
   return presetOf(spec)?.name ?? part?.kind ?? (item ? "item" : "goal");
 }

@@ -17,7 +17,7 @@ export type Tables = DeliveryTables &
     runs: {
       id: string;
       goal: string;
-      /** A preset's name, or else `goal`, `plan`, `chain:NAME`, `item` or `branch`. */
+      /** A preset's name, or else `goal`, `plan`, `chain:NAME`, `item`, `branch` or, for a plain rule, `job`. */
       preset: string;
       parent_id: string | null;
       dir: string;

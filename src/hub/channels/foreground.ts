@@ -4,7 +4,7 @@ import { sleepUntil } from "../../host/clock.js";
 import { orElse } from "../../host/files.js";
 import { channelRow } from "../../journal/deliveries.js";
 import type { Journal } from "../../journal/journal.js";
-import { atomically } from "../../journal/log.js";
+import { atomically } from "../../journal/transaction.js";
 import { type HubConfig, rulesPath } from "../config.js";
 import { NOTICE, raise } from "../notices.js";
 import { isHubRunning } from "../presence.js";

@@ -1,7 +1,7 @@
 /** A channel's trouble is told once, on a card that closes when the trouble ends. */
 import { changeChannel, channelRow, owe } from "../../journal/deliveries.js";
-import { atomically } from "../../journal/log.js";
 import type { Database } from "../../journal/schema.js";
+import { atomically } from "../../journal/transaction.js";
 import { alert, clearAlert } from "../notices.js";
 import type { Channel, Post } from "./channel.js";
 
