@@ -76,6 +76,7 @@ export function workNote(job: Job, contextFile: string): string {
     aboutTheFile(contextFile),
     job.context.origin.length > 0 && "The events that began this work are under `origin`.",
     askFirstLine(job),
+    !work?.preset && !work?.chain && 'Start your last message with "FAILED:" only if you could not do the work.',
     emits && `To send the hub an event (${emits.types.join(", ")}): autoloop emit TYPE --id ID --summary "text"`,
   ]);
 }

@@ -79,7 +79,7 @@ export function plainEnding({ handover, setback, session }: RunState): Ending | 
   if (!handover) return end && !startsAfresh ? endingOf(end) : null;
   const { outcome, text, faults, repairs } = handover;
   const unread = faults.length > 0 ? `Its receipt could not be read: ${faults.join("; ")}.` : "";
-  if (outcome === "failed") return failed("reported_failure", `${text || "The agent says that it failed."} ${unread}`);
+  if (outcome === "failed") return reportedFailure(text, unread);
   if (!unread) return { outcome: "unverified", stopReason: "completed", detail: text };
   const canRepair = session && !end && repairs < MOST_REPAIRS;
   return canRepair ? null : { outcome: "needs_review", stopReason: "bad_receipt", detail: unread };
@@ -90,6 +90,9 @@ const failed = (stopReason: Ending["stopReason"], detail: string): Ending => ({
   stopReason,
   detail,
 });
+
+export const reportedFailure = (text: string, more = "") =>
+  failed("reported_failure", `${text || "The agent says that it failed."} ${more}`.trim());
 
 /** Nothing is waited out or tried again here: that is for the dispatcher, which holds no slot meanwhile. */
 function endingOf(end: RoundEnd): Ending {

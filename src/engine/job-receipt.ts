@@ -84,9 +84,11 @@ export const FOR_THE_HUB = {
   events: list(100, IncomingEvent),
 };
 
+export const StatedOutcome = maybe(v.picklist(["done", "nothing", "failed"], "must be done, nothing or failed"));
+
 const Block = item({
   ...{ ask: list(5, Ask), later: list(10, Later), ...FOR_THE_HUB },
-  outcome: maybe(v.picklist(["done", "nothing", "failed"], "must be done, nothing or failed")),
+  outcome: StatedOutcome,
 });
 
 type Fenced = { label: string; body: string; isClosed: boolean; from: number; to: number };

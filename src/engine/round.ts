@@ -3,11 +3,13 @@ import assert from "node:assert";
 import { writeFileSync } from "node:fs";
 import { join, relative } from "node:path";
 import { adapterOf } from "../agents/table.js";
+import type { Ending } from "../core/events.js";
 import { listSome } from "../core/format.js";
+import { reportedFailure } from "../core/job.js";
 import { isNote } from "../core/notebook.js";
 import { makesPromise } from "../core/payload.js";
 import { closingQuestion } from "../core/questions.js";
-import { NO_USAGE, type RoundReport } from "../core/round.js";
+import { NO_USAGE, type RoundReport, type Signal } from "../core/round.js";
 import { activePreset, castOf } from "../core/routing.js";
 import type { Role } from "../core/spec.js";
 import { leftMarkers } from "../workspace/merge.js";
@@ -15,6 +17,7 @@ import { fingerprint } from "../workspace/notes.js";
 import { patch } from "../workspace/trees.js";
 import { callAgent, type RoundEffect } from "./call.js";
 import { hasHooks, runHooks } from "./hooks.js";
+import { type Echoes, readLastMessage } from "./job-receipt.js";
 import * as notebook from "./notebook.js";
 import type { RoundContext } from "./outbox.js";
 import { fillText, withCheckFilled } from "./placeholders.js";
@@ -84,15 +87,26 @@ export async function playRound(run: Run, effect: RoundEffect): Promise<void> {
     const unanswered = questions.length === 0 && didNothing ? [closingQuestion(closingWords) ?? []].flat() : questions;
     heard.signals.push(...unanswered.map((question) => ({ type: "ask" as const, ...question })));
   }
+  const mayClaim = works && !preset && report.end.kind === "completed" && !heard.signals.some(holdsBackAClaim);
+  const failure = echoes && mayClaim ? admittedFailure(closingWords, echoes) : undefined;
+  if (failure) heard.faults.push("It reported that the work had failed.");
   await run.record({
     ...{ type: "round.ended", call: call.call, report, ...settled, wroteNotes },
     promised: preset ? makesPromise(closingWords, preset.completion.promise) : undefined,
     checkup: call.purpose === "checkup" && report.end.kind === "completed" ? readCheckup(closingWords) : undefined,
-    halt: pre?.halt ?? heard.halt ?? post?.halt,
+    halt: pre?.halt ?? heard.halt ?? post?.halt ?? failure,
     replanned: plan?.replanned,
     signals: [...heard.signals, ...(heard.signals.some(({ type }) => type === "ask") ? [] : (plan?.signals ?? []))],
     faults: [...heard.faults, ...(plan?.faults ?? []), ...(await unresolved(run, settled.tree))],
   });
+}
+
+const holdsBackAClaim = ({ type }: Signal) => type === "emit" || type === "ask" || type === "later";
+
+/** A rule's agent that says it failed has claimed nothing, however green the check. The hub tries it again. */
+function admittedFailure(message: string, echoes: Echoes): Ending | undefined {
+  const { outcome, text } = readLastMessage(message, echoes);
+  return outcome === "failed" ? reportedFailure(text) : undefined;
 }
 
 async function unresolved({ state: { conflicts, baseTree }, workspace }: Run, tree: string): Promise<string[]> {

@@ -108,3 +108,18 @@ test("a foreground run tells the user's channel when it parks and when it ends, 
   await project.cli("answer", "1", "1");
   await until(() => posts.at(-1).includes("verified"));
 });
+
+test.for([
+  ["its first line", ["FAILED: the database is down."]],
+  ["its receipt", ["The database is down.", block({ outcome: "failed" })]],
+])("work that fails by %s is not merged, and the retry finishes the same run", async ([, words], { create }) => {
+  const honest = prints("FAILED tests pass now.", block({ outcome: "done" }));
+  const project = create({ builder: [`echo x > half\n${prints(...words)}`, `echo x > whole\n${honest}`] });
+  const hub = await hubFor(project, { rules: [{ automerge: true }] });
+  await hub.send("a.b");
+  expect(await hub.ended(1)).toBe("failed");
+  expect(project.git("ls-files", "half")).toBe("");
+  await project.cli("rules", "run", "work");
+  await hub.shows(/Round 1 of work: done/);
+  expect(project.git("ls-files", "half", "whole")).toBe("half\nwhole");
+});
