@@ -104,7 +104,6 @@ function lastRound(state: RunState): string {
     "Earlier rounds' edits are in the working tree: look (git status, git log) before you redo anything.";
   if (!last) return lines([calls > iterations && kept]);
   const { report, signals, faults, undone } = last;
-  const handoff = emits(signals).at(-1)?.payload || report.message;
   const refusals = signals.flatMap((signal) => (signal.type === "refused" ? [signal.reason] : []));
   return lines([
     bullets([
@@ -124,8 +123,14 @@ function lastRound(state: RunState): string {
       roundsWithoutProgress >= Math.max(1, stallLimit(state) - 1) &&
         `${roundsWithoutProgress} rounds in a row made no progress, and one more ends the run. Try another way, or ask.`,
     ]),
-    handoff && `It ended with:\n${quoted(clip(handoff, activePreset(state) ? 3 * HANDOFF_CHARS : HANDOFF_CHARS))}`,
+    handoffOf(state),
   ]);
+}
+
+/** The last round's own words, as the next one's prompt quotes them. */
+export function handoffOf(state: RunState): string {
+  const words = state.last && (emits(state.last.signals).at(-1)?.payload || state.last.report.message);
+  return words ? `It ended with:\n${quoted(clip(words, (activePreset(state) ? 3 : 1) * HANDOFF_CHARS))}` : "";
 }
 
 function whyRefused(state: RunState, refusal: Refusal): string {

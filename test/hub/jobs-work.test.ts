@@ -5,7 +5,7 @@ import { text } from "node:stream/consumers";
 import { expect } from "vitest";
 import { writeHome } from "../support/hub.js";
 import { FIX, SOUND, test, until } from "../support/project.js";
-import { block, hubFor, KEEP_CONTEXT, prints } from "./jobs-support.js";
+import { ASK, block, hubFor, KEEP_CONTEXT, prints } from "./jobs-support.js";
 
 const CHECK = "grep -q 'a + b' add.js";
 const on = (...types: string[]) => ({ when: { source: "local", types } });
@@ -122,4 +122,14 @@ test.for([
   await project.cli("rules", "run", "work");
   await hub.shows(/Round 1 of work: done/);
   expect(project.git("ls-files", "half", "whole")).toBe("half\nwhole");
+});
+
+test("a question that is asked again in the same words parks the run again", async ({ create }) => {
+  const project = create({ builder: [`echo x > half\n${prints("I need you.", block({ ask: [ASK] }))}`] });
+  const hub = await hubFor(project, { rules: [{ automerge: true }] });
+  await hub.send("a.b");
+  expect(await hub.ended(1)).toBe("parked");
+  await project.cli("answer", "1", "--text", "Not sure.");
+  expect(await hub.ended(2)).toBe("parked");
+  expect(project.git("ls-files", "half")).toBe("");
 });
