@@ -10,12 +10,14 @@ import { type Card, cardOf, type Reply } from "./card.js";
 import { wake } from "./ingest.js";
 import type { Ask } from "./job.js";
 import { closeCard, NOTICE, question, type Raised, raise, timing } from "./notices.js";
-import { FRESH, SCHEDULE, selfWake } from "./policy.js";
+import { FRESH, MINUTE_MS, SCHEDULE, selfWake } from "./policy.js";
 import type { Rules } from "./rules.js";
 import { jobById, type Moment } from "./threads.js";
 
 const LONGEST_ANSWER_CHARS = 4_000;
 const LONGEST_RUN_ANSWER_CHARS = 10_000;
+/** Each reminder rings a phone, and an agent chooses how often. */
+const LEAST_REMINDER_GAP_MS = 10 * MINUTE_MS;
 const LAPSED = "Nobody answered by the deadline.";
 
 const cards = (database: Database) => database.selectFrom("cards").selectAll();
@@ -138,8 +140,9 @@ async function wakeThread(at: Moment, card: CardRow, type: string, unattended: D
 export async function tendCard(at: Moment, card: CardRow): Promise<void> {
   const { deadline, remind_ms, default_choice } = card;
   if (card.origin === "alert") return closeCard(at, card, "It no longer applies.");
+  const again = remind_ms && Math.max(remind_ms, LEAST_REMINDER_GAP_MS);
   if (deadline === null || deadline > at.now)
-    return changeCard(at.database, at.now, card, "card.reminded", timing(deadline, remind_ms, at.now));
+    return changeCard(at.database, at.now, card, "card.reminded", timing(deadline, again, at.now));
   const asker = await jobById(at.database, card.job);
   const depth = asker ? selfWake(asker, deadline - card.created_at).depth : FRESH;
   if (default_choice !== null)

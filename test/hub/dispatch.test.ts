@@ -483,6 +483,13 @@ describe("cards", () => {
     expect(await world.open()).toMatchObject([{ id: 1, version: 1 }]);
   });
 
+  test("reminders cannot flood a phone", async () => {
+    const world = await createWorld();
+    await world.end(await world.start(), { ask: [{ title: "A?", remindMs: SECOND }] });
+    await world.work(undefined, 15 * MINUTE);
+    expect(await world.open()).toMatchObject([{ version: 3 }]);
+  });
+
   test("a card reminds, then takes its default; with none it lapses, and that is no answer", async () => {
     const world = await createWorld();
     const timed = { deadline: START + 3 * HOUR, remindMs: 2 * HOUR, recommend: 1 };
