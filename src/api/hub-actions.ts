@@ -17,6 +17,7 @@ import { readRules } from "../hub/rules-file.js";
 import { sha256 } from "../hub/secrets.js";
 import { storedRules } from "../hub/stored-rules.js";
 import { ruleStates } from "../hub/threads.js";
+import { jobOfRun } from "../journal/cards.js";
 import { type Journal, withJournal } from "../journal/journal.js";
 import { liveKey } from "../journal/keys.js";
 import { jobNumbered, type Round, roundOf } from "./hub-rounds.js";
@@ -183,13 +184,16 @@ export const resolve = async (id: number, reason: string, options: PlaceOptions 
     settled(journal, id, resolveCard(journal.database, id, reasonOf(reason))),
   );
 
-/** Cancels a round that is queued or at work, and resolves once its processes have gone. */
+/** Cancels a round that is queued or at work, or the run that it parked, and resolves once its processes have gone. */
 export const stopRound = async (
   number: number,
   options: PlaceOptions = {},
 ): Promise<Acted<Round & { stopped: boolean }>> =>
   act(personsPlace(options, "stop"), async ({ database, home }) => {
-    const { changed } = await controls.cancelJob(database, number);
+    let { changed } = await controls.cancelJob(database, number);
+    const { outcome, run_id } = await jobNumbered(database, number);
+    if (outcome === "waiting" && run_id && (await jobOfRun(database, run_id))?.id === number)
+      changed = (await (await import("./steer.js")).stop(run_id, options)).stopped;
     for (const deadline = Date.now() + STOP_PATIENCE_MS; ; await pause(20)) {
       const job = await jobNumbered(database, number);
       if (job.state !== "claimed" || !isHubRunning(home) || Date.now() > deadline)

@@ -43,7 +43,8 @@ export async function stop(
     const { database } = journal;
     const id = topRunOf(await findRun(database, runId, dir));
     const known = await loadRun(database, id);
-    if (known.state.ending && known.state.ending.outcome !== "waiting") return { runId: id, stopped: false };
+    const wasDue = known.state.spec.job ? await (await import("../hub/by-hand.js")).dropFollowUps(database, id) : false;
+    if (known.state.ending && known.state.ending.outcome !== "waiting") return { runId: id, stopped: wasDue };
     const reason = options.reason && { reason: oneLine(options.reason, LONGEST_REASON_CHARS) };
     await append(database, known, { type: "stop.requested", ...reason });
     for (const deadline = Date.now() + STOP_PATIENCE_MS; await isDriven(journal, id); await pause(20)) {

@@ -133,3 +133,19 @@ test("a question that is asked again in the same words parks the run again", asy
   expect(await hub.ended(2)).toBe("parked");
   expect(project.git("ls-files", "half")).toBe("");
 });
+
+test("a stopped run gets no retry and no timer, and a parked round can be stopped", async ({ create }) => {
+  const later = block({ later: [{ key: "ci", at: "2099-01-01T00:00:00Z", about: "" }] });
+  const project = create({ builder: [prints("Waiting.", later), "say FAILED"] });
+  const hub = await hubFor(project, { rules: [{ worktree: true }] });
+  await hub.send("a.b");
+  expect(await hub.ended(1)).toBe("parked");
+  await hub.send("a.b");
+  expect(await hub.ended(2)).toBe("failed");
+  const before = await project.json("status");
+  expect(before).toMatchObject({ timers: [{ rule: "work" }], active: [{ run: 2 }] });
+  expect(await project.json("stop", "1")).toMatchObject({ stopped: true });
+  expect(await project.json("stop", before.active[0].runId)).toMatchObject({ stopped: true });
+  expect(await project.json("status")).toMatchObject({ timers: [], active: [] });
+  expect(await project.json("stop", "1")).toMatchObject({ stopped: false });
+});

@@ -68,7 +68,7 @@ export async function stopRound(number: number, flags: Flags) {
   const round = await hub.stopRound(number);
   const words = !round.stopped
     ? "had already ended"
-    : round.state === "claimed"
+    : round.state === "claimed" || round.outcome === "waiting"
       ? "will not go on"
       : round.state === "cancelled"
         ? "is cancelled, and any work that it did is kept"
