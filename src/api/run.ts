@@ -196,7 +196,13 @@ async function goOn(journal: Journal, runId: string, place: Place, asked: Settin
     const next = `Start another with: autoloop rules run ${shellQuote(spec.job.rule)}`;
     throw badInput("hubs_run", `Run ${runId} is round ${spec.job.number} of a rule, which only the hub drives.`, next);
   }
-  return continueRun(journal, known, { ...spec, ...revised(known.state, asked, place) }, place, options);
+  // What it had spent when it ended is on the hub's books already.
+  const job = spec.job && ending && { job: { ...spec.job, told: { ...spec.job.told, usage: known.state.usage } } };
+  const next = { ...spec, ...job, ...revised(known.state, asked, place) };
+  const summary = await continueRun(journal, known, next, place, options);
+  if (spec.job && isFinished((await loadRun(database, runId)).state.ending))
+    await (await import("../hub/by-hand.js")).handBack(database, runId);
+  return summary;
 }
 
 function revised(state: RunState, asked: Settings, place: Place): Pick<RunSpec, "agent" | "limits" | "workflow"> {

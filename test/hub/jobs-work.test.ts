@@ -1,6 +1,9 @@
 /** Rules with work, and foreground runs, through a real hub. */
+
 import { once } from "node:events";
+import { writeFileSync } from "node:fs";
 import { createServer } from "node:http";
+import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { expect } from "vitest";
 import { writeHome } from "../support/hub.js";
@@ -148,4 +151,23 @@ test("a stopped run gets no retry and no timer, and a parked round can be stoppe
   expect(await project.json("stop", before.active[0].runId)).toMatchObject({ stopped: true });
   expect(await project.json("status")).toMatchObject({ timers: [], active: [] });
   expect(await project.json("stop", "1")).toMatchObject({ stopped: false });
+});
+
+test("a run that a person finishes by hand still sets off what follows it", async ({ create }) => {
+  const fixesOnceAllowed = `if [ -e "$LAB/allowed" ]; then ${FIX}; else say Stuck.; fi`;
+  const project = create({ builder: [fixesOnceAllowed] });
+  const work = { check: CHECK, worktree: true, onVerified: { type: "fix.verified" } };
+  const hub = await hubFor(project, { rules: [{ ...on("issue"), ...work }] });
+  await hub.send("issue", "--subject", "#7");
+  expect(await hub.ended(1)).toBe("failed");
+  writeFileSync(join(project.lab, "allowed"), "");
+  const [{ runId }] = (await project.json("runs")).runs;
+  expect(await project.json("resume", runId)).toMatchObject({ outcome: "verified" });
+  const calls = project.calls("builder");
+  expect(await hub.ended(2)).toBe("done");
+  expect(await project.json("status")).toMatchObject({
+    cards: [],
+    unrouted: [{ type: "fix.verified", subject: "#7" }],
+  });
+  expect(project.calls("builder")).toBe(calls);
 });
