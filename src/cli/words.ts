@@ -24,8 +24,9 @@ export const costWords = (usd: number | null) => (usd === null ? "cost unknown" 
 
 export function clockTime(time: number): string {
   const date = new Date(time);
-  const today = date.toDateString() === new Date().toDateString();
-  return `${today ? "" : `${date.toDateString().slice(0, 10)} `}${date.toTimeString().slice(0, 8)}`;
+  const [day, today] = [date.toDateString(), new Date().toDateString()];
+  const shown = day.endsWith(today.slice(10)) ? day.slice(0, 10) : day;
+  return `${day === today ? "" : `${shown} `}${date.toTimeString().slice(0, 8)}`;
 }
 
 type Shown = Omit<Card, "runId"> & { kind?: "ask" | "notice"; recommend?: number | null };

@@ -145,6 +145,7 @@ test("a stopped run gets no retry and no timer, and a parked round can be stoppe
   expect(await hub.ended(1)).toBe("parked");
   await hub.send("a.b");
   expect(await hub.ended(2)).toBe("failed");
+  expect((await project.cli("status")).stdout).toMatch(/work wakes at \w+ \w+ \d+ 209\d /);
   const before = await project.json("status");
   expect(before).toMatchObject({ timers: [{ rule: "work" }], active: [{ run: 2 }] });
   expect(await project.json("stop", "1")).toMatchObject({ stopped: true });
