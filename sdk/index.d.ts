@@ -185,6 +185,8 @@ type Question = {
   text: string;
   options: string[];
 };
+/** What a rule's agent may add to a question. Options count from 0. */
+type Terms = Record<"recommend" | "default" | "deadline" | "remindMs", number | null>;
 /** What an agent says to the engine, through its outbox or a receipt. */
 type Signal = {
   type: "emit";
@@ -199,7 +201,7 @@ type Signal = {
 } | ({
   type: "ask";
   timeoutMs?: number;
-} & Question) | NoteSignal | {
+} & Question & Partial<Terms>) | NoteSignal | {
   type: "notice";
   title: string;
   text: string;
@@ -1296,6 +1298,27 @@ declare function restore$1(from: string, options?: PlaceOptions & {
   files: string[];
   kept: string | null;
 }>;
+type ChannelState = {
+  id: string;
+  /** `http` for a program that takes its cards from the HTTP API. */
+  use: string;
+  state: "ready" | "retrying" | "stopped" | "misconfigured";
+  takesAnswers: boolean;
+  /** Messages in the outbox. */
+  waiting: number;
+  lastSentAt: string | null;
+  lastError: string | null;
+  lastErrorAt: string | null;
+  note: string | null;
+};
+type ChannelTest = {
+  id: string;
+  result: "sent" | "skipped" | "failed";
+  detail: string | null;
+};
+declare function listChannels$1({ env }?: PlaceOptions): Promise<ChannelState[]>;
+/** Sends one message outside the outbox. A channel that had stopped goes on if it arrives. */
+declare function testChannels$1(id?: string, { env }?: PlaceOptions): Promise<ChannelTest[]>;
 type CleanRunsOptions = PlaceOptions & {
   /** Days since a run ended. Default: 7. */
   maxAge?: number;
@@ -1942,7 +1965,7 @@ type Settled = Acted<{
 declare const answer$1: (id: number, reply: Answer, options?: WatchOptions) => Promise<RunSummary | Delivered | Settled>;
 /** Closes a card, and wakes nobody. */
 declare const resolve$1: (id: number, reason: string, options?: PlaceOptions) => Promise<Settled>;
-/** Cancels a round that is queued or at work, and resolves once its processes have gone. */
+/** Cancels a round that is queued or at work, or the run that it parked, and resolves once its processes have gone. */
 declare const stopRound$1: (number: number, options?: PlaceOptions) => Promise<Acted<Round & {
   stopped: boolean;
 }>>;
@@ -2455,11 +2478,23 @@ declare function stop$1(runId?: string, options?: PlaceOptions & {
   runId: string;
   stopped: boolean;
 }>;
+/** A setting with no `default` is worked out, or else required. */
+type Setting = {
+  value: string;
+  help: string;
+  default?: string;
+  pattern?: string;
+};
 type AddTemplateOptions = PlaceOptions & {
   agent?: string;
   model?: string;
   set?: string[];
 };
+declare const listTemplates$1: (_options?: PlaceOptions) => Promise<{
+  name: string;
+  summary: string;
+  settings: Record<string, Setting>;
+}[]>;
 declare function addTemplate$1(name: string, options?: AddTemplateOptions): Promise<{
   template: string;
   file: string;
@@ -2540,8 +2575,10 @@ export declare const health: typeof health$1;
 export declare const hooks: typeof hooks$1;
 export declare const init: typeof init$1;
 export declare const initRules: typeof initRules$1;
+export declare const listChannels: typeof listChannels$1;
 export declare const listKeys: typeof listKeys$1;
 export declare const listRules: typeof listRules$1;
+export declare const listTemplates: typeof listTemplates$1;
 export declare const loops: typeof loops$1;
 export declare const memory: typeof memory$1;
 export declare const memoryStatus: typeof memoryStatus$1;
@@ -2581,6 +2618,7 @@ export declare const stop: typeof stop$1;
 export declare const stopRound: typeof stopRound$1;
 export declare const tasks: typeof tasks$1;
 export declare const tell: typeof tell$1;
+export declare const testChannels: typeof testChannels$1;
 export declare const transcript: typeof transcript$1;
 export declare const triage: typeof triage$1;
 export declare const tryAgent: typeof tryAgent$1;

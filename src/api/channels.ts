@@ -1,4 +1,5 @@
 /** What `autoloop channels` and `channels test` do. Both work with or without a running hub. */
+
 import { randomUUID } from "node:crypto";
 import { badInput } from "../host/errors.js";
 import { homeDir } from "../host/home.js";
@@ -11,6 +12,7 @@ import { recover, settingsOf } from "../hub/channels/trouble.js";
 import { readHubConfig } from "../hub/config.js";
 import { type ChannelRow, changeChannel, channelRow, countOwed } from "../journal/deliveries.js";
 import { withJournal } from "../journal/journal.js";
+import type { PlaceOptions } from "./options.js";
 
 export type ChannelState = {
   id: string;
@@ -33,7 +35,7 @@ const TEST_MS = 30_000;
 
 const when = (at?: number | null) => (at ? iso(at) : null);
 
-export async function listChannels(env: NodeJS.ProcessEnv = process.env): Promise<ChannelState[]> {
+export async function listChannels({ env = process.env }: PlaceOptions = {}): Promise<ChannelState[]> {
   const channels = await openChannels(readHubConfig(env), env);
   return withJournal(homeDir(env), async ({ database }) => {
     const rows = await database.selectFrom("channels").selectAll().orderBy("id").execute();
@@ -65,7 +67,7 @@ export async function listChannels(env: NodeJS.ProcessEnv = process.env): Promis
 }
 
 /** Sends one message outside the outbox. A channel that had stopped goes on if it arrives. */
-export async function testChannels(id?: string, env: NodeJS.ProcessEnv = process.env): Promise<ChannelTest[]> {
+export async function testChannels(id?: string, { env = process.env }: PlaceOptions = {}): Promise<ChannelTest[]> {
   const config = readHubConfig(env);
   const ids = Object.keys(config.channels);
   if (id === undefined ? ids.length === 0 : !ids.includes(id)) {

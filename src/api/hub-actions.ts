@@ -4,7 +4,7 @@ import { pause } from "../host/clock.js";
 import { badInput } from "../host/errors.js";
 import { didYouMean } from "../host/suggest.js";
 import type { Card } from "../hub/card.js";
-import { addCard, answerCard, cardById, resolveCard } from "../hub/cards.js";
+import { addCard, answerCard, cardById, LONGEST_TELL_CHARS, resolveCard, TELL_KEY } from "../hub/cards.js";
 import { readHubConfig, rulesPath } from "../hub/config.js";
 import * as controls from "../hub/controls.js";
 import { type Ingested, ingest } from "../hub/ingest.js";
@@ -30,8 +30,6 @@ import type { RunSummary } from "./summary.js";
 const OWNER = "owner";
 const RELOAD_PATIENCE_MS = 3_000;
 const STOP_PATIENCE_MS = 60_000;
-const TELL_KEY = /^[a-z0-9][a-z0-9._-]{0,63}$/;
-const LONGEST_TELL_CHARS = 20_000;
 const LONGEST_REASON_CHARS = 1_000;
 
 /** Without a hub, what was asked for is stored and waits for one. */

@@ -19,9 +19,10 @@ const WORKTREE_TOOLS = ["EnterWorktree", "ExitWorktree"];
 const OF_THE_HUB = /^(?:AGENT_AUTOLOOP_|AUTOLOOP_SECRET_|CLAUDECODE$)/;
 const OF_AGENT_CLIS = /^(?:CLAUDE_CODE_|CODEX_(?!HOME$))/;
 
-/** A built-in adapter keeps its CLI's variables, since its login may be one of them. */
-export function envFor({ use }: HubAgent, { env, home }: Place): Place["env"] {
-  const keepsLogin = use !== SHELL && Object.hasOwn(adapters, use);
+/** A built-in adapter keeps its CLI's variables, since its login may be one of them. So does `deliver`, for its reviewer. */
+export function envFor({ use, command }: HubAgent, { env, home }: Place): Place["env"] {
+  const delivers = use === "delivery" || (command?.[0] === "autoloop" && command[1] === "deliver");
+  const keepsLogin = delivers || (use !== SHELL && Object.hasOwn(adapters, use));
   const kept = Object.entries(env).filter(
     ([name]) => !OF_THE_HUB.test(name) && (keepsLogin || !OF_AGENT_CLIS.test(name)),
   );

@@ -5,7 +5,7 @@ import { isFinished, type RunState } from "../core/state.js";
 import { AutoloopError, badInput, explain } from "../host/errors.js";
 import { orElse } from "../host/files.js";
 import { Supervisor } from "../host/supervisor.js";
-import { readHubConfig } from "../hub/config.js";
+import { readHubConfig, withoutChannelSecrets } from "../hub/config.js";
 import type { Job, JobResult, RunJob } from "../hub/job.js";
 import type { Journal } from "../journal/journal.js";
 import { asOwner } from "../journal/lease.js";
@@ -18,7 +18,7 @@ import type { Place } from "./options.js";
 export function jobRunner(journal: Journal, hubs: Place): RunJob & Disposable {
   const closed = Promise.withResolvers<void>();
   let crew: Promise<Crew> | undefined;
-  let secrets: Record<string, string> | undefined;
+  let env: Place["env"] | undefined;
   const muster = () =>
     new Promise<Crew>((resolve, reject) => {
       asOwner(journal, "", async (owner) => {
@@ -37,11 +37,11 @@ export function jobRunner(journal: Journal, hubs: Place): RunJob & Disposable {
     try {
       const known = runId ? await loadRunIfAny(journal.database, runId) : null;
       if (known && isSettled(known.state, job)) return await resultOf(journal, known.runId, known.state);
-      secrets ??= readHubConfig(hubs.env).secrets;
+      env ??= agentsEnv(hubs.env);
       const place = {
         home: hubs.home,
         dir: folderOf(job),
-        env: envFor(job.agent, { ...hubs, env: { ...secrets, ...hubs.env } }),
+        env: envFor(job.agent, { ...hubs, env }),
       };
       const watch = {
         signal,
@@ -66,6 +66,11 @@ export function jobRunner(journal: Journal, hubs: Place): RunJob & Disposable {
     }
   };
   return Object.assign(runJob, { [Symbol.dispose]: closed.resolve });
+}
+
+function agentsEnv(env: Place["env"]): Place["env"] {
+  const config = readHubConfig(env);
+  return withoutChannelSecrets({ ...config.secrets, ...env }, config);
 }
 
 /** A crash fell between the run's end and the hub hearing of it, or a person has finished the run by hand. */

@@ -1,14 +1,19 @@
 import { badInput } from "../host/errors.js";
 import type { Database } from "../journal/schema.js";
 
-/** The run with this id or unique prefix; with none, the latest in the checkout that holds `dir`. */
+/** The run with this id or unique prefix; with none, the latest in the checkout that holds `dir`, plain jobs apart. */
 export async function findRun(database: Database, given: string | undefined, dir: string): Promise<string> {
   const all = database.selectFrom("runs").select("id");
   const runs = given?.includes(".") ? all : all.where("parent_id", "is", null);
   if (given === undefined) {
     const parents = dir.split("/").map((_, at, parts) => parts.slice(0, at + 1).join("/") || "/");
     for (const root of parents.reverse()) {
-      const latest = await runs.where("root", "=", root).orderBy("created_at", "desc").limit(1).executeTakeFirst();
+      const latest = await runs
+        .where("root", "=", root)
+        .where("preset", "!=", "job")
+        .orderBy("created_at", "desc")
+        .limit(1)
+        .executeTakeFirst();
       if (latest) return latest.id;
     }
     throw badInput("no_runs", "No run has been made in this folder.", "Name one from `autoloop loops --all`.");

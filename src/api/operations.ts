@@ -2,6 +2,7 @@
 export { artifacts, compareRounds, coordination, metrics, progress, scratchpad, steps, usage } from "./artifacts.js";
 export { changeConfig, init, promotePreset } from "./authoring.js";
 export { backup, restore } from "./backup.js";
+export { listChannels, testChannels } from "./channels.js";
 export { cleanRuns } from "./clean.js";
 export { doctor, triage } from "./doctor.js";
 export { dryRunChain, dryRunGoal, dryRunPreset } from "./dry-run.js";
@@ -47,6 +48,6 @@ export { mergeWorktree, resume } from "./run.js";
 export { loops, status } from "./status.js";
 export { guide, stop } from "./steer.js";
 export { addTask, completeTask, removeTask, tasks, updateTask } from "./tasks.js";
-export { addTemplate } from "./templates/add.js";
+export { addTemplate, listTemplates } from "./templates/add.js";
 export { verify } from "./verify.js";
 export { cleanWorktrees, worktreeDiff, worktrees } from "./worktrees.js";

@@ -1,11 +1,14 @@
-/** Checking and explaining a rules file. Neither needs a hub or the journal. */
+/** Checking and explaining a rules file. Neither needs a hub. */
+
 import { statSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { adapters } from "../agents/table.js";
 import { explain } from "../host/errors.js";
 import { orElse, readEditedOrEmpty } from "../host/files.js";
+import { homeDir } from "../host/home.js";
 import { findProgram } from "../host/path.js";
 import { didYouMean } from "../host/suggest.js";
+import { unreachedChannels } from "../hub/channels/start.js";
 import { type HubConfig, readHubConfig, rulesPath } from "../hub/config.js";
 import { nextFiring } from "../hub/cron.js";
 import { OWN_FIELDS } from "../hub/matching.js";
@@ -13,6 +16,8 @@ import type { HubAgent, Rule, Rules, Trigger } from "../hub/rules.js";
 import { BrokenRules, readRules } from "../hub/rules-file.js";
 import { type Fault, repeatedFields } from "../hub/rules-places.js";
 import { quoted } from "../hub/rules-shape.js";
+import { withJournal } from "../journal/journal.js";
+import { keyRows } from "../journal/keys.js";
 import { chainNamed, readChains } from "../workflows/chains-file.js";
 import { checkoutTop } from "../workflows/loopy-folder.js";
 import { isFile, requirePreset } from "../workflows/preset/find.js";
@@ -36,9 +41,7 @@ export async function checkRules(options: RulesOptions = {}): Promise<RulesCheck
       ...repeatedFields(readEditedOrEmpty(file)),
       ...config.warnings,
       ...sourceWarnings(rules, config, env),
-      ...Object.keys(rules.channels)
-        .filter((id) => !Object.hasOwn(config.channels, id))
-        .map((id) => `Channel ${id} is not in config.json, so its cards wait for a program that polls for them.`),
+      ...(await channelWarnings(rules, config, env)),
       ...Object.values(rules.agents).flatMap((agent) => agentWarning(agent, config) ?? []),
       ...rules.rules.flatMap((rule) =>
         ruleWarnings(rule, rules, env).map((text) => `Rule ${quoted(rule.name)}: ${text}`),
@@ -49,6 +52,12 @@ export async function checkRules(options: RulesOptions = {}): Promise<RulesCheck
     if (error instanceof BrokenRules) return { ok: false, file, rules: 0, faults: error.faults, warnings: [] };
     throw error;
   }
+}
+
+/** The journal is opened only if a key would make a difference. */
+async function channelWarnings(rules: Rules, config: HubConfig, env: NodeJS.ProcessEnv): Promise<string[]> {
+  if (unreachedChannels(rules, config, []).length === 0) return [];
+  return unreachedChannels(rules, config, await withJournal(homeDir(env), ({ database }) => keyRows(database)));
 }
 
 const hasPlugin = ({ folder }: HubConfig, name: string, kind: string) =>

@@ -14,8 +14,12 @@ import {
   type Workflow,
 } from "../core/spec.js";
 import { isFinished, type RunState } from "../core/state.js";
+import { pause } from "../host/clock.js";
 import { badInput } from "../host/errors.js";
 import { shellQuote } from "../host/shell.js";
+import { readHubConfig, withoutChannelSecrets } from "../hub/config.js";
+import { wakeLineage } from "../hub/run-cards.js";
+import { cutOffRuns, whileWoken } from "../hub/sleepers.js";
 import { type Journal, withJournal } from "../journal/journal.js";
 import { append, loadRun, type View } from "../journal/log.js";
 import { readConfig } from "../workflows/config.js";
@@ -38,6 +42,7 @@ import { type RunSummary, summarize } from "./summary.js";
 import { removeWorkers, workerRoots } from "./tidy.js";
 
 const LONGEST_ANSWER_CHARS = 10_000;
+const TIDYING_MS = 30_000;
 
 const OF_THE_AGENT: SettingName[] = ["agent", "agentArgs", "model", "sandbox"];
 const TIMEOUTS: SettingName[] = ["roundTimeout", "idleTimeout", "checkTimeout"];
@@ -111,23 +116,23 @@ export async function answer(
   });
 }
 
-/** How the hub goes on with a run that no rule started, which parked or lost its process in a wait. One that has a driver, or an open question, is left be. */
+/** How the hub goes on with a run that no rule started, which parked, lost its process in a wait, or was cut off with an earlier hub. One that has a driver, or an open question, is left be. */
 export async function wakeRun(journal: Journal, runId: string, place: Place, signal: AbortSignal): Promise<void> {
   const { ending, questions } = (await loadRun(journal.database, runId)).state;
-  if ((ending && (ending.outcome !== "waiting" || questions.length > 0)) || (await isDriven(journal, runId))) return;
-  await tellChannels(place.env, await goOn(journal, runId, place, {}, { signal }));
+  const wasCutOff = await cutOffRuns(journal.database).where("id", "=", runId).executeTakeFirst();
+  const staysPut = !wasCutOff && ending && (ending.outcome !== "waiting" || questions.length > 0);
+  if (staysPut || (await isDriven(journal, runId))) return;
+  const env = withoutChannelSecrets(place.env, readHubConfig(place.env));
+  const drive = () => goOn(journal, runId, { ...place, env }, {}, { signal });
+  await tellChannels(place.env, await whileWoken(journal.database, runId, signal, drive));
 }
 
-async function wakeParent(journal: Journal, { runId, state }: View, place: Place, options: WatchOptions) {
-  for (let child = lineageOf(state.spec); child; ) {
-    const parent = await loadRun(journal.database, child.parentId);
-    await append(journal.database, parent, { type: "child.woken", key: child.key });
-    child = lineageOf(parent.state.spec);
-  }
-  const parentId = topRunOf(runId);
-  return (await isDriven(journal, parentId))
-    ? { runId: parentId, outcome: null }
-    : goOn(journal, parentId, place, {}, options);
+async function wakeParent(journal: Journal, child: View, place: Place, options: WatchOptions) {
+  const { runId, state } = await wakeLineage(journal.database, child);
+  // A driver that has parked the run is only tidying up, and will not look at it again.
+  for (const deadline = Date.now() + TIDYING_MS; await isDriven(journal, runId); await pause(50))
+    if (!state.ending || Date.now() > deadline) return { runId, outcome: null };
+  return goOn(journal, runId, place, {}, options);
 }
 
 /**

@@ -1,4 +1,5 @@
 /** Steering a run from another process, by appending to its journal. */
+
 import type { Ending } from "../core/events.js";
 import { oneLine } from "../core/format.js";
 import { STOPPED_ON_REQUEST } from "../core/limits.js";
@@ -6,6 +7,7 @@ import { isFinished } from "../core/state.js";
 import { pause } from "../host/clock.js";
 import { badInput, brokenEnvironment } from "../host/errors.js";
 import { endOrphansOf } from "../host/supervisor.js";
+import { forgetWoken } from "../hub/sleepers.js";
 import { type Journal, withJournal } from "../journal/journal.js";
 import { asOwner, isAlive, takeLease } from "../journal/lease.js";
 import { append, loadRun } from "../journal/log.js";
@@ -42,6 +44,7 @@ export async function stop(
   return withJournal(home, async (journal) => {
     const { database } = journal;
     const id = topRunOf(await findRun(database, runId, dir));
+    await forgetWoken(database, id);
     const known = await loadRun(database, id);
     const wasDue = known.state.spec.job ? await (await import("../hub/by-hand.js")).dropFollowUps(database, id) : false;
     if (known.state.ending && known.state.ending.outcome !== "waiting") return { runId: id, stopped: wasDue };

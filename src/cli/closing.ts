@@ -1,9 +1,10 @@
 import { relative } from "node:path";
 import type { RunSummary } from "../api/summary.js";
+import { checkWords, proofWords } from "../core/evidence-words.js";
 import { asTyped, duration, listSome, oneLine, plural } from "../core/format.js";
 import { isFinished } from "../core/state.js";
 import type { Paint } from "./output.js";
-import { cardLines, checkWords, costWords, dotted, proofWords, STATUS_STYLES } from "./words.js";
+import { cardLines, costWords, dotted, STATUS_STYLES } from "./words.js";
 
 /** The outcome, what proves it, and what to type next. */
 export function closingLines(summary: RunSummary, paint: Paint): string[] {

@@ -1,7 +1,7 @@
 /** Commands that share their first word, such as `control show` and `control guide`. */
 import { badInput } from "../host/errors.js";
 import { didYouMean } from "../host/suggest.js";
-import { COMMANDS } from "./table.js";
+import { COMMANDS, type Handler } from "./table.js";
 
 /** The rows that help shows. */
 export const listedCommands = () =>
@@ -23,6 +23,13 @@ export function unknownMember(family: string, word: string | undefined): Error {
   if (word === undefined) return badInput("bad_usage", `\`${family}\` needs more.`, all);
   return badInput("unknown_command", `\`${family}\` has no "${word}".`, didYouMean(word, members, all));
 }
+
+/** Reached only when the next word names no member. */
+export const familyCommand =
+  (name: string): Handler =>
+  ([word]) => {
+    throw unknownMember(name, word);
+  };
 
 /** The words that a usage or a flag's value offers, as in "auto|on|off". Capitals stand for the user's own. */
 export const choicesIn = (usage = "") =>

@@ -1,12 +1,13 @@
 /** A run and its children on one screen. A child is heard from when something goes wrong, and when it ends. */
 import type { LoopEvent } from "../api/options.js";
 import type { Ending } from "../core/events.js";
+import { proofWords } from "../core/evidence-words.js";
 import { oneLine } from "../core/format.js";
 import { type Item, lineageOf } from "../core/spec.js";
 import { isFinished } from "../core/state.js";
 import { narrator, rowsWith } from "./narrator.js";
 import type { Paint } from "./output.js";
-import { dotted, proofWords } from "./words.js";
+import { dotted } from "./words.js";
 
 type Child = {
   item: Pick<Item, "id" | "title">;

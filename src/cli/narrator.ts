@@ -2,12 +2,13 @@
 import type { LoopEvent } from "../api/options.js";
 import type { Call, RoundResult } from "../core/events.js";
 import type { Audit } from "../core/evidence.js";
+import { checkWords, proofWords } from "../core/evidence-words.js";
 import { dollars, duration, listSome, oneLine } from "../core/format.js";
 import { emits, verdictOf } from "../core/rounds.js";
 import { START } from "../core/topics.js";
 import { headerRows } from "./header.js";
 import type { Paint } from "./output.js";
-import { checkWords, clockTime, dotted, proofWords } from "./words.js";
+import { clockTime, dotted } from "./words.js";
 
 const LABEL_WIDTH = 10;
 const MARKS = { good: ["green", "✓"], bad: ["red", "✗"], note: ["yellow", "!"] } as const;

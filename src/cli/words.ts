@@ -4,8 +4,6 @@ import type { Card, RunListing } from "../api/status.js";
 import { dollars, listSome } from "../core/format.js";
 import type { Paint, Style } from "./output.js";
 
-export { checkWords, proofWords } from "../core/evidence-words.js";
-
 export const STATUS_STYLES: Record<RunListing["status"], Style> = {
   verified: "green",
   unverified: "yellow",

@@ -2,6 +2,9 @@
 import { oneLine } from "./format.js";
 import type { Question } from "./round.js";
 
+export const NO_ANSWER =
+  "Nobody answered in time. That is no approval: go on with what needs none, by your best judgement.";
+
 const COURTESY =
   /\b(?:anything|something) else\b|\bany (?:other |more )?questions\b|\blet me know\b|\bdoes (?:that|this) help\b|\b(?:also|as well|too)\b|还有|其他/i;
 const OFFER = /\b(?:would you like|(?:do you )?want me to)\b/i;

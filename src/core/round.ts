@@ -49,12 +49,15 @@ export type RoundEnd = { kind: "completed" } | { kind: Cutoff } | Failure;
 
 export type Question = { title: string; text: string; options: string[] };
 
+/** What a rule's agent may add to a question. Options count from 0. */
+export type Terms = Record<"recommend" | "default" | "deadline" | "remindMs", number | null>;
+
 /** What an agent says to the engine, through its outbox or a receipt. */
 export type Signal =
   | { type: "emit"; topic: string; payload: string }
   /** An emit that was not accepted. One that a gate stopped is followed by the gate's own event. */
   | { type: "refused"; topic: string; reason: string }
-  | ({ type: "ask"; timeoutMs?: number } & Question)
+  | ({ type: "ask"; timeoutMs?: number } & Question & Partial<Terms>)
   | NoteSignal
   | { type: "notice"; title: string; text: string; key?: string | null; fyi?: boolean }
   /** These two are for the hub, from a rule's run. */

@@ -9,7 +9,7 @@ import { isWatched } from "../core/state.js";
 import { noteChild } from "../host/ancestry.js";
 import { callFile, replyFile } from "../host/home.js";
 import type { RoundContext } from "./outbox.js";
-import { agentEnv } from "./round-context.js";
+import { agentEnv, withJobLists } from "./round-context.js";
 import type { Run } from "./run.js";
 
 export type RoundEffect = Effect & { type: "round" };
@@ -25,7 +25,7 @@ export async function callAgent(run: Run, effect: RoundEffect, role: Role, conte
     usage: join(context.outbox, `${call}.usage.json`),
   };
   writeFileSync(files.prompt, prompt, { mode: 0o600 });
-  writeFileSync(files.context, JSON.stringify(context), { mode: 0o600 });
+  writeFileSync(files.context, JSON.stringify(withJobLists(context, spec.job)), { mode: 0o600 });
 
   run.show("agent", "");
   let lastSeenTree = run.state.tree;

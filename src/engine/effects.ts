@@ -1,8 +1,9 @@
 import assert from "node:assert";
 import { adapterOf } from "../agents/table.js";
-import type { Effect } from "../core/decide.js";
+import { decide, type Effect } from "../core/decide.js";
 import type { Ending, Fact } from "../core/events.js";
 import { subjectOf } from "../core/format.js";
+import { NO_ANSWER } from "../core/questions.js";
 import { isWatched, type RunState } from "../core/state.js";
 import { sleepUntil, within } from "../host/clock.js";
 import { commitWork } from "../workspace/commit.js";
@@ -97,8 +98,6 @@ async function sleep(run: Run, { until, reason }: Effect & { type: "sleep" }): P
   if (!run.signal.aborted) await run.record({ type: "wait.ended", reason });
 }
 
-const NO_ANSWER = "Nobody answered in time. That is no approval: go on with what needs none, by your best judgement.";
-
 async function awaitAnswer(run: Run, { key, until, ending }: Effect & { type: "awaitAnswer" }): Promise<void> {
   if (run.parts.holdsSlot && Date.now() < until) return end(run, { ...ending, wakeAt: until });
   await run.record({ type: "wait.started", until, reason: "answer" });
@@ -126,7 +125,16 @@ async function end(run: Run, ending: Ending): Promise<void> {
   await keepOnBranch(run);
   const changes = isWatched(run.state.spec) ? await changesOf(run) : null;
   const detail = `${ending.detail} ${adviceFor(run.state, ending)}`.trim();
-  await run.record({ type: "run.ended", ending: { ...ending, detail }, changes });
+  await run.record(
+    (latest) => restartOfAnswered(latest) ?? { type: "run.ended", ending: { ...ending, detail }, changes },
+  );
+}
+
+/** A child's answer may come after the run has decided to park. Whoever gave it saw a run at work, and woke nobody. */
+function restartOfAnswered(state: RunState) {
+  if (!Object.values(state.graph.children).some(({ woken, status }) => woken && status === "ready")) return null;
+  const [next] = decide(state);
+  return next?.type === "record" && next.fact.type === "child.started" ? next.fact : null;
 }
 
 function changesOf({ state: { start, baseTree, tree }, workspace }: Run) {

@@ -1,8 +1,10 @@
 /** Reading the last message of a job's agent: its first line, and its receipt. */
+
 import * as v from "valibot";
 import { oneLine } from "../core/format.js";
 import { type Handover, NO_RECEIPT, type Receipt } from "../core/job.js";
 import { jsonObject } from "../core/payload.js";
+import type { Question } from "../core/round.js";
 import { duration } from "../workflows/values.js";
 import { IncomingEvent } from "./note-schemas.js";
 
@@ -53,19 +55,34 @@ const fromNow = v.pipe(
 
 const [title, body, key] = [words(200), upTo(4_000), words(100)];
 const OPTIONS = "must be a list of 2 to 5 texts";
-const Ask = v.pipe(
+const TERMS = {
+  ...{ recommend: maybe(whole(0)), default: maybe(whole(0)), remind: maybe(length) },
+  deadline: maybe(v.message(v.union([time, fromNow]), `${TIME}, or ${LENGTH}`)),
+};
+
+type Written = v.InferOutput<v.ObjectSchema<typeof TERMS, undefined>> & { options: string[] };
+
+const withTerms = <T extends Written>(ask: v.GenericSchema<unknown, T>) =>
+  v.pipe(
+    ask,
+    v.check(
+      (ask) => Math.max(ask.recommend ?? -1, ask.default ?? -1) < ask.options.length,
+      "recommend and default count from 0, and must name an option",
+    ),
+    v.check((ask) => ask.default === null || ask.deadline !== null, "a default needs a deadline"),
+    v.transform(({ remind, ...ask }) => ({ ...ask, remindMs: remind })),
+  );
+
+/** A run's question, which under a rule has a hub to keep its terms. */
+export const askInWork = (question: { [Key in keyof Question]: v.GenericSchema<unknown, Question[Key]> }) =>
+  withTerms(v.object({ ...question, ...TERMS }));
+
+const Ask = withTerms(
   item({
     ...{ title, text: body, about: v.nullish(body, ""), key: maybe(key) },
     options: v.pipe(v.array(title, OPTIONS), v.minLength(2, OPTIONS), v.maxLength(5, OPTIONS)),
-    ...{ recommend: maybe(whole(0)), default: maybe(whole(0)), remind: maybe(length) },
-    deadline: maybe(v.message(v.union([time, fromNow]), `${TIME}, or ${LENGTH}`)),
+    ...TERMS,
   }),
-  v.check(
-    (ask) => Math.max(ask.recommend ?? 0, ask.default ?? 0) < ask.options.length,
-    "recommend and default count from 0, and must name an option",
-  ),
-  v.check((ask) => ask.default === null || ask.deadline !== null, "a default needs a deadline"),
-  v.transform(({ remind, ...ask }) => ({ ...ask, remindMs: remind })),
 );
 const flag = v.nullish(v.boolean("must be true or false"), false);
 const Later = v.pipe(

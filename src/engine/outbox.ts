@@ -25,7 +25,7 @@ export type RoundContext = Rules & {
   job?: { rule: string; emits: string[]; isPlain: boolean };
 };
 
-const contextIn = (file?: string | null): RoundContext | null =>
+export const contextIn = (file?: string | null): RoundContext | null =>
   file && existsSync(file) ? JSON.parse(readFileSync(file, "utf8")) : null;
 
 export const roundContext = (env: NodeJS.ProcessEnv) => contextIn(env.AUTOLOOP_CONTEXT);

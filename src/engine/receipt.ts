@@ -4,7 +4,7 @@ import type { CheckupVerdict } from "../core/events.js";
 import { clip } from "../core/format.js";
 import { closingObject } from "../core/payload.js";
 import type { Signal } from "../core/round.js";
-import { type Echoes, FOR_THE_HUB, lastReceipt, StatedOutcome } from "./job-receipt.js";
+import { askInWork, type Echoes, FOR_THE_HUB, lastReceipt, StatedOutcome } from "./job-receipt.js";
 import { IncomingEvent, NOTE_SCHEMAS } from "./note-schemas.js";
 
 export const LONGEST_PAYLOAD_CHARS = 6_000;
@@ -41,7 +41,12 @@ const Receipt = v.strictObject({
   events: forHubOnly,
 });
 
-const JobReceipt = v.strictObject({ outcome: StatedOutcome, ...Receipt.entries, ...FOR_THE_HUB });
+const JobReceipt = v.strictObject({
+  outcome: StatedOutcome,
+  ...Receipt.entries,
+  ...FOR_THE_HUB,
+  ask: list(askInWork(ask)),
+});
 
 export type Heard = { signals: Signal[]; faults: string[] };
 

@@ -43,9 +43,19 @@ export function contextOf(run: Run, call: Call, role: Role, memoryFile: string):
   };
 }
 
+const listsOf = ({ contextFile }: JobSpec): Partial<Record<"events" | "origin", Incoming[]>> & { answers?: object[] } =>
+  orElse({}, () => JSON.parse(readOrEmpty(contextFile)));
+
+/** A job's round has the job's lists too. A plain job is a new run each time, so only the job knows its answers. */
+export function withJobLists(context: RoundContext, job: JobSpec | null | undefined): object {
+  if (!job) return context;
+  const lists = listsOf(job);
+  return { ...lists, ...context, ...(job.plain && { answers: lists.answers ?? [] }) };
+}
+
 /** All that outsiders wrote of a job's events. It is read before the agent starts, which could change the file. */
-export function eventTextsOf({ contextFile }: JobSpec): string[] {
-  const lists: Record<string, Incoming[]> = orElse({}, () => JSON.parse(readOrEmpty(contextFile)));
+export function eventTextsOf(job: JobSpec): string[] {
+  const lists = listsOf(job);
   const events = [...(lists.events ?? []), ...(lists.origin ?? [])];
   return events.flatMap(({ id, summary, detail, fields = {} }) => [
     id,

@@ -118,7 +118,8 @@ export class Run {
     return this.#changed.promise;
   }
 
-  record(fact: Fact): Promise<void> {
+  /** A function is given the very latest state, with what other processes have appended. */
+  record(fact: Fact | ((state: RunState) => Fact)): Promise<void> {
     const { journal, lease } = this.parts;
     return this.#update((view) => append(journal.database, view, fact, lease));
   }

@@ -40,6 +40,15 @@ export function inheritedNote(home: string): string | null {
   return null;
 }
 
+/** Those that are still alive. Linux only. */
+export const notedChildren = (home: string) =>
+  orElse([], () => readdirSync(folderIn(home))).flatMap((name) => {
+    const pid = Number(name.split(".")[1]);
+    const note =
+      name === `${fromProc(pid).parent}.${pid}` && orElse("", () => readFileSync(join(folderIn(home), name), "utf8"));
+    return note ? [{ pid, note }] : [];
+  });
+
 function fromProc(pid: number) {
   const stat = orElse("", () => readFileSync(`/proc/${pid}/stat`, "utf8"));
   const [, parent, , session] = stat.slice(stat.lastIndexOf(")") + 2).split(" ");

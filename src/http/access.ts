@@ -1,6 +1,8 @@
 /** Who is asking, and from where. */
+
 import type { IncomingMessage } from "node:http";
 import { isIP } from "node:net";
+import type { Caller } from "../host/callers.js";
 import type { HubConfig } from "../hub/config.js";
 import { sha256 } from "../hub/secrets.js";
 import { type Key, liveKey } from "../journal/keys.js";
@@ -26,6 +28,11 @@ export function placeCheck({ listen, publicUrl, url }: HubConfig): (request: Inc
       throw new Refusal(403, "Requests from a page of another Origin are refused.");
     }
   };
+}
+
+export function requirePerson({ kind }: Caller): void {
+  if (kind === "agent") throw new Refusal(403, 'An agent cannot do this. Ask a person with: autoloop ask "question"');
+  if (kind === "gone") throw new Refusal(403, "Keep the connection open until the reply comes.");
 }
 
 /** A browser shares cookies between ports, and two hubs must not sign each other out. */

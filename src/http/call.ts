@@ -1,5 +1,7 @@
 /** What a route is, and what it is given. */
+
 import type { IncomingMessage, ServerResponse } from "node:http";
+import type { callerFinder } from "../host/callers.js";
 import type { HubConfig } from "../hub/config.js";
 import type { Hub } from "../hub/hub.js";
 import type { Journal } from "../journal/journal.js";
@@ -16,6 +18,9 @@ export type Site = {
   url: string;
   held: ReturnType<typeof holder>;
   allows: ReturnType<typeof limiter>;
+  callerOf: ReturnType<typeof callerFinder>;
+  /** The quick kind, for events. */
+  senderOf: ReturnType<typeof callerFinder>;
   keyOf(secret: string): Promise<Key | undefined>;
 };
 
@@ -43,4 +48,6 @@ export type Route = {
   /** For a browser: its refusals are pages too. */
   isPage: boolean;
   ingests: boolean;
+  /** It decides something, so no agent may call it, whatever key it holds. */
+  needsPerson: boolean;
 };

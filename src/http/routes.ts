@@ -16,6 +16,8 @@ const row = (method: Route["method"], path: string, access: Route["access"], han
   ...{ method, path, access, handle },
   isPage: !/^\/(v1|healthz)/.test(path),
   ingests: handle === sources.postEvent || handle === sources.postWebhook,
+  needsPerson:
+    handle === pages.answerByLink || (method !== "GET" && typeof access !== "string" && access.includes("owner")),
 });
 
 export const ROUTES = [

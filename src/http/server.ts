@@ -1,15 +1,17 @@
 /** The hub's HTTP server: what every request goes through on its way to a row of `ROUTES`. */
+
 import { once } from "node:events";
 import { rmSync } from "node:fs";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
 import { adoptKeys, importPeerKeys, tokenFile } from "../api/keys.js";
+import { callerFinder } from "../host/callers.js";
 import { brokenEnvironment, explain } from "../host/errors.js";
 import type { HubConfig } from "../hub/config.js";
 import { secretIn, sha256 } from "../hub/secrets.js";
 import type { Journal } from "../journal/journal.js";
 import { type Key, liveKey } from "../journal/keys.js";
-import { isLoopback, keyFinder, placeCheck, secretOf } from "./access.js";
+import { isLoopback, keyFinder, placeCheck, requirePerson, secretOf } from "./access.js";
 import type { Route, Site } from "./call.js";
 import { Refusal, readBody, send, tooLarge } from "./exchange.js";
 import { holder } from "./held.js";
@@ -37,7 +39,15 @@ export async function serve(serving: Serving): Promise<{ url: string; link: stri
   const token = await readyKeys(journal, config, log);
   const report = (error: unknown) => log(`HTTP: ${explain(error).message}`);
   const held = holder({ changed: () => hub.changed, isLive: (hash) => liveKey(database, hash), log: report });
-  const site: Site = { ...serving, url: "", held, keyOf: keyFinder(database), allows: limiter() };
+  const site: Site = {
+    ...serving,
+    url: "",
+    held,
+    keyOf: keyFinder(database),
+    allows: limiter(),
+    callerOf: callerFinder(journal.home),
+    senderOf: callerFinder(journal.home, { quick: true }),
+  };
   const handle = handler(site, report);
   const timeouts = { headersTimeout: HEADERS_MS, requestTimeout: REQUEST_MS, connectionsCheckingInterval: 1_000 };
   // Taking `checkContinue` lets a request be refused before its sender has begun on the body.
@@ -124,6 +134,7 @@ function handler(site: Site, report: (error: unknown) => void) {
       if (Number(request.headers["content-length"]) > BODY_BYTES) throw tooLarge();
       const query = new URLSearchParams(search);
       const key = await admitted(request, route, query);
+      if (route.needsPerson) requirePerson(site.callerOf(request.socket));
       const body = route.method === "POST" ? await readBody(request, response) : NO_BODY;
       const reply = await route.handle({ site, request, response, params, query, key, body });
       // The hub knows of the events that it has stored itself.

@@ -1,10 +1,12 @@
 /** Holding a job until a person approves its events. */
+
 import { oneLine, plural } from "../core/format.js";
+import { timing } from "../journal/cards.js";
 import type { CardRow, JobRow } from "../journal/hub-tables.js";
 import { contextEvent, eventsOf } from "./context.js";
 import { endJob } from "./endings.js";
 import type { ContextEvent } from "./job.js";
-import { raise, timing } from "./notices.js";
+import { raise } from "./notices.js";
 import type { Rule } from "./rules.js";
 import { enqueue, jobById, type Moment, moveJob, type Step } from "./threads.js";
 
@@ -19,12 +21,14 @@ const LINE_CHARS = 780;
 export async function holdForApproval(step: Step, job: JobRow, rule: Rule): Promise<void> {
   const { database, rules, now } = step;
   const events = await eventsOf(database, job.id);
-  const [shown, rest] = [events.slice(0, MOST_SHOWN), events.slice(MOST_SHOWN).map(({ id }) => id)];
+  const first = events.slice(0, MOST_SHOWN).map((event) => contextEvent(rules, event));
+  const shown = first.slice(0, first.findLastIndex((_, at) => at === 0 || fitTogether(first.slice(0, at + 1))) + 1);
+  const rest = events.slice(shown.length).map(({ id }) => id);
   const { title, deadlineMs = null, remindMs = null } = rule.approve ?? {};
   const { card } = await raise(step, {
     ...{ kind: "ask", origin: "approval", key: `job:${job.id}`, rule: job.rule, lane: job.lane, job: job.id },
     title: title ?? oneLine(`Run ${rule.name} for ${plural(shown.length, "event")}?`, 200),
-    text: shown.map((event) => describe(contextEvent(rules, event), LINE_CHARS / shown.length)).join("\n\n"),
+    text: shown.map((event) => describe(event, LINE_CHARS / shown.length)).join("\n\n"),
     options: OPTIONS,
     ...timing(deadlineMs === null ? null : now + deadlineMs, remindMs, now),
   });
@@ -36,14 +40,23 @@ export async function holdForApproval(step: Step, job: JobRow, rule: Rule): Prom
   await enqueue(step, job, { events: rest, source: job.source, depth });
 }
 
-/** Each field keeps to its own line, so that no event can pass for two. */
+/** Nobody should approve what they cannot see, so a `detail` is never cut, and a long one gets a card to itself. */
+const fitTogether = (events: ContextEvent[]) =>
+  events.every(({ detail }) => detail.length <= LINE_CHARS / events.length);
+
+/** Each field keeps to its own line, and each line of `detail` is quoted, so that no event can pass for two. */
 function describe(
   { sourceName, type, subject, summary, detail, link, fields = {} }: ContextEvent,
   width: number,
 ): string {
   const facts = Object.entries(fields).map(([name, value]) => `${name}: ${value}`);
-  const lines = [summary, detail, facts.join(", "), link].filter(Boolean).map((text) => `  ${oneLine(text, width)}`);
-  return [oneLine(`${sourceName}: ${type} ${subject}`, 140), ...lines].join("\n");
+  const lines = [summary, facts.join(", "), link].filter(Boolean).map((text) => `  ${oneLine(text, width)}`);
+  const quote = detail.trim() ? detail.trim().split(/\r\n|[\n\v\f\r\x85\u2028\u2029]/) : [];
+  return [
+    oneLine(`${sourceName}: ${type} ${subject}`, 140),
+    ...lines,
+    ...quote.map((line) => `> ${line}`.trimEnd()),
+  ].join("\n");
 }
 
 /** A null choice is a card that lapsed or was closed. Anything but Approve cancels the job. */

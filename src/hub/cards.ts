@@ -1,23 +1,28 @@
 /** Reading, adding and settling cards. */
+
 import { oneLine } from "../core/format.js";
+import { NO_ANSWER } from "../core/questions.js";
 import { badInput } from "../host/errors.js";
-import { changeCard, jobOfRun } from "../journal/cards.js";
+import { changeCard, jobOfRun, timing } from "../journal/cards.js";
 import type { CardRow, Depth } from "../journal/hub-tables.js";
 import type { Database } from "../journal/schema.js";
 import { atomically } from "../journal/transaction.js";
 import { decideApproval } from "./approval.js";
-import { type Card, cardOf, type Reply } from "./card.js";
+import { type Card, cardOf, chosenOf, type Reply } from "./card.js";
 import { wake } from "./ingest.js";
 import type { Ask } from "./job.js";
-import { closeCard, NOTICE, question, type Raised, raise, timing } from "./notices.js";
+import { closeCard, NOTICE, question, type Raised, raise } from "./notices.js";
 import { FRESH, MINUTE_MS, SCHEDULE, selfWake } from "./policy.js";
 import type { Rules } from "./rules.js";
 import { jobById, type Moment } from "./threads.js";
 
+export const TELL_KEY = /^[a-z0-9][a-z0-9._-]{0,63}$/;
+export const LONGEST_TELL_CHARS = 20_000;
 const LONGEST_ANSWER_CHARS = 4_000;
 const LONGEST_RUN_ANSWER_CHARS = 10_000;
 /** Each reminder rings a phone, and an agent chooses how often. */
 const LEAST_REMINDER_GAP_MS = 10 * MINUTE_MS;
+const BY_DEFAULT = "Nobody answered by the deadline, so your default stands:";
 const LAPSED = "Nobody answered by the deadline.";
 
 const cards = (database: Database) => database.selectFrom("cards").selectAll();
@@ -120,11 +125,17 @@ async function decide(at: Moment, card: CardRow, decision: Decision, unattended:
   const decided = { ...card, ...decision, state: "decided" as const, version: card.version + 1 };
   if (card.origin === "approval") return decideApproval(at, decided, decision.choice);
   if (card.origin === "thread") return wakeThread(at, card, "card.answered", unattended);
+  const words = [...new Set([chosenOf(decided), decided.answer])].filter(Boolean).join(". ");
+  await wakeRun(at, card, unattended ? `${BY_DEFAULT} ${words}` : words, "card.answered", unattended);
+}
+
+async function wakeRun(at: Moment, card: CardRow, answer: string, type: string, unattended: Depth | null) {
+  const { database, now } = at;
   // Loaded here because it brings in the engine's state machine.
-  const parked = await (await import("./run-cards.js")).answerRun(database, decided);
+  const parked = await (await import("./run-cards.js")).answerRun(database, card, answer);
   if (!parked) return;
   const job = await jobOfRun(database, parked);
-  if (job) await wakeThread(at, { ...card, job: job.id }, "card.answered", null, parked);
+  if (job) await wakeThread(at, { ...card, job: job.id }, type, unattended, parked);
   else await database.updateTable("runs").set({ wake_at: now }).where("id", "=", parked).execute();
 }
 
@@ -148,5 +159,6 @@ export async function tendCard(at: Moment, card: CardRow): Promise<void> {
   if (default_choice !== null)
     return decide(at, card, { choice: default_choice, answer: null, answered_by: "default" }, depth);
   await closeCard(at, card, LAPSED);
+  if (card.origin === "run") return wakeRun(at, card, NO_ANSWER, "card.lapsed", depth);
   await (card.origin === "approval" ? decideApproval(at, card, null) : wakeThread(at, card, "card.lapsed", depth));
 }

@@ -114,3 +114,18 @@ export function readHubConfig(env: NodeJS.ProcessEnv): HubConfig {
     warnings,
   };
 }
+
+/** In a channel's options, it stands for a variable. */
+export const VARIABLE = /\$\{([A-Z_][A-Z\d_]*)\}/g;
+
+/** A channel may name these too, but they are no secrets, and programs need them. */
+const EVERYDAY = /^(?:HOME|PATH|USER|LOGNAME|HOSTNAME|SHELL|LANG|TZ|TMPDIR)$/;
+
+/** With a channel's secret, an agent could speak to the user as the hub, or answer as the user. */
+export function withoutChannelSecrets(env: NodeJS.ProcessEnv, { channels }: HubConfig): NodeJS.ProcessEnv {
+  const used = Object.values(channels).flatMap(({ use, options }) => [
+    ...[...JSON.stringify(options).matchAll(VARIABLE)].map(([, name]) => name),
+    ...([use, options.platform].includes("email") && !options.apiKey ? ["RESEND_API_KEY"] : []),
+  ]);
+  return Object.fromEntries(Object.entries(env).filter(([name]) => EVERYDAY.test(name) || !used.includes(name)));
+}

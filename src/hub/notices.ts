@@ -1,5 +1,5 @@
 /** Raising and closing cards. */
-import { type CardContent, changeCard, insertCard } from "../journal/cards.js";
+import { type CardContent, changeCard, insertCard, timing } from "../journal/cards.js";
 import type { CardRow } from "../journal/hub-tables.js";
 import type { Ask } from "./job.js";
 import type { Moment } from "./threads.js";
@@ -55,12 +55,6 @@ export const keyOf = ({ key, title, text }: Pick<Ask, "key" | "title" | "text">)
   key ?? `\n${process.getBuiltinModule("node:crypto").hash("sha256", `${title}\n${text}`)}`;
 
 export const givenKey = (key: string) => (key.startsWith("\n") ? null : key);
-
-/** When an open card next needs the hub. */
-export function timing(deadline: number | null, remindMs: number | null, now: number) {
-  const dueAt = Math.min(deadline ?? Infinity, now + (remindMs ?? Infinity));
-  return { deadline, remind_ms: remindMs, due_at: dueAt === Infinity ? null : dueAt };
-}
 
 export function question(ask: Ask, now: number) {
   const { title, text, options, recommend, about } = ask;

@@ -19,9 +19,10 @@ export const hasWork = (rule: Written) =>
 
 const has = <T extends object>(object: T, ...names: (keyof T)[]) => names.some((name) => Object.hasOwn(object, name));
 
-export function checkRelations(file: RulesFile, complain: Complain): void {
+/** `configured` are the channels of config.json, which need no entry. */
+export function checkRelations(file: RulesFile, configured: string[], complain: Complain): void {
   const refer = (block: "sources" | "agents" | "channels", implied: string[]) => (path: Path, id?: string) => {
-    const known = [...Object.keys(file[block] ?? {}), ...implied];
+    const known = [...new Set([...Object.keys(file[block] ?? {}), ...implied])];
     if (block === "sources" && id === "schedule") complain(path, 'cannot be "schedule", which is the clock\'s.');
     else if (id === undefined || known.includes(id) || (!file[block] && (block === "sources" || has(file, block))))
       return;
@@ -30,7 +31,11 @@ export function checkRelations(file: RulesFile, complain: Complain): void {
       complain(path, `${quoted(id)} is not in "${block}". ${didYouMean(id, known, `Add it there${others}.`)}`);
     }
   };
-  const [source, agent, channel] = [refer("sources", [LOCAL]), refer("agents", SHORT_AGENTS), refer("channels", [])];
+  const [source, agent, channel] = [
+    refer("sources", [LOCAL]),
+    refer("agents", SHORT_AGENTS),
+    refer("channels", configured),
+  ];
   const channels = (path: Path, ids: string[] = []) => ids.map((id, at) => channel([...path, at], id));
 
   const named = new Set<string>();

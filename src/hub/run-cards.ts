@@ -4,7 +4,6 @@ import { badInput } from "../host/errors.js";
 import type { CardRow } from "../journal/hub-tables.js";
 import { append, loadRun, type View } from "../journal/log.js";
 import type { Database } from "../journal/schema.js";
-import { chosenOf } from "./card.js";
 
 /** Tells each run above this one that its child can go on. Resolves to the topmost. */
 export async function wakeLineage(database: Database, view: View): Promise<View> {
@@ -15,8 +14,7 @@ export async function wakeLineage(database: Database, view: View): Promise<View>
 }
 
 /** Gives the run its answer. Resolves to the parked run that can now go on, if there is one. */
-export async function answerRun(database: Database, card: CardRow): Promise<string | null> {
-  const answer = [...new Set([chosenOf(card), card.answer])].filter(Boolean).join(". ");
+export async function answerRun(database: Database, card: CardRow, answer: string): Promise<string | null> {
   const known = await loadRun(database, card.run_id);
   const asker = await append(database, known, { type: "question.answered", key: card.key, answer });
   const top = await wakeLineage(database, asker);

@@ -1,7 +1,9 @@
 /** Foreground runs that are due to go on, and have no process to do so. */
+import { explain } from "../host/errors.js";
 import { jobOfRun } from "../journal/cards.js";
 import type { Journal } from "../journal/journal.js";
 import { isAlive } from "../journal/lease.js";
+import type { Database } from "../journal/schema.js";
 
 /** Each with its latest event, by which a caller can tell whether it has moved since. */
 export async function dueRuns({ database, home }: Journal, now: number): Promise<Map<string, number>> {
@@ -12,5 +14,47 @@ export async function dueRuns({ database, home }: Journal, now: number): Promise
     const isWaiting = (run.outcome ?? "waiting") === "waiting" && !isAlive(home, run.lease_owner);
     if (isWaiting && !(await jobOfRun(database, run.id))) due.set(run.id, run.seq);
   }
+  for (const { id, seq, lease_owner } of await cutOffRuns(database).execute())
+    if (!isAlive(home, lease_owner)) due.set(id, seq);
   return due;
+}
+
+/** Those that a hub woke and did not see to their end, and that nobody has touched since. */
+export const cutOffRuns = (database: Database) =>
+  database
+    .selectFrom("runs")
+    .select(["id", "seq", "lease_owner"])
+    .where("id", "in", database.selectFrom("woken_runs").select("id"))
+    .where("lease_epoch", "<=", (run) =>
+      run.selectFrom("woken_runs").select("epoch").whereRef("woken_runs.id", "=", "runs.id"),
+    )
+    .where((run) => run.or([run("outcome", "is", null), run("stop_reason", "=", "interrupted")]));
+
+export const forgetWoken = (database: Database, id: string) =>
+  database.deleteFrom("woken_runs").where("id", "=", id).execute();
+
+/** Keeps on record that the hub is driving a run, so that the next hub takes it up if this one stops or dies. */
+export async function whileWoken<T>(
+  database: Database,
+  id: string,
+  signal: AbortSignal,
+  drive: () => Promise<T>,
+): Promise<T> {
+  const run = await database.selectFrom("runs").select("lease_epoch").where("id", "=", id).executeTakeFirstOrThrow();
+  const mark = (epoch: number) =>
+    database
+      .insertInto("woken_runs")
+      .values({ id, epoch })
+      .onConflict((conflict) => conflict.column("id").doUpdateSet({ epoch }))
+      .execute();
+  await mark(run.lease_epoch + 1);
+  try {
+    const result = await drive();
+    if (!signal.aborted) await forgetWoken(database, id);
+    return result;
+  } catch (error) {
+    // It will be tried again, and the next lease may be a person's.
+    await (explain(error).code === "checkout_busy" ? mark(run.lease_epoch) : forgetWoken(database, id));
+    throw error;
+  }
 }

@@ -1,5 +1,7 @@
 /** Writing cards, for the engine's projections and the hub alike. */
+
 import type { Insertable, Updateable } from "kysely";
+import type { Terms } from "../core/round.js";
 import { type FactType, record } from "./facts.js";
 import type { CardRow } from "./hub-tables.js";
 import type { Database, Tables } from "./schema.js";
@@ -20,11 +22,27 @@ export async function insertCard(database: Database, at: number, content: CardCo
   const { rule, job, kind, title, options, fyi } = content;
   const seq = await record(database, at, { type: "card.opened", card: id, rule, job, data: { kind, title } });
   const state = fyi ? { state: "closed" as const, closed_at: at } : { state: "open" as const };
+  const terms = content.origin === "run" && job ? await termsOf(database, at, content) : {};
   await database
     .insertInto("cards")
-    .values({ ...content, ...state, id, seq, version: 1, options: JSON.stringify(options), created_at: at })
+    .values({ ...content, ...terms, ...state, id, seq, version: 1, options: JSON.stringify(options), created_at: at })
     .execute();
   return id;
+}
+
+/** A run's question is keyed by its round and its place among that round's signals, which hold its terms. */
+async function termsOf(database: Database, at: number, { run_id, key }: CardContent) {
+  const [call = 0, place = 0] = key.split(".").map(Number);
+  const events = database.selectFrom("events").select("data").where("run_id", "=", run_id);
+  const { data } = await events.where("call", "=", call).where("type", "=", "round.ended").executeTakeFirstOrThrow();
+  const { recommend, default: default_choice, deadline, remindMs }: Partial<Terms> = JSON.parse(data).signals[place];
+  return { recommend, default_choice, ...timing(deadline ?? null, remindMs ?? null, at) };
+}
+
+/** When an open card next needs the hub. */
+export function timing(deadline: number | null, remindMs: number | null, now: number) {
+  const dueAt = Math.min(deadline ?? Infinity, now + (remindMs ?? Infinity));
+  return { deadline, remind_ms: remindMs, due_at: dueAt === Infinity ? null : dueAt };
 }
 
 export async function changeCard(

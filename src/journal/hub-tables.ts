@@ -122,6 +122,8 @@ export type HubTables = {
   spending: Record<SpendingSum, Generated<number>> & { day: string; rule: string };
   /** How many events and self-wakes each chain has caused. */
   chains: { id: number; events: number };
+  /** Foreground runs that a hub is driving, or was when it stopped. A later lease than `epoch` is somebody else's. */
+  woken_runs: { id: string; epoch: number };
   /** One row: the last good rules, as JSON. */
   stored_rules: { id: 1; rules: string };
   /** Questions and notices, of the hub's threads and of the engine's runs, in one numbering. */
@@ -225,6 +227,7 @@ export const HUB_TABLES = [
   `create table spending (day text not null, rule text not null,
     ${SPENDING_SUMS.map((sum) => `${sum} double precision not null default 0`).join(", ")}, primary key (day, rule))`,
   "create table chains (id integer primary key, events integer not null)",
+  "create table woken_runs (id text primary key, epoch integer not null)",
   "create table stored_rules (id integer primary key, rules text not null)",
   `create table cards (id integer primary key, run_id text not null, key text not null, kind text not null,
     origin text not null, state text not null, version integer not null, seq integer not null, title text not null,

@@ -15,7 +15,8 @@ test("an event asks, a channel carries the card, and its answer starts the next 
 
   const { card } = (await Promise.race(polls)).json;
   expect(card).toMatchObject({ id: 1, version: 1, ref: null, title: "Publish?", options: ["Keep", "Publish"] });
-  expect(card.link).toMatch(`${hub.url}/c/1-`);
+  // With no publicUrl, a link would lead to the reader's own machine.
+  expect(card.link).toBeNull();
   expect(await status("POST /v1/cards/1/delivered", { version: 1, ref: "m1" })).toBe(200);
   expect(await status("POST /v1/cards/2/delivered", { version: 1, ref: "m1" })).toBe(404);
   expect(await status("POST /v1/cards/1/answer", { choice: 1, by: "u2", ref: "m1" })).toBe(401);

@@ -9,6 +9,9 @@ import { ASK, block, hubFor, KEEP_CONTEXT, prints, replies, watching } from "./j
 const on = (type: string) => ({ when: { source: "local", types: [type] } });
 const EMITS = { emits: { source: "local", types: ["next.*"] } };
 
+/** A command with no id passes over the runs of plain jobs. */
+const onlyRun = async (project) => /\b[a-z]+-[a-z]+-[\da-f]{4}\b/.exec((await project.cli("loops", "--all")).stdout)[0];
+
 describe("a command", () => {
   test("gets literal arguments, its variables and no stdin, outside git, and event text only as data", async ({
     create,
@@ -49,7 +52,7 @@ describe("a command", () => {
       [],
     ]);
     expect((await project.cli("loops", "--all")).stdout).toMatch(/unverified.*Round 1 of work/);
-    expect((await project.cli("inspect", "output")).stdout).toContain("Seen.");
+    expect((await project.cli("inspect", "output", "--run", await onlyRun(project))).stdout).toContain("Seen.");
   });
 
   test("asks, cannot answer itself even with no variables, and hears the person's answer", async ({ create }) => {
@@ -170,7 +173,7 @@ describe("a model", () => {
     await hub.send("a.b");
     expect(await hub.ended(1)).toBe("done");
     expect(project.prompt(2)).toContain("ask.0.text: is missing");
-    expect((await project.json("diff")).files).toEqual(["draft.md"]);
+    expect((await project.json("diff", await onlyRun(project))).files).toEqual(["draft.md"]);
     await project.cli("answer", "1", "2");
     await hub.ended(2);
     expect(project.labFile("builder.1.args")).toMatch(/acceptEdits.*--model opus --effort high/);

@@ -14,7 +14,8 @@ test("an issue becomes a verified fix, a card, and only then a pull request", as
   const hub = await installed(project, "github-issues", NOT_NOW);
   const { cards, recentCards } = await hub.run("issues");
   const [card] = cards;
-  expect(recentCards[0].text).toContain("The sign was wrong.");
+  expect(card.text).toMatch(/^> .*The sign was wrong\./m);
+  expect(recentCards.filter(({ fyi }) => fyi)).toEqual([]);
   for (const words of ["Add instead of subtracting", "1 test failed before and passes now", "add.js"])
     expect(`${card.title}\n${card.text}`).toContain(words);
   expect(project.prompt(1)).not.toContain("pwned");

@@ -23,19 +23,18 @@ const proofOf = ({ check, proof, review, changed }: Fix) =>
 
 const ticketOf = ({ runId, commit }: Fix) => `fix:${runId}:${commit}`;
 
-/** Makes the event to be approved, for each verified run. Its card shows only the start of `detail`, so a notice has it all. */
+/** Makes the event to be approved, for each verified run. */
 const offering =
   (describe: (fix: Fix, call: Call) => Promise<{ summary: string; detail: string }>): Script =>
   async (call) => {
-    const [events, notice]: [Said["events"], Said["notice"]] = [[], []];
+    const events: Said["events"] = [];
     for (const { fields, subject } of call.context.events.filter(({ type }) => type === "fix.verified")) {
       const fix = await verifiedFix(call, String(fields?.run), subject);
       const { summary, detail } = await describe(fix, call);
       events.push({ id: ticketOf(fix), type: "fix.ready", subject, summary, detail: fitted(detail) });
-      notice.push({ title: `A verified fix for ${subject || fix.runId}`, text: fitted(detail), fyi: true });
     }
     if (events.length === 0) return { line: "NOTHING: no fix was verified." };
-    return { line: "A verified fix awaits approval.", events, notice };
+    return { line: "A verified fix awaits approval.", events };
   };
 
 /** An event only points at a run. What is sent comes from the journal, and must be what the card was for. */
@@ -92,7 +91,7 @@ export const propose: Script = async (call) => {
 };
 
 export const offerReply = offering(async (fix) => ({
-  summary: `The whole reply is in the notice before this card (autoloop diff ${fix.runId})`,
+  summary: `A reply is ready (autoloop diff ${fix.runId})`,
   detail: paragraphs([
     `The reply:\n${wordsOf(fix)}`,
     proofOf(fix),

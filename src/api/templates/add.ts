@@ -53,7 +53,7 @@ function readTemplate(name: string): Template {
   return JSON.parse(readFileSync(templateFile(name, "template.json"), "utf8"));
 }
 
-export const listTemplates = () =>
+export const listTemplates = async (_options: PlaceOptions = {}) =>
   readdirSync(templateFile()).map((name) => {
     const { summary, settings } = readTemplate(name);
     return { name, summary, settings };

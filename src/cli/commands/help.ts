@@ -88,15 +88,12 @@ export const helpCommand: Handler = (words, flags) => {
   ]);
 };
 
-export const familyCommand =
-  (name: string): Handler =>
-  ([word]) => {
-    throw unknownMember(name, word);
-  };
+export { familyCommand } from "../families.js";
 
-export const dashboardCommand: Handler = () => {
-  const next = "`autoloop triage` and `autoloop loops watch` show the same in a terminal.";
-  throw badInput("not_supported", "`dashboard` is not there yet.", next);
-};
+export const notYetCommand =
+  (name: string, next: string): Handler =>
+  () => {
+    throw badInput("not_supported", `\`${name}\` is not there yet.`, next);
+  };
 
 export const versionCommand: Handler = (_, flags) => report({ version }, flags, () => [version]);

@@ -130,12 +130,4 @@ export const noteCommand =
     return report(value, { json: flags.json || "json" in given }, () => lines.map(asText));
   };
 
-/** Reached only when the next word names no subcommand. */
-export const groupCommand =
-  (group: string): Handler =>
-  ([word]) => {
-    const names = Object.keys(NOTE_ROWS).flatMap((name) => (name.startsWith(group) ? name.split(" ").slice(1) : []));
-    const all = `Use: autoloop ${group} ${names.join("|")}`;
-    if (word === undefined) throw badInput("bad_usage", `\`${group}\` needs more.`, all);
-    throw badInput("unknown_command", `Unknown command "${group} ${word}".`, didYouMean(word, names, all));
-  };
+export { familyCommand } from "../families.js";

@@ -37,7 +37,7 @@ export const deliverCommand: Handler = ([repo = ""], { agent = "", model = "" })
 export const addCommand: Handler = async ([name], flags) => {
   const { addTemplate, listTemplates } = await import("../../api/templates/add.js");
   if (name === undefined)
-    return report(listTemplates(), flags, (templates) => [
+    return report(await listTemplates(), flags, (templates) => [
       ...columns(
         templates.flatMap(({ name, summary, settings }) => [
           [name, summary],

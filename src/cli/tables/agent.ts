@@ -81,13 +81,13 @@ export const AGENT_COMMANDS: Record<string, Command> = {
     usage: "add|complete|update|remove|list",
     summary: "track work that must be finished",
     ...freeText,
-    load: async () => (await notes()).groupCommand("task"),
+    load: async () => (await notes()).familyCommand("task"),
   },
   memory: {
     usage: "add|list|status|find|promote|remove|compact|prune",
     summary: "what agents are told of earlier rounds and runs",
     ...freeText,
-    load: async () => (await notes()).groupCommand("memory"),
+    load: async () => (await notes()).familyCommand("memory"),
   },
   ...Object.fromEntries(noteCommands),
   mock: {

@@ -1,7 +1,9 @@
 /** Delivering and settling cards. */
+
 import type { Card } from "../../hub/card.js";
 import { answerCard, cardById, resolveCard } from "../../hub/cards.js";
 import { delivered, deliveryOf, failed, nextCard } from "../../hub/channels/outbox.js";
+import { isLoopback } from "../../hub/channels/request.js";
 import { answerLink } from "../../hub/links.js";
 import type { Call, Handle } from "../call.js";
 import { fieldsOf, Refusal, required, send } from "../exchange.js";
@@ -13,9 +15,10 @@ export const next: Handle = ({ site, response, query, key: { name, hash } }) => 
   const { hub, journal, config, held } = site;
   const seconds = Number(query.get("wait"));
   if (!(seconds >= 0)) throw new Refusal(400, "wait must be a number of seconds.");
+  const linkUrl = config.publicUrl ?? site.url;
   const linkTo = (card: Card) =>
-    card.state === "open" && hub.rules.channels[name]?.links
-      ? answerLink(journal.home, config.publicUrl ?? site.url, card)
+    card.state === "open" && hub.rules.channels[name]?.links && !isLoopback(linkUrl)
+      ? answerLink(journal.home, linkUrl, card)
       : null;
   held.hold({
     kind: "poll",

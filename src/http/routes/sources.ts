@@ -1,19 +1,40 @@
 /** What sources send. */
+
 import { eventStatus } from "../../api/hub-state.js";
 import { oneLine } from "../../core/format.js";
 import { readIncoming } from "../../core/incoming.js";
-import { addCard } from "../../hub/cards.js";
+import { contextIn } from "../../engine/outbox.js";
+import { addCard, LONGEST_TELL_CHARS, TELL_KEY } from "../../hub/cards.js";
+import { route } from "../../hub/ingest.js";
+import type { Incoming } from "../../hub/job.js";
 import { webhookAdapter } from "../../hub/sources/table.js";
 import { Malformed } from "../../hub/sources/webhook.js";
+import { jobOfRun } from "../../journal/cards.js";
 import { firstIdOf } from "../../journal/keys.js";
-import type { Handle } from "../call.js";
+import { atomically } from "../../journal/transaction.js";
+import type { Call, Handle, Site } from "../call.js";
 import { checked, fieldsOf, jsonOf, Refusal, required } from "../exchange.js";
 import { RATES } from "../limits.js";
 
-const TELL_KEY = /^[a-z0-9][a-z0-9._-]*$/;
+/** What a job's agent posts is that job's, so that a chain of events cannot start afresh by going through HTTP. */
+async function ingest(
+  { hub, journal, senderOf }: Site,
+  { socket }: Call["request"],
+  source: string,
+  events: Incoming[],
+) {
+  const caller = senderOf(socket);
+  const round = caller.kind === "agent" && contextIn(caller.note);
+  const job = round && (await jobOfRun(journal.database, round.runId));
+  if (!job) return hub.ingest(source, events);
+  const arrivals = events.map((event) => ({ source, event }));
+  return atomically(journal.database, (database) =>
+    route({ database, rules: hub.rules, now: Date.now() }, arrivals, job),
+  ).finally(() => hub.poke());
+}
 
-export const postEvent: Handle = async ({ site, key, body }) =>
-  (await site.hub.ingest(key.name, [checked(() => readIncoming(jsonOf(body)))]))[0];
+export const postEvent: Handle = async ({ site, request, key, body }) =>
+  (await ingest(site, request, key.name, [checked(() => readIncoming(jsonOf(body)))]))[0];
 
 export const getEvent: Handle = async ({ site, key, params: [number] }) => {
   const status = await eventStatus(site.journal, key.name, Number(number));
@@ -21,7 +42,7 @@ export const getEvent: Handle = async ({ site, key, params: [number] }) => {
   throw new Refusal(404, `This source sent no event ${number}.`);
 };
 
-export const postWebhook: Handle = async ({ site, request: { headers }, params: [source = ""], body }) => {
+export const postWebhook: Handle = async ({ site, request, params: [source = ""], body }) => {
   const { hub, journal, config, env } = site;
   const name = hub.rules.sources[source]?.adapter;
   if (!name) throw new Refusal(404, 'No source of that name has an "adapter" in rules.json.');
@@ -36,7 +57,7 @@ export const postWebhook: Handle = async ({ site, request: { headers }, params: 
   const adapter = await webhookAdapter(config.folder, name).catch((error) => {
     throw refusal(500, "The source's adapter cannot be loaded. The hub's log says why.", error.message);
   });
-  const events = await Promise.try(adapter, { headers, body, secret }).catch((error) => {
+  const events = await Promise.try(adapter, { headers: request.headers, body, secret }).catch((error) => {
     if (error instanceof Malformed) throw refusal(400, error.message);
     throw refusal(401, "The signature was not accepted.", error instanceof Error ? error.message : String(error));
   });
@@ -44,11 +65,11 @@ export const postWebhook: Handle = async ({ site, request: { headers }, params: 
   const named = events.map(async ({ bodyHash, ...event }) =>
     bodyHash ? { ...event, id: await firstIdOf(journal.database, source, bodyHash, event.id) } : event,
   );
-  return { events: await hub.ingest(source, await Promise.all(named)) };
+  return { events: await ingest(site, request, source, await Promise.all(named)) };
 };
 
 export const tell: Handle = async ({ site: { hub, journal, env }, key: sender, body }) => {
-  const { task, key, text, ask } = fieldsOf(body, { task: 200, key: 64, text: 20_000, ask: "any" });
+  const { task, key, text, ask } = fieldsOf(body, { task: 200, key: 64, text: LONGEST_TELL_CHARS, ask: "any" });
   if (sender.kind === "source" && (task ?? ask) !== undefined) {
     throw new Refusal(400, 'A source sends "key" and "text". "task" and "ask" are for the key of a worker.');
   }

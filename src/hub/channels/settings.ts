@@ -1,5 +1,7 @@
 /** One channel's part of config.json. */
+
 import { didYouMean } from "../../host/suggest.js";
+import { VARIABLE } from "../config.js";
 import { sha256 } from "../secrets.js";
 import { ChannelError } from "./service.js";
 
@@ -20,7 +22,7 @@ export class Settings {
       if (!env[name]) this.unset.add(name);
       return this.hide(env[name] ?? "");
     };
-    this.values = mapStrings(given, (text) => text.replace(/\$\{([A-Z_][A-Z\d_]*)\}/g, fill)) as Settings["values"];
+    this.values = mapStrings(given, (text) => text.replace(VARIABLE, fill)) as Settings["values"];
   }
 
   get(name: string): unknown {

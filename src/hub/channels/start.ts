@@ -1,7 +1,10 @@
 /** The way in for `up`. With no channel configured, nothing else here is loaded. */
+
 import type { Journal } from "../../journal/journal.js";
+import { type KeyRow, keyRows } from "../../journal/keys.js";
 import type { HubConfig } from "../config.js";
 import type { Hub } from "../hub.js";
+import type { Rules } from "../rules.js";
 
 export type Start = {
   hub: Hub;
@@ -16,5 +19,17 @@ export type Start = {
 
 /** Runs the channels of config.json, and resolves once `signal` has ended them. */
 export async function startChannels(start: Start): Promise<void> {
-  if (Object.keys(start.config.channels).length > 0) await (await import("./running.js")).runChannels(start);
+  const { hub, config, journal, log } = start;
+  for (const warning of unreachedChannels(hub.rules, config, await keyRows(journal.database))) log(warning);
+  if (Object.keys(config.channels).length > 0) await (await import("./running.js")).runChannels(start);
 }
+
+/** A warning for each channel of the rules that nothing sends to, and that no program can poll for. */
+export const unreachedChannels = ({ channels }: Rules, config: HubConfig, keys: KeyRow[]) =>
+  Object.keys(channels)
+    .filter((id) => !Object.hasOwn(config.channels, id))
+    .filter((id) => !keys.some(({ kind, name, removed }) => kind === "channel" && name === id && !removed))
+    .map(
+      (id) =>
+        `Channel ${id} is not in config.json and has no key, so it gets no cards. Add it there, or run: autoloop key new channel ${id}`,
+    );
