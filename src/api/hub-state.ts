@@ -175,8 +175,8 @@ export async function eventStatus({ database }: Journal, source: string, number:
   const jobs = await database.selectFrom("jobs").selectAll().where("id", "in", takers).orderBy("id").execute();
   const runs = jobs
     .map(roundOf)
-    .map(({ run, rule, state, attempts, error, finishedAt, summary, events, ...round }) => ({
-      ...{ run, rule, state, attempts, error, finishedAt },
+    .map(({ run, rule, state, outcome, attempts, error, finishedAt, summary, events, ...round }) => ({
+      ...{ run, rule, state, outcome, attempts, error, finishedAt },
       // A round that mixes sources may speak of another's events.
       ...(round.source === source ? { summary, events } : { summary: null, events: null }),
     }));

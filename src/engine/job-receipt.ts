@@ -5,7 +5,7 @@ import { oneLine } from "../core/format.js";
 import { type Handover, NO_RECEIPT, type Receipt } from "../core/job.js";
 import { jsonObject } from "../core/payload.js";
 import type { Question } from "../core/round.js";
-import { duration } from "../workflows/values.js";
+import { longDuration } from "../workflows/values.js";
 import { IncomingEvent } from "./note-schemas.js";
 
 /** What a block may be a mere copy of. */
@@ -45,7 +45,7 @@ const isTime = (text: string) =>
 const time = v.pipe(v.string(TIME), v.check(isTime, TIME), v.transform(Date.parse));
 const LENGTH = 'a length of time such as "2h"';
 const length = v.message(
-  v.pipe(v.string(), v.regex(/[a-z]$/i), v.transform<string, string | number>(String), duration),
+  v.pipe(v.string(), v.regex(/[a-z]$/i), v.transform<string, string | number>(String), longDuration),
   `must be ${LENGTH}`,
 );
 const fromNow = v.pipe(

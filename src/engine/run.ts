@@ -1,9 +1,10 @@
 import assert from "node:assert";
+import { join } from "node:path";
 import type { Activity, Call, Ending, Fact, RoundResult, RunEvent, Warning } from "../core/events.js";
 import type { Preset } from "../core/preset.js";
 import { type PlanSource, presetOf } from "../core/spec.js";
 import { type RunState, totalUsage } from "../core/state.js";
-import { runDir } from "../host/home.js";
+import { privateDir, runDir } from "../host/home.js";
 import { Mutex } from "../host/mutex.js";
 import type { Supervisor } from "../host/supervisor.js";
 import type { Journal } from "../journal/journal.js";
@@ -101,7 +102,7 @@ export class Run {
 
   /** The folder for its agents' notes. */
   notes(): string {
-    return this.parts.parent?.run?.notes() ?? this.parts.workspace?.notes() ?? this.store;
+    return this.parts.parent?.run?.notes() ?? this.parts.workspace?.notes() ?? privateDir(join(this.store, "notes"));
   }
 
   get seq(): number {

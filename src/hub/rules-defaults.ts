@@ -2,7 +2,7 @@
 import { join } from "node:path";
 import * as v from "valibot";
 import { DEFAULT_LIMITS } from "../core/limits.js";
-import { duration } from "../workflows/values.js";
+import { longDuration } from "../workflows/values.js";
 import type { HubAgent, Rule, Rules, Source, Work } from "./rules.js";
 import { hasWork, LOCAL } from "./rules-relations.js";
 import type { RulesFile } from "./rules-schema.js";
@@ -23,7 +23,7 @@ const ASK_FIRST = [
 type Written = RulesFile["rules"][number];
 
 /** The shape has seen to the form, so only a zero is refused here. */
-const ms = (text: string) => v.parse(v.fallback(duration, 0), text);
+const ms = (text: string) => v.parse(v.fallback(longDuration, 0), text);
 
 const mapValues = <T, U>(record: Record<string, T>, map: (value: T, id: string) => U) =>
   Object.fromEntries(Object.entries(record).map(([id, value]) => [id, map(value, id)]));

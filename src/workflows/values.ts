@@ -40,11 +40,12 @@ export const choice = <const T extends string[]>(...names: T) =>
 
 export const count = positive("a whole number above 0", Number, Number.isSafeInteger);
 export const dollars = positive("an amount of dollars above 0", (value) => Number(String(value).replace(/^\$/, "")));
-/** Timers fire at once past this. */
-const LONGEST_MS = 2 ** 31 - 1;
-export const duration = positive("a duration such as 90s, 15m or 1h30m", (value) =>
-  Math.min(toMilliseconds(value), LONGEST_MS),
-);
+const spanUpTo = (mostMs: number) =>
+  positive("a duration such as 90s, 15m or 1h30m", (value) => Math.min(toMilliseconds(value), mostMs));
+/** A limit on work, which the peer caps so. */
+export const duration = spanUpTo(2 ** 31 - 1);
+/** A wait by the calendar, such as a card's deadline. A century is still a valid date. */
+export const longDuration = spanUpTo(36_500 * 86_400_000);
 
 export const flag = v.union(
   [

@@ -16,7 +16,7 @@ describe("a command", () => {
   test("gets literal arguments, its variables and no stdin, outside git, and event text only as data", async ({
     create,
   }) => {
-    const look = `env > "$LAB/env"; printf '%s\\0' "$@" > "$LAB/argv"; touch made; ${KEEP_CONTEXT}`;
+    const look = `env > "$LAB/env"; printf '%s\\0' "$@" > "$LAB/argv"; touch made; rm -r "$AUTOLOOP_STATE_DIR"; ${KEEP_CONTEXT}`;
     const echo = `node -p 'JSON.parse(fs.readFileSync(process.argv[1])).events[0].detail' "$AGENT_AUTOLOOP_CONTEXT"`;
     const project = create({ git: "none", builder: [`${look}; say Seen.; echo "$1"; ${echo}`] });
     writeHome(project, "secrets.env", "AGENT_AUTOLOOP_SECRET_B=1\nAGENT_TOKEN=1\n");

@@ -50,7 +50,7 @@ const EVERYTHING = {
         debounce: "1m 30s",
         budget: { day: 2.5 },
         retry: { tries: 2, firstPause: "2h" },
-        approve: { deadline: "1d" },
+        approve: { deadline: "45d" },
       },
       ...{ chain: ["a", "b"], check: "npm test", review: "each", protect: "ci/**", automerge: true },
       onVerified: { type: "fixed" },
@@ -87,7 +87,7 @@ test("every addition is read", () => {
   const { rules, agents, budget, elsewhere } = parse(JSON.stringify(EVERYTHING)).rules;
   expect(budget).toEqual({ dayUsd: null, dayJobs: 9, isDefault: { dayUsd: false, dayJobs: false } });
   expect(rules[0]).toMatchObject({
-    ...{ when: { filter: { subject: ["me/*"] } }, debounceMs: 90_000, approve: { deadlineMs: 86_400_000 } },
+    ...{ when: { filter: { subject: ["me/*"] } }, debounceMs: 90_000, approve: { deadlineMs: 45 * 86_400_000 } },
     budget: { jobUsd: 5, dayUsd: 2.5, isDefault: { jobUsd: false } },
     retry: { tries: 2, firstPauseMs: 7_200_000, longestPauseMs: 7_200_000 },
     work: { chain: "a,b", check: ["npm test"], protect: ["ci/**"], worktree: true, onVerified: { source: "local" } },
