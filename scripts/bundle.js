@@ -7,13 +7,42 @@ import { fileURLToPath } from "node:url";
 
 const root = fileURLToPath(new URL("..", import.meta.url));
 
-/** An ESM import of a built-in module reads every export, which loads much that is never used. */
+/** The names that a source file imports from a module. */
+function namesImported(file, module) {
+  const clauses = readFileSync(file, "utf8").matchAll(new RegExp(`import (?:\\w+, )?{([^}]*)} from "${module}"`, "g"));
+  return [...clauses].flatMap(([, names]) => names.match(/(?<=(?:^|,)\s*)(?!type )\w+/g) ?? []);
+}
+
+/**
+ * An ESM import of a built-in module reads every export, which loads much that is never used. This gives each file
+ * only the names that it asks for, so a module that only dead code needs is not loaded at all.
+ */
 const lazyBuiltins = {
   name: "lazy-builtins",
   setup(build) {
-    build.onResolve({ filter: /^node:/ }, ({ path }) => ({ path, namespace: "builtin" }));
-    build.onLoad({ filter: /./, namespace: "builtin" }, ({ path }) => ({
-      contents: `module.exports = process.getBuiltinModule(${JSON.stringify(path)})`,
+    build.onResolve({ filter: /^node:/ }, ({ path, importer }) => {
+      if (!importer.endsWith(".ts")) return null;
+      return {
+        path: `${path} ${relative(root, importer)}`,
+        namespace: "builtin",
+        pluginData: { module: path, importer },
+      };
+    });
+    build.onLoad({ filter: /./, namespace: "builtin" }, ({ pluginData: { module, importer } }) => {
+      const pure = (member) => `/* @__PURE__ */ (() => process.getBuiltinModule("${module}")${member})()`;
+      const named = namesImported(importer, module).map((name) => `export const ${name} = ${pure(`.${name}`)};`);
+      return { contents: [...named, `export default ${pure("")};`].join("\n") };
+    });
+  },
+};
+
+/** Tables are made in plain SQL. Kysely's builder for them is a quarter of its code, and one getter keeps it all. */
+const noSchemaBuilder = {
+  name: "no-schema-builder",
+  setup(build) {
+    build.onLoad({ filter: /kysely\/dist\/schema\/schema-module\.js$/ }, () => ({
+      contents:
+        'export function SchemaModule() { throw new Error("scripts/bundle.js leaves out the schema builder"); }',
     }));
   },
 };
@@ -83,13 +112,13 @@ async function bundle(folder, replace) {
       plugins: [lazyBuiltins],
       define: { ...shared.define, QUICK_BUNDLES: JSON.stringify(QUICK) },
     }),
-    build({ ...shared, entryPoints, plugins: [lazyBuiltins] }),
+    build({ ...shared, entryPoints, plugins: [lazyBuiltins, noSchemaBuilder] }),
     // Split apart from the rest: loading the twenty chunks that all commands share takes longer than these commands' own work.
     ...[...new Set(Object.values(QUICK))].map((name) =>
       build({
         ...shared,
         entryPoints: { [name]: "src/cli/dispatch.ts" },
-        plugins: [lazyBuiltins, onlyCommands(name, ...(ALSO[name] ?? []))],
+        plugins: [lazyBuiltins, noSchemaBuilder, onlyCommands(name, ...(ALSO[name] ?? []))],
         chunkNames: `${name}-[hash]`,
         // The one that agents call most loads nothing lazily, so it is one file.
         splitting: name !== "signalling",

@@ -1,12 +1,16 @@
 /** Time zones. `Intl.DateTimeFormat` costs a process over 10 MB, so `Date` answers wherever it can. */
 import { readlinkSync } from "node:fs";
-import { isMainThread } from "node:worker_threads";
 import { orElse } from "../host/files.js";
 
 const IN_ZONEINFO = /^.*zoneinfo\/(?:posix\/)?/;
 
 /** The zones that `Date` can be lent. It takes a name that it does not know for UTC, without a word. */
-const borrowable = new Set(isMainThread ? Intl.supportedValuesOf("timeZone") : []);
+let borrowable: string[] | undefined;
+
+function isBorrowable(zone: string): boolean {
+  borrowable ??= process.getBuiltinModule("node:worker_threads").isMainThread ? Intl.supportedValuesOf("timeZone") : [];
+  return borrowable.includes(zone);
+}
 
 let system: string | undefined;
 
@@ -15,7 +19,7 @@ export function systemZone(): string {
   const link = orElse("", () => readlinkSync("/etc/localtime"));
   const named = process.env.TZ === undefined && IN_ZONEINFO.test(link) && link.replace(IN_ZONEINFO, "");
   // The memory is about to be spent anyway, and with no link each return to this zone is a search for it.
-  if (!named) borrowable.clear();
+  if (!named) borrowable = [];
   system = named || new Intl.DateTimeFormat().resolvedOptions().timeZone;
   if (!system || system === "Etc/Unknown") system = "UTC";
   return system;
@@ -39,7 +43,7 @@ const formats = new Map<string, Intl.DateTimeFormat>();
 export function offsetMs(zone: string, atMs: number): number {
   if (zone === "UTC") return 0;
   if (zone === systemZone()) return localOffsetMs(atMs);
-  if (borrowable.has(zone)) return borrowedOffsetMs(zone, atMs);
+  if (isBorrowable(zone)) return borrowedOffsetMs(zone, atMs);
   const format = formats.get(zone) ?? new Intl.DateTimeFormat("en", { timeZone: zone, timeZoneName: "longOffset" });
   formats.set(zone, format);
   const [, sign, hours = 0, minutes = 0] = /GMT([+-])(\d+):(\d+)/.exec(format.format(atMs)) ?? [];
