@@ -1,7 +1,7 @@
 // The floor for the hub: node:http and a commit for each event, with no keys, rules or checks. Plain JavaScript,
-// since loading the TypeScript stripper would add to its memory.
-import { createServer } from "node:http";
-import { DatabaseSync } from "node:sqlite";
+// since loading the TypeScript stripper would add to its memory. So would `import` of node:http, which loads undici.
+const { createServer } = process.getBuiltinModule("node:http");
+const { DatabaseSync } = process.getBuiltinModule("node:sqlite");
 
 const [file, agent] = process.argv.slice(2);
 const database = new DatabaseSync(file);

@@ -13,6 +13,9 @@ const TURNS = 5;
 const TURN_MS = 1_000;
 const STARTS = 200;
 const WARM_UP = 20;
+/** V8 gives back what starting up left over about eight seconds after a process goes quiet. */
+const IDLE_MS = 12_000;
+const JOBS = 100;
 const POLLS = 1_000;
 const PAST_ROUNDS = 200_000;
 
@@ -21,7 +24,9 @@ async function client(port: number) {
   const socket = connect({ port, host: "127.0.0.1", noDelay: true }).setEncoding("latin1");
   await once(socket, "connect");
   let [text, waiting] = ["", Promise.withResolvers<string>()];
+  waiting.resolve("");
   socket.on("error", (error) => waiting.reject(error));
+  socket.on("end", () => waiting.reject(new Error("the server closed the connection")));
   socket.on("data", (chunk) => {
     text += chunk;
     const bodyAt = text.indexOf("\r\n\r\n") + 4;
@@ -31,6 +36,7 @@ async function client(port: number) {
     text = "";
   });
   function send(line: string, key: string, body = "") {
+    if (!socket.writable) throw new Error("the server closed the connection");
     waiting = Promise.withResolvers();
     const headers = `Host: localhost\r\nAuthorization: Bearer ${key}\r\nContent-Length: ${body.length}`;
     socket.write(`${line} HTTP/1.1\r\n${headers}\r\n\r\n${body}`);
@@ -51,6 +57,7 @@ async function listening(lab: Lab, [program, ...args]: string[]) {
   const [line] = await Promise.race([once(child.stdout, "data"), ended]);
   const port = Number(/127\.0\.0\.1:(\d+)/.exec(String(line))?.[1]);
   return {
+    url: `http://127.0.0.1:${port}/`,
     client: () => client(port),
     megabytes: () =>
       (Number(/VmRSS:\s*(\d+)/.exec(readFileSync(`/proc/${child.pid}/status`, "utf8"))?.[1]) * 1024) / 1e6,
@@ -64,16 +71,17 @@ async function listening(lab: Lab, [program, ...args]: string[]) {
 type Server = Awaited<ReturnType<typeof listening>>;
 
 /** One rule, whose agent notes when it started. */
-function hubLab(): Lab {
+function hubLab({ timezone, channels }: { timezone?: string; channels?: object } = {}): Lab {
   const lab = createLab(100);
   lab.program("agent", 'echo $EPOCHREALTIME >> "$LAB/starts"; echo Done.');
   const files = {
     "rules.json": {
+      timezone,
       sources: { local: { name: "Local" } },
       agents: { agent: { name: "Agent", worker: "here", use: "command", command: [join(lab.root, "bin/agent")] } },
       rules: [{ name: "work", when: { source: "local", types: ["work"] }, to: "agent", cwd: lab.dir }],
     },
-    "config.json": { owner: "owner", source: { name: "local", key: "source" } },
+    "config.json": { owner: "owner", source: { name: "local", key: "source" }, channels },
   };
   mkdirSync(join(lab.root, ".autoloop"));
   for (const [name, value] of Object.entries(files))
@@ -84,9 +92,10 @@ function hubLab(): Lab {
 
 const hubIn = (lab: Lab) => listening(lab, [BIN, "up", "--port", "0"]);
 
-const bareIn = (lab: Lab) =>
+const bareIn = (lab: Lab, ...nodeFlags: string[]) =>
   listening(lab, [
     process.execPath,
+    ...nodeFlags,
     join(import.meta.dirname, "bare-server.js"),
     join(lab.root, "bare.db"),
     join(lab.root, "bin/agent"),
@@ -144,43 +153,75 @@ export async function hubStart(): Promise<Row[]> {
     if (connection === toHub) await finish(connection, reply);
     return Number(starts()[before]) * 1000 - postedAt;
   }
-  const [ours, floor] = (await inTurns([toHub, toBare], WARM_UP + STARTS, delay)).map((all) =>
-    all.slice(WARM_UP).sort((a, b) => a - b),
-  );
+  const all = await inTurns([toHub, toBare], WARM_UP + STARTS, delay);
+  await sleep(IDLE_MS);
+  // Both servers have closed their idle connections by now.
+  using againToHub = await hub.client();
+  using againToBare = await bare.client();
+  const [restedFloor, rested] = [await delay(againToBare), await delay(againToHub)];
+  const [ours, floor] = all.map((samples) => samples.slice(WARM_UP).sort((a, b) => a - b));
+  const row = (name: string, ours: number, floor: number, target?: number) =>
+    ratio(`Event posted to agent started, ${name}`, ours, floor, "commit and spawn", target);
   const at = (name: string, share: number) => {
     const rank = Math.ceil(STARTS * share) - 1;
-    return ratio(`Event posted to agent started, ${name}`, ours[rank], floor[rank], "commit and spawn", 5);
+    return row(name, ours[rank], floor[rank], 5);
   };
-  return [at("median", 0.5), at("p99", 0.99)];
+  return [
+    at("median", 0.5),
+    at("p99", 0.99),
+    row("the first, which loads the engine", all[0][0], all[1][0]),
+    row("one after a rest", rested, restedFloor),
+  ];
 }
 
-export async function hubMemory(): Promise<Row[]> {
-  using lab = hubLab();
-  const { key } = lab.autoloop("key", "new", "channel", "pager");
-  async function idleAndPolled(start: (lab: Lab) => Promise<Server>) {
-    await using server = await start(lab);
-    using connections = new DisposableStack();
-    await sleep(1_000);
-    const idle = server.megabytes();
-    let ended = 0;
-    for (let count = 0; count < POLLS; count++) {
-      const { send } = connections.use(await server.client());
-      send("GET /v1/cards/next?wait=50", key).then(
-        () => ended++,
-        () => ended++,
-      );
-    }
-    await sleep(1_000);
-    expectEqual(ended, 0);
-    return [idle, server.megabytes()];
+async function megabytesPolled(server: Server, key: string): Promise<number> {
+  using connections = new DisposableStack();
+  let ended = 0;
+  for (let count = 0; count < POLLS; count++) {
+    const { send } = connections.use(await server.client());
+    send("GET /v1/cards/next?wait=50", key).then(
+      () => ended++,
+      () => ended++,
+    );
   }
-  const [ours, floor] = [await idleAndPolled(hubIn), await idleAndPolled(bareIn)];
-  return ["idle", "1,000 open polls"].map((state, at) => ({
+  await sleep(1_000);
+  expectEqual(ended, 0);
+  return server.megabytes();
+}
+
+/** The floor is the leanest server that Node allows. One written the usual way, with `import`, is shown beside it. */
+export async function hubMemory(): Promise<Row[]> {
+  await using open = new AsyncDisposableStack();
+  const lab = open.use(hubLab());
+  const { key } = lab.autoloop("key", "new", "channel", "pager");
+  const bare = open.use(await bareIn(lab));
+  const usual = open.use(await bareIn(open.use(hubLab()), "--import=node:http"));
+  const hubWith = async (settings = {}) => open.use(await hubIn(open.use(hubLab(settings))));
+  // The others then find the compile cache filled, as every start but a machine's first does.
+  await (await hubIn(lab))[Symbol.asyncDispose]();
+  const hub = open.use(await hubIn(lab));
+  const withChannel = await hubWith({ channels: { team: { use: "slack", url: bare.url } } });
+  const abroad = await hubWith({ timezone: "Pacific/Chatham" });
+  const worked = await hubWith();
+  {
+    using connection = await worked.client();
+    for (let count = 0; count < JOBS; count++) await finish(connection, await post(connection, "work"));
+  }
+  await sleep(IDLE_MS);
+  const row = (state: string, ours: number, floor: number, target?: number, floorName = "bare server"): Row => ({
     work: `Hub memory, ${state}`,
-    ours: `${ours[at].toFixed(1)} MB`,
-    against: `bare server ${floor[at].toFixed(1)} MB`,
-    ...{ value: ours[at] / floor[at], unit: "x", target: 1.2 },
-  }));
+    ours: `${ours.toFixed(1)} MB`,
+    against: `${floorName} ${floor.toFixed(1)} MB`,
+    ...{ value: ours / floor, unit: "x", target },
+  });
+  return [
+    row("idle", hub.megabytes(), bare.megabytes(), 1.2),
+    row("idle", hub.megabytes(), usual.megabytes(), 1.2, "the same with `import` of node:http"),
+    row("idle, with a channel", withChannel.megabytes(), bare.megabytes()),
+    row("idle, in another time zone", abroad.megabytes(), bare.megabytes()),
+    row(`idle after ${JOBS} jobs`, worked.megabytes(), bare.megabytes()),
+    row("1,000 open polls", await megabytesPolled(hub, key), await megabytesPolled(bare, key), 1.2),
+  ];
 }
 
 export async function hubStatus(): Promise<Row[]> {

@@ -12,7 +12,8 @@ export type Row = {
   against: string;
   value: number;
   unit: string;
-  target: number;
+  /** Absent for a figure that is only reported. */
+  target?: number;
   higherIsBetter?: true;
 };
 
@@ -20,7 +21,7 @@ export const median = (values: number[]) => values.toSorted((a, b) => a - b)[val
 
 export const ms = (value: number) => `${value.toFixed(value < 100 ? 1 : 0)} ms`;
 
-export const ratio = (work: string, ours: number, floor: number, floorName: string, target: number): Row => ({
+export const ratio = (work: string, ours: number, floor: number, floorName: string, target?: number): Row => ({
   work,
   ours: ms(ours),
   against: `${floorName} ${ms(floor)}`,

@@ -32,9 +32,9 @@ if (unknown) {
 console.log("| Work | autoloop | Against | Result | Target |\n|---|---|---|---|---|");
 for (const name of chosen) {
   for (const { work, ours, against, value, unit, target, higherIsBetter } of await SUITES[name]()) {
-    const met = higherIsBetter ? value >= target : value <= target;
+    const met = target === undefined || (higherIsBetter ? value >= target : value <= target);
     if (!met) process.exitCode = 1;
     const result = `${value.toFixed(unit.startsWith("x") ? 2 : 0)}${unit}${met ? "" : " MISSED"}`;
-    console.log(`| ${work} | ${ours} | ${against} | ${result} | ${target}${unit} |`);
+    console.log(`| ${work} | ${ours} | ${against} | ${result} | ${target === undefined ? "none" : target + unit} |`);
   }
 }

@@ -89,20 +89,34 @@ export async function jobNumbered(database: Database, number: number): Promise<J
   throw badInput("unknown_job", `The hub has no round ${number}.`, "`autoloop status` and `autoloop runs` list them.");
 }
 
+/** A job that has ended never changes, so a hub that is polled reads only what is new since its last page. */
+const lastEnded = new WeakMap<Database, Round[]>();
+
 export async function roundPage(
   database: Database,
   { limit, before, rule, finished }: { limit: number; before?: number; rule?: string; finished?: boolean },
 ): Promise<RoundPage> {
-  let jobs = database.selectFrom("jobs").select(COLUMNS);
+  let jobs = database.selectFrom("jobs").orderBy("id", "desc");
   if (before !== undefined) jobs = jobs.where("id", "<", before);
   if (rule !== undefined) jobs = jobs.where("rule", "=", rule);
   // Not by state: its index would have every finished job sorted.
   if (finished) jobs = jobs.where("finished_at", "is not", null);
-  const rows = await jobs
-    .orderBy("id", "desc")
+  const ids = await jobs
+    .select("id")
     .limit(limit + 1)
     .execute();
-  const runs = rows.slice(0, limit).map(roundOf);
-  const hasMore = rows.length > limit;
+  const rounds = new Map(lastEnded.get(database)?.map((round) => [round.run, round]));
+  const page = ids.slice(0, limit).map(({ id }) => id);
+  const unread = page.filter((id) => !rounds.has(id));
+  if (unread.length > 0) {
+    const span = jobs.where("id", "<=", unread[0] as number).where("id", ">=", unread.at(-1) as number);
+    for (const job of await span.select(COLUMNS).execute()) rounds.set(job.id, roundOf(job));
+  }
+  const runs = page.flatMap((id) => rounds.get(id) ?? []);
+  lastEnded.set(
+    database,
+    runs.filter(({ finishedAt }) => finishedAt),
+  );
+  const hasMore = ids.length > limit;
   return { runs, hasMore, nextBefore: hasMore ? (runs.at(-1)?.run ?? null) : null };
 }

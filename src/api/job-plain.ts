@@ -12,6 +12,7 @@ import type { Job, RunJob } from "../hub/job.js";
 import type { Journal } from "../journal/journal.js";
 import { firstLease, takeLease } from "../journal/lease.js";
 import { append, createRun, type View } from "../journal/log.js";
+import { atomically } from "../journal/transaction.js";
 import { defaultsFor, specOf } from "../workflows/goal.js";
 import { findCheckout, openRepository } from "../workspace/repository.js";
 import { Workspace } from "../workspace/workspace.js";
@@ -70,10 +71,13 @@ export async function runPlain(
     await database.updateTable("runs").set({ lease_owner: null }).where("id", "=", runId).execute();
   });
   if (lease.deadOwner && lease.deadOwner !== owner) await endOrphansOf(lease.deadOwner);
-  const view = known
-    ? await append(database, known, { type: "run.resumed", spec }, lease)
-    : await createRun(database, { type: "run.started", spec }, lease);
-  await watch.onRun(runId);
+  const view = await atomically(database, async (transaction) => {
+    const opened = known
+      ? await append(transaction, known, { type: "run.resumed", spec }, lease)
+      : await createRun(transaction, { type: "run.started", spec }, lease);
+    await watch.onRun(runId, transaction);
+    return opened;
+  });
   const workspace = repository && (await Workspace.open(repository, spec, runId, runDir(home, runId)));
   cleanUp.defer(() => workspace?.checkpoints.close());
   cleanUp.defer(() => workspace?.anchor.flush());

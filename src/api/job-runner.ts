@@ -11,7 +11,7 @@ import type { Journal } from "../journal/journal.js";
 import { asOwner } from "../journal/lease.js";
 import { loadRun, loadRunIfAny } from "../journal/log.js";
 import { agentFor, envFor } from "./job-agent.js";
-import { type Crew, runPlain } from "./job-plain.js";
+import { type Attempt, type Crew, runPlain } from "./job-plain.js";
 import { resultOf } from "./job-result.js";
 import type { Place } from "./options.js";
 
@@ -43,11 +43,11 @@ export function jobRunner(journal: Journal, hubs: Place): RunJob & Disposable {
         dir: folderOf(job),
         env: envFor(job.agent, { ...hubs, env }),
       };
-      const watch = {
+      const watch: Attempt["watch"] = {
         signal,
-        onRun(id: string) {
+        onRun(id, transaction) {
           runId = id;
-          return onRun(id);
+          return onRun(id, transaction);
         },
       };
       const { work } = job.rule;

@@ -8,9 +8,11 @@ const argv = process.argv.slice(2);
 if (argv.length === 1 && argv[0] === "--version") {
   process.getBuiltinModule("node:fs").writeSync(1, `${version}\n`);
 } else {
-  // Merely loading the hub would wake V8's optimizing compilers, which are 9 MB of a process that mostly idles.
+  // Merely loading the hub would wake V8's machine-code compilers, which are 10 MB of a process that mostly idles.
   if (argv[0] === "up")
-    process.getBuiltinModule("node:v8").setFlagsFromString("--semi-space-growth-factor=1 --no-maglev --no-turbofan");
+    process
+      .getBuiltinModule("node:v8")
+      .setFlagsFromString("--semi-space-growth-factor=1 --no-sparkplug --no-maglev --no-turbofan");
   process.getBuiltinModule("node:module").enableCompileCache?.();
   const name = [`${argv[0]} ${argv[1]}`, `${argv[0]}`].find((words) => Object.hasOwn(QUICK_BUNDLES, words));
   const wantsHelp = argv.some((word) => /^(-h|-V|--help|--version)(=|$)/.test(word));

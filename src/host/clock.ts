@@ -30,6 +30,9 @@ export async function sleepUntil(time: number, signal?: AbortSignal): Promise<vo
   while (Date.now() < time && !signal?.aborted) await pause(Math.min(TICK_MS, time - Date.now()));
 }
 
+/** A clock that never goes back. The first use of `performance` loads 0.4 MB. */
+export const uptimeMs = () => process.uptime() * 1000;
+
 export const pause = (ms: number) => new Promise<void>((resolve) => setTimeout(resolve, ms));
 
 /** Waits for `promise`, but no longer than `ms`. */

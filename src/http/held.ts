@@ -1,5 +1,7 @@
 /** Long polls and streams. One loop serves them all, so a thousand polls for one channel cost one query. */
+
 import type { ServerResponse } from "node:http";
+import { uptimeMs } from "../host/clock.js";
 import { Refusal } from "./exchange.js";
 import { HELD } from "./limits.js";
 
@@ -38,7 +40,7 @@ export function holder({ changed, isLive, log }: World) {
   async function sweep(): Promise<void> {
     dry.clear();
     const live = new Map<string, unknown>();
-    const nowMs = performance.now();
+    const nowMs = uptimeMs();
     for (const held of [...all]) {
       const { response, keyHash, queue } = held;
       try {
@@ -88,7 +90,7 @@ export function holder({ changed, isLive, log }: World) {
       });
       if (!isServing) void serveAll();
       // Joining a dry queue needs no sweep, except to be sent away at once.
-      else if (!dry.has(held.queue) || held.untilMs < performance.now() + TICK_MS) nudge();
+      else if (!dry.has(held.queue) || held.untilMs < uptimeMs() + TICK_MS) nudge();
     },
     endAll(): void {
       for (const held of all) if (!held.response.writableEnded) held.end("expired");

@@ -1,4 +1,5 @@
 /** Every bound on what a client may ask of the server. */
+import { uptimeMs } from "../host/clock.js";
 
 export const BODY_BYTES = 2 ** 20;
 /** For the headers, and for the whole request, to arrive. */
@@ -32,7 +33,7 @@ const MOST_BUCKETS = 10_000;
 /** Token buckets. The result says whether `who` may go on. */
 export function limiter(): (who: string, rate: Rate, nowMs?: number) => boolean {
   const buckets = new Map<string, { left: number; atMs: number }>();
-  return (who, { burst, perSecond }, nowMs = performance.now()) => {
+  return (who, { burst, perSecond }, nowMs = uptimeMs()) => {
     let bucket = buckets.get(who);
     if (!bucket) {
       if (buckets.size >= MOST_BUCKETS) buckets.clear();

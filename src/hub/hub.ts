@@ -2,7 +2,7 @@
 import { statSync } from "node:fs";
 import { oneLine } from "../core/format.js";
 import { NO_RECEIPT } from "../core/job.js";
-import { pause, sleepUntil } from "../host/clock.js";
+import { pause, sleepUntil, uptimeMs } from "../host/clock.js";
 import { explain } from "../host/errors.js";
 import { orElse } from "../host/files.js";
 import type { Journal } from "../journal/journal.js";
@@ -151,16 +151,16 @@ class Dispatcher implements Hub {
 
   async #watch() {
     const { journal, signal, prune } = this.#options;
-    let [seen, dueAt, rulesAt, prunedAt] = ["", 0, performance.now(), performance.now() - PRUNE_EVERY_MS + 60_000];
+    let [seen, dueAt, rulesAt, prunedAt] = ["", 0, uptimeMs(), uptimeMs() - PRUNE_EVERY_MS + 60_000];
     while (!signal.aborted) {
       let restMs = LOOK_EVERY_MS;
       try {
-        if (performance.now() - rulesAt >= RULES_EVERY_MS) {
-          rulesAt = performance.now();
+        if (uptimeMs() - rulesAt >= RULES_EVERY_MS) {
+          rulesAt = uptimeMs();
           await this.#reload();
         }
-        if (prune && performance.now() - prunedAt >= PRUNE_EVERY_MS) {
-          prunedAt = performance.now();
+        if (prune && uptimeMs() - prunedAt >= PRUNE_EVERY_MS) {
+          prunedAt = uptimeMs();
           this.#track(prune(signal));
         }
         const mark = await changeMark(journal.database);
@@ -238,13 +238,14 @@ class Dispatcher implements Hub {
   }
 
   async #run(job: Job) {
-    const { runJob, signal, log } = this.#options;
+    const { journal, runJob, signal, log } = this.#options;
     const stop = new AbortController();
     if (signal.aborted) stop.abort();
     this.#atWork.set(job.number, stop);
     const name = `Round ${job.number} of ${job.rule.name}`;
     log(`${name} started${job.attempt > 1 ? `, attempt ${job.attempt}` : ""}.`);
-    const onRun = (runId: string) => this.#commit((step) => started(step, job.number, runId));
+    const onRun = (runId: string, transaction = journal.database) =>
+      atomically(transaction, (database) => started({ database, now: this.#now() }, job.number, runId));
     const result = await runJob(job, { signal: stop.signal, onRun }).catch(unreachable);
     this.#atWork.delete(job.number);
     const isCutOff = signal.aborted && result.outcome === "cancelled";

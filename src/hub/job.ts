@@ -2,6 +2,7 @@
 import type { Ending } from "../core/events.js";
 import type { Incoming, Receipt } from "../core/job.js";
 import type { Session, Usage } from "../core/round.js";
+import type { Database } from "../journal/schema.js";
 import type { HubAgent, Rule } from "./rules.js";
 
 export type { Ask, Incoming, Receipt } from "../core/job.js";
@@ -74,8 +75,11 @@ export type JobResult = {
   | { outcome: "failed"; failure: "passing" | "lasting" | "limit" | "login"; retryAt: number | null }
 );
 
-/** Never rejects. `onRun` is awaited before anything is spent. Aborting `signal` ends the job as `cancelled`. */
+/**
+ * Never rejects. `onRun` is awaited before anything is spent, and may share the transaction that records the run.
+ * Aborting `signal` ends the job as `cancelled`.
+ */
 export type RunJob = (
   job: Job,
-  watch: { signal: AbortSignal; onRun(runId: string): Promise<void> },
+  watch: { signal: AbortSignal; onRun(runId: string, transaction?: Database): Promise<void> },
 ) => Promise<JobResult>;

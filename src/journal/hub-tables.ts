@@ -43,7 +43,7 @@ export type HubTables = {
     card: number | null;
     timer: string | null;
   };
-  /** One batch of a thread's events. A thread is a rule and a lane. */
+  /** One batch of a thread's events. A thread is a rule and a lane. A job that has ended never changes. */
   jobs: Depth & {
     id: Generated<number>;
     rule: string;

@@ -73,7 +73,7 @@ export async function catchUp(database: Database, view: View): Promise<View> {
 
 /** Records a new run, already leased to its first driver. */
 export function createRun(database: Database, fact: Fact & { type: "run.started" }, lease: Lease): Promise<View> {
-  return database.transaction().execute((transaction) => write(transaction, null, lease.runId, fact, lease));
+  return atomically(database, (transaction) => write(transaction, null, lease.runId, fact, lease));
 }
 
 /**

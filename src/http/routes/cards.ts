@@ -1,5 +1,6 @@
 /** Delivering and settling cards. */
 
+import { uptimeMs } from "../../host/clock.js";
 import type { Card } from "../../hub/card.js";
 import { answerCard, cardById, resolveCard } from "../../hub/cards.js";
 import { delivered, deliveryOf, failed, nextCard } from "../../hub/channels/outbox.js";
@@ -25,7 +26,7 @@ export const next: Handle = ({ site, response, query, key: { name, hash } }) => 
     response,
     keyHash: hash,
     queue: name,
-    untilMs: performance.now() + Math.min(seconds, POLL_SECONDS) * 1000,
+    untilMs: uptimeMs() + Math.min(seconds, POLL_SECONDS) * 1000,
     async serve() {
       const card = await nextCard(journal.database, hub.rules, name);
       if (card && !response.writableEnded) send(response, 200, { card: { ...card, link: linkTo(card) } });

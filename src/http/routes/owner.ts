@@ -1,7 +1,9 @@
 /** What the owner sees and controls. */
+
 import { hubState, why } from "../../api/hub-state.js";
 import { kindOfKey } from "../../api/keys.js";
 import { LONGEST, readIncoming } from "../../core/incoming.js";
+import { uptimeMs } from "../../host/clock.js";
 import { iso } from "../../hub/card.js";
 import { cancelJob, pauseRule, replayRule, resumeRule, runRule } from "../../hub/controls.js";
 import { factsAfter, type HubFact, latestSeq } from "../../journal/facts.js";
@@ -25,13 +27,13 @@ const frameOf = ({ seq, at, type, data, ...about }: HubFact) =>
 export const stream: Handle = async ({ site: { journal, held }, request, response, query, key }) => {
   const lastSeen = wholeOf(request.headers["last-event-id"]?.toString(), "Last-Event-ID");
   let seq = lastSeen ?? wholeOf(query.get("after"), "after") ?? (await latestSeq(journal.database));
-  let wroteAt = performance.now();
+  let wroteAt = uptimeMs();
   async function serve() {
     if (response.writableNeedDrain) return false;
     const facts = await factsAfter(journal.database, seq, FACTS_AT_ONCE);
-    if (response.writableEnded || (facts.length === 0 && performance.now() - wroteAt < KEEP_ALIVE_MS)) return false;
+    if (response.writableEnded || (facts.length === 0 && uptimeMs() - wroteAt < KEEP_ALIVE_MS)) return false;
     response.write(facts.map(frameOf).join("") || ":\n\n");
-    [seq, wroteAt] = [facts.at(-1)?.seq ?? seq, performance.now()];
+    [seq, wroteAt] = [facts.at(-1)?.seq ?? seq, uptimeMs()];
     if (facts.length === FACTS_AT_ONCE) held.nudge();
     return true;
   }
