@@ -200,9 +200,9 @@ export async function hubMemory(): Promise<Row[]> {
   // The others then find the compile cache filled, as every start but a machine's first does.
   await (await hubIn(lab))[Symbol.asyncDispose]();
   const hub = open.use(await hubIn(lab));
-  const withChannel = await hubWith({ channels: { team: { use: "slack", url: bare.url } } });
-  const abroad = await hubWith({ timezone: "Pacific/Chatham" });
   const worked = await hubWith();
+  const withChannel = await hubWith({ channels: { team: { use: "slack", url: worked.url } } });
+  const abroad = await hubWith({ timezone: "Pacific/Chatham" });
   {
     using connection = await worked.client();
     for (let count = 0; count < JOBS; count++) await finish(connection, await post(connection, "work"));

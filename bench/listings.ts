@@ -7,6 +7,7 @@ import { RELAY, RELAY_AGENT } from "./rounds.ts";
 const PAST_RUNS = 10_000;
 const TURNS = 15;
 
+/** `doctor` is left out: it checks the machine, so its time and exit code depend on the programs installed there. */
 const OF_A_PROJECT = [
   ...[
     "list",
@@ -17,7 +18,7 @@ const OF_A_PROJECT = [
     "memory list",
     "task list",
   ],
-  ...["loops", "loops --all", "loops health", "stats"],
+  ...["loops", "loops --all", "loops health", "stats", "triage"],
   ...["journal --all-runs", "memory", "topology relay", "profiles relay"].map((artifact) => `inspect ${artifact}`),
 ];
 
