@@ -96,7 +96,7 @@ const bareIn = (lab: Lab, ...nodeFlags: string[]) =>
   listening(lab, [
     process.execPath,
     ...nodeFlags,
-    join(import.meta.dirname, "bare-server.js"),
+    join(import.meta.dirname, "bare-server.cjs"),
     join(lab.root, "bare.db"),
     join(lab.root, "bin/agent"),
   ]);

@@ -1,5 +1,5 @@
-// The floor for the hub: node:http and a commit for each event, with no keys, rules or checks. Plain JavaScript,
-// since loading the TypeScript stripper would add to its memory. So would `import` of node:http, which loads undici.
+// The floor for the hub: node:http and a commit for each event, with no keys, rules or checks. Plain CommonJS, since
+// the TypeScript stripper and the ESM loader would add to its memory. So would `import` of node:http, which loads undici.
 const { createServer } = process.getBuiltinModule("node:http");
 const { DatabaseSync } = process.getBuiltinModule("node:sqlite");
 
