@@ -5,6 +5,7 @@ import { describe, expect } from "vitest";
 import { argsWithoutBypass, bypassesPermissions, lineWithoutBypass } from "../../src/agents/bypass.js";
 import { adapterOf } from "../../src/agents/table.js";
 import { presetOf } from "../../src/core/spec.js";
+import { initialState } from "../../src/core/state.js";
 import { BUGGY, test } from "../support/project.js";
 import { install, load, PAIR, presetFiles, refusal, spawnedSteps, USER, withPreset } from "./loading-support.js";
 
@@ -159,7 +160,11 @@ describe("a chain that an agent asks for", () => {
     await sleep(30);
     const startedAt = Date.now();
     await sleep(30);
-    return { project, spec, steps: (...names: string[]) => spawnedSteps(names, spec, project.env, startedAt) };
+    return {
+      project,
+      spec,
+      steps: (...names: string[]) => spawnedSteps(names, initialState(spec), project.env, startedAt),
+    };
   }
 
   test("keeps its parent's agent, check and protected paths, one level deeper", async ({ create }) => {
