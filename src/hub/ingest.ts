@@ -1,6 +1,5 @@
 /** Storing events and routing them. A batch costs a few statements, however many events it holds. */
 import type { Selectable } from "kysely";
-import { factRow } from "../journal/facts.js";
 import type { Depth, JobRow } from "../journal/hub-tables.js";
 import type { Database, Tables } from "../journal/schema.js";
 import { atomically } from "../journal/transaction.js";
@@ -91,7 +90,7 @@ async function store({ database, now }: Moment, all: NewEvent[]): Promise<Ingest
   const replies: Ingested[] = [];
   for (let from = 0; from < all.length; from += ROWS_AN_INSERT) {
     const events = all.slice(from, from + ROWS_AN_INSERT);
-    const rows = events.map(({ source, event, fate, routed, paused, card = null, timer = null }) => ({
+    const rows = events.map(({ source, event, fate, routed, paused, card, timer }) => ({
       source,
       key: event.id,
       data: JSON.stringify(event),
@@ -99,8 +98,8 @@ async function store({ database, now }: Moment, all: NewEvent[]): Promise<Ingest
       fate,
       routed: JSON.stringify(routed),
       paused: JSON.stringify(paused),
-      card,
-      timer,
+      ...(card && { card }),
+      ...(timer && { timer }),
     }));
     const inserted = await database
       .insertInto("hub_events")
@@ -115,7 +114,7 @@ async function store({ database, now }: Moment, all: NewEvent[]): Promise<Ingest
       fresh.delete(`${source} ${event.id}`);
       replies.push(id ? replyOf(id, false, fortune) : await firstReply(database, source, event.id));
       const data = { source, type: event.type, subject: event.subject, fate: fortune.fate };
-      if (id) facts.push(factRow(now, { type: "event.received", event: id, data }));
+      if (id) facts.push({ at: now, type: "event.received", event: id, data: JSON.stringify(data) });
     }
     if (facts.length > 0) await database.insertInto("facts").values(facts).execute();
   }

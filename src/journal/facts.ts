@@ -27,7 +27,7 @@ export type HubFact = Omit<Selectable<Tables["facts"]>, "type" | "data"> & {
   data: Record<string, unknown>;
 };
 
-export const factRow = (at: number, { type, rule, job, card, event, data }: NewFact) => ({
+const factRow = (at: number, { type, rule, job, card, event, data }: NewFact) => ({
   at,
   type,
   rule: rule ?? null,

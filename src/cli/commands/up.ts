@@ -63,14 +63,14 @@ export const upCommand: Handler = async (_, flags) => {
   return 0;
 };
 
-/** main.ts has turned V8's machine-code compilers off, and only real load is worth their memory. */
+/** main.ts has kept V8's young heap small and its compilers off, and only real load is worth their memory. */
 function speedUpUnderLoad(): void {
   let last = process.cpuUsage();
   const watch = setInterval(() => {
     const isBusy = process.cpuUsage(last).user > BUSY_MICROSECONDS;
     last = process.cpuUsage();
     if (!isBusy) return;
-    setFlagsFromString("--sparkplug --maglev --turbofan");
+    setFlagsFromString("--semi-space-growth-factor=2 --sparkplug --maglev --turbofan");
     clearInterval(watch);
   }, LOAD_EVERY_MS).unref();
 }
