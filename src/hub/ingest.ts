@@ -11,7 +11,7 @@ import type { Rule, Rules } from "./rules.js";
 import { type Batch, enqueue, jobById, type Moment, ruleStates, type Step, type Thread, threadOf } from "./threads.js";
 
 /** Each size of insert is prepared once and kept, so there are few sizes. */
-const ROWS_AN_INSERT = 32;
+const ROWS_AN_INSERT = 64;
 
 /** The peer's reply. `refused` says why an event that was stored started nothing. */
 export type Ingested = {
@@ -108,15 +108,28 @@ async function store({ database, now }: Moment, all: NewEvent[]): Promise<Ingest
       .returning(["id", "source", "key"])
       .execute();
     const fresh = new Map(inserted.map(({ id, source, key }) => [`${source} ${key}`, id]));
-    const facts = [];
+    const facts: { event: number; data: object }[] = [];
+    let streak = 0;
     for (const { source, event, ...fortune } of events) {
       const id = fresh.get(`${source} ${event.id}`);
       fresh.delete(`${source} ${event.id}`);
       replies.push(id ? replyOf(id, false, fortune) : await firstReply(database, source, event.id));
-      const data = { source, type: event.type, subject: event.subject, fate: fortune.fate };
-      if (id) facts.push({ at: now, type: "event.received", event: id, data: JSON.stringify(data) });
+      if (!id) continue;
+      // Nothing follows from events that no rule wants, so a burst of them is one fact: its last, and their count.
+      streak = fortune.fate === "unrouted" ? streak + 1 : 0;
+      if (streak > 1) facts.pop();
+      facts.push({
+        event: id,
+        data: { source, type: event.type, subject: event.subject, fate: fortune.fate, count: Math.max(1, streak) },
+      });
     }
-    if (facts.length > 0) await database.insertInto("facts").values(facts).execute();
+    const logged = facts.map(({ event, data }) => ({
+      at: now,
+      type: "event.received",
+      event,
+      data: JSON.stringify(data),
+    }));
+    if (logged.length > 0) await database.insertInto("facts").values(logged).execute();
   }
   return replies;
 }
