@@ -1,5 +1,6 @@
 /** Storing events and routing them. A batch costs a few statements, however many events it holds. */
 import type { Selectable } from "kysely";
+import { recordArrivals } from "../journal/facts.js";
 import type { Depth, JobRow } from "../journal/hub-tables.js";
 import type { Database, Tables } from "../journal/schema.js";
 import { atomically } from "../journal/transaction.js";
@@ -108,28 +109,12 @@ async function store({ database, now }: Moment, all: NewEvent[]): Promise<Ingest
       .returning(["id", "source", "key"])
       .execute();
     const fresh = new Map(inserted.map(({ id, source, key }) => [`${source} ${key}`, id]));
-    const facts: { event: number; data: object }[] = [];
-    let streak = 0;
+    await recordArrivals(database, [...fresh.values()]);
     for (const { source, event, ...fortune } of events) {
       const id = fresh.get(`${source} ${event.id}`);
       fresh.delete(`${source} ${event.id}`);
       replies.push(id ? replyOf(id, false, fortune) : await firstReply(database, source, event.id));
-      if (!id) continue;
-      // Nothing follows from events that no rule wants, so a burst of them is one fact: its last, and their count.
-      streak = fortune.fate === "unrouted" ? streak + 1 : 0;
-      if (streak > 1) facts.pop();
-      facts.push({
-        event: id,
-        data: { source, type: event.type, subject: event.subject, fate: fortune.fate, count: Math.max(1, streak) },
-      });
     }
-    const logged = facts.map(({ event, data }) => ({
-      at: now,
-      type: "event.received",
-      event,
-      data: JSON.stringify(data),
-    }));
-    if (logged.length > 0) await database.insertInto("facts").values(logged).execute();
   }
   return replies;
 }

@@ -43,12 +43,37 @@ export async function record(database: Database, at: number, fact: NewFact): Pro
   return (await insert.returning("seq").executeTakeFirstOrThrow()).seq;
 }
 
+/** One fact an event. What it says is read from the event itself, so that a burst does not write everything twice. */
+export async function recordArrivals(database: Database, events: number[]): Promise<void> {
+  if (events.length === 0) return;
+  const arrivals = database
+    .selectFrom("hub_events")
+    .select((row) => ["received_at", row.val("event.received").as("type"), "id", row.val("{}").as("data")])
+    .where("id", "in", events)
+    .orderBy("id");
+  await database.insertInto("facts").columns(["at", "type", "event", "data"]).expression(arrivals).execute();
+}
+
 export const factOf = (row: Selectable<Tables["facts"]>) => ({ ...row, data: JSON.parse(row.data) }) as HubFact;
 
 /** Oldest first, a page at a time. */
 export async function factsAfter(database: Database, seq: number, limit = 500): Promise<HubFact[]> {
-  const after = database.selectFrom("facts").selectAll().where("seq", ">", seq);
-  return (await after.orderBy("seq").limit(limit).execute()).map(factOf);
+  const rows = await database
+    .selectFrom("facts")
+    .leftJoin("hub_events", (join) =>
+      join.onRef("hub_events.id", "=", "facts.event").on("facts.type", "=", "event.received"),
+    )
+    .selectAll("facts")
+    .select(["source", "fate", "hub_events.data as arrival"])
+    .where("seq", ">", seq)
+    .orderBy("seq")
+    .limit(limit)
+    .execute();
+  return rows.map(({ source, fate, arrival, ...row }) => {
+    if (arrival === null) return factOf(row);
+    const { type, subject } = JSON.parse(arrival);
+    return { ...factOf(row), data: { source, type, subject, fate } };
+  });
 }
 
 /** 0 while the log is empty. */

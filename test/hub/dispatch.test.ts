@@ -2,7 +2,6 @@ import { describe, expect, test } from "vitest";
 import { NO_USAGE } from "../../src/core/round.js";
 import { addCard, cardsChangedSince, resolveCard } from "../../src/hub/cards.js";
 import { cancelJob, pauseRule, replayRule, resumeRule, runRule } from "../../src/hub/controls.js";
-import { route } from "../../src/hub/ingest.js";
 import { createWorld, DAY, failure, HOUR, idsOf, MINUTE, resultOf, SECOND, START } from "./world.js";
 
 const session = (id: string, inputTokens = 0) => ({ id, total: { ...NO_USAGE, inputTokens } });
@@ -28,24 +27,6 @@ describe("events", () => {
     expect(await world.send("new")).toEqual({ event: 1, duplicate: false, routed: [], paused: [] });
     expect(await world.reload([{ name: "new" }])).toEqual([]);
     expect(await world.rows("select fate from hub_events")).toEqual([{ fate: "unrouted" }]);
-  });
-
-  test("a burst of unrouted events is stored whole, and logged once", async () => {
-    const world = await createWorld();
-    const event = { subject: "", summary: "", detail: "", link: "", hops: 0 };
-    const arrivals = ["new", "new", "new", "work", "new"].map((type, at) => ({
-      source: "local",
-      event: { ...event, type, id: `e${at}` },
-    }));
-    await world.step((step) => route(step, arrivals));
-    expect(await world.rows("select id from hub_events")).toHaveLength(5);
-    expect(
-      await world.rows("select event, data ->> 'count' as count from facts where type = 'event.received'"),
-    ).toEqual([
-      { event: 3, count: 3 },
-      { event: 4, count: 1 },
-      { event: 5, count: 1 },
-    ]);
   });
 
   test("F44: a stranger starts nothing, and a trusted sender's text arrives intact", async () => {
