@@ -24,7 +24,7 @@ import { health, stats, unfinishedIn } from "./overview.js";
 import { withCheckout } from "./scope.js";
 import { openCards } from "./status.js";
 import { projectPresets } from "./topology.js";
-import { worktrees } from "./worktrees.js";
+import { hasHadWorktrees, worktrees } from "./worktrees.js";
 
 type Finding = { status: "ok" | "warn" | "fail"; detail: string };
 
@@ -101,8 +101,9 @@ const CHECKS: Record<string, (patient: Patient) => Finding | Promise<Finding | F
       return warn(`Cut off in mid-work: ${listSome(cutOff)}. Resuming the parent takes them up.`);
     }),
 
-  async worktrees({ dir, env, isGit }) {
-    const left = (isGit ? await worktrees({ cwd: dir, env }) : []).filter(({ status }) => status !== "running");
+  async worktrees({ dir, env, isGit, home, root }) {
+    const mayHaveAny = isGit && (await withJournal(home, (journal) => hasHadWorktrees(journal, root)));
+    const left = (mayHaveAny ? await worktrees({ cwd: dir, env }) : []).filter(({ status }) => status !== "running");
     if (left.length === 0) return ok("None is left over.");
     const named = left.map(({ runId, status }) => `${runId} (${status})`);
     return warn(`Left over: ${listSome(named)}. See \`autoloop worktree list\`.`);

@@ -45,6 +45,12 @@ async function mainOf({ dir, env }: Place): Promise<Repository> {
   throw badInput("not_git", `${dir} is not in a git repository.`, "Start in the project's folder.");
 }
 
+/** Known without asking git. */
+export async function hasHadWorktrees({ database, home }: Journal, root: string): Promise<boolean> {
+  const branched = database.selectFrom("runs").select("root").distinct().where("branch", "is not", null);
+  return existsSync(join(home, "worktrees")) || (await branched.execute()).some((row) => row.root === root);
+}
+
 async function findAll(journal: Journal, place: Place, only?: string): Promise<Found[]> {
   const main = await mainOf(place);
   const branches = (await main.git.text(["for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads"])).split("\n");
