@@ -4,6 +4,7 @@ import type { RunEvent } from "./events.js";
 import { newClaim } from "./evidence.js";
 import { flowAfterEdit, flowAfterGate, flowAfterRefusal, withEditors } from "./flow.js";
 import { foldGraph, graphAfterResume } from "./graph-state.js";
+import { MOST_MERGES } from "./limits.js";
 import { afterMeasurement } from "./metric.js";
 import { NO_USAGE } from "./round.js";
 import { afterRound, noticesAfter, remember } from "./rounds.js";
@@ -201,6 +202,8 @@ function afterResume(state: RunState, spec: RunSpec): Partial<RunState> {
     stopRequested: false,
     halt: null,
     hooksRun: [],
+    // A break takes away the turn that it was keeping in the merge queue, so it may lose once more through no fault of its own.
+    merges: Math.min(state.merges, MOST_MERGES - 1),
     batch: batch && {
       ...batch,
       sinceMs: state.workedMs,

@@ -64,7 +64,8 @@ export class Children {
     const usedUp = !known || (known.iterations >= had && known.ending !== null && known.ending.outcome !== "waiting");
     return {
       ...own,
-      maxIterations: had + (usedUp ? rounds : 0),
+      // Merging again takes rounds, and the merges that failed may have used nearly all of them.
+      maxIterations: had + (usedUp || known?.ending?.stopReason === "merge_failed" ? rounds : 0),
       maxCostUsd: left === null ? null : left + ((known && totalUsage(known).costUsd) ?? 0),
       maxRuntimeMs: timeLeft(parent) + (known?.workedMs ?? 0),
     };

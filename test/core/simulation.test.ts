@@ -6,6 +6,7 @@ import { decide } from "../../src/core/decide.js";
 import { fold } from "../../src/core/fold.js";
 import { DEFAULT_LIMITS } from "../../src/core/limits.js";
 import { NO_USAGE } from "../../src/core/round.js";
+import { initialState } from "../../src/core/state.js";
 import { picker } from "../support/random.js";
 
 const role = { id: "role", instructions: "", emits: [], access: "edit" };
@@ -152,4 +153,26 @@ test.for([
   ["", false],
 ])("quoting the goal: %s", ([findings, quotes]) => {
   expect(quotesGoal({ findings }, "Remove the old exporter and its tests, then tidy up")).toBe(quotes);
+});
+
+test("work that a crash has cost its turn in the merge queue may come back once more, and no more", () => {
+  const spec = {
+    workflow: { kind: "loop", resolver: role, preset: null },
+    agent: {},
+    hooks: [],
+    limits: DEFAULT_LIMITS,
+  };
+  const cameBack = { type: "base.moved", tree: "t", baseline: {}, trouble: { conflicts: ["log"], ours: "o" } };
+  const after = (...events) =>
+    decide(events.reduce(fold, { ...initialState(spec), merges: 3, treeIsCurrent: true }))[0];
+  const crash = [
+    { type: "run.resumed", spec },
+    { type: "checkpoint.taken", tree: "t" },
+  ];
+  const failed = { type: "end", ending: { stopReason: "merge_failed" } };
+  expect([after(cameBack), after(...crash, cameBack), after(...crash, cameBack, cameBack)]).toMatchObject([
+    failed,
+    { type: "round" },
+    failed,
+  ]);
 });
