@@ -1061,21 +1061,6 @@ type Ending = {
   detail: string;
   wakeAt?: number;
 };
-/** A job that is given up is `cancelled`, as the peer has it, and its `outcome` says why. */
-type JobState = "queued" | "claimed" | "done" | "nothing" | "cancelled";
-declare const KEY_KINDS: readonly ["owner", "source", "channel", "worker"];
-type Key$1 = {
-  kind: (typeof KEY_KINDS)[number];
-  name: string;
-  hash: string;
-};
-type KeyRow = Key$1 & {
-  /** `home` is a key that stands in clear text in a file there. */
-  origin: "made" | "home" | "hub.db";
-  created_at: number;
-  /** The row stays, so that no file can bring the key back. */
-  removed: 0 | 1;
-};
 type PlaceOptions = {
   /** Default: the current folder. */
   cwd?: string;
@@ -1185,250 +1170,21 @@ type ResumeOptions = WatchOptions & AgentOptions & LineupOptions & LimitOptions 
   /** Run every branch of an unfinished wave or stage again, and not only those that did not finish. */
   noResume?: boolean;
 };
-type RunChoice = PlaceOptions & {
-  /** Default: the latest run in this checkout or, inside a round, that round's. */
-  runId?: string;
-};
-/** The latest `limit` of a list, oldest first. `isCut` says that there were more. */
-type Page<Row> = {
-  rows: Row[];
-  isCut: boolean;
-};
-type PeerStatus = "running" | "completed" | "failed" | "timed_out" | "stopped";
-type PageChoice = RunChoice & {
-  limit?: number;
-};
-/** One row a working call. */
-declare const metrics$1: ({ limit, ...choice }?: PageChoice) => Promise<Page<{
-  elapsed_s: number | null;
-  exit_code: number | null;
-  timed_out: boolean;
-  iteration: number;
-  role: string;
-  event: string | null;
-  outcome: string;
-  run_id: string;
-}>>;
-/** Each working call's closing message. */
-declare const scratchpad$1: ({ limit, ...choice }?: PageChoice) => Promise<Page<{
-  run_id: string;
-  iteration: number;
-  role: string;
-  output: string;
-}>>;
-/** One row a call, reviews included. `totals` is of every call, on the page or not. */
-declare const usage$1: ({ limit, ...choice }?: PageChoice) => Promise<{
-  rows: {
-    inputTokens: number;
-    outputTokens: number;
-    cacheReadTokens: number;
-    cacheWriteTokens: number;
-    totalTokens: number;
-    costUsd: number | null;
-    iteration: number;
-    role: string;
-    runId: string;
-  }[];
-  isCut: boolean;
-  runId: string;
-  totals: {
-    inputTokens: number;
-    outputTokens: number;
-    cacheReadTokens: number;
-    cacheWriteTokens: number;
-    totalTokens: number;
-    costUsd: number | null;
-  };
-}>;
-/** The readings of a preset's metric. */
-declare const progress$1: ({ limit, ...choice }?: PageChoice) => Promise<{
-  run_id: string;
-  name: string | null;
-  best: number | null;
-  series: Measurement[];
-  isCut: boolean;
-}>;
-/** Issues and slices as the latest word on each left them, and what was archived. */
-declare const coordination$1: (choice?: RunChoice) => Promise<{
-  run_id: string;
-  issues: Record<string, string>[];
-  slices: Record<string, string>[];
-  commits: {
-    slice: string;
-    commit_hash: string;
-  }[];
-  archives: Record<string, string>[];
-}>;
-/** A chain's steps, with those not yet run. For any other run, the children that it has had. */
-declare const steps$1: (choice?: PageChoice) => Promise<{
+/** A job that is given up is `cancelled`, as the peer has it, and its `outcome` says why. */
+type JobState = "queued" | "claimed" | "done" | "nothing" | "cancelled";
+declare const KEY_KINDS: readonly ["owner", "source", "channel", "worker"];
+type Key$1 = {
+  kind: (typeof KEY_KINDS)[number];
   name: string;
-  steps: {
-    name: string;
-    runId: string | null;
-    outcome: Outcome | null;
-    stopReason: StopReason | null;
-    iterations: number;
-    costUsd: number | null;
-  }[];
-  run_id: string;
-  outcome: "all_steps_complete" | "budget_exceeded" | "step_failed" | null;
-  isCut: boolean;
-} | {
-  run_id: string;
-  name: null;
-  outcome: null;
-  steps: {
-    name: string;
-    runId: string;
-    outcome: Outcome | null;
-    stopReason: StopReason | null;
-    iterations: number;
-    costUsd: number | null;
-  }[];
-  isCut: boolean;
-}>;
-/** What a run has left behind, in figures. */
-declare const artifacts$1: (choice?: RunChoice) => Promise<{
-  runId: string;
-  preset: string;
-  status: PeerStatus;
-  outcome: Outcome | null;
-  durationMs: number;
-  iterations: number;
-  events: {
-    total: number;
-    byType: {
-      [k: string]: number;
-    };
-  };
-  artifacts: {
-    calls: number;
-    tasks: number;
-    guidance: number;
-  };
-  output: {
-    commits: number;
-    filesChanged: number | null;
-    journalSizeBytes: number;
-  };
-  documents: {
-    path: string;
-    bytes: number;
-  }[];
-}>;
-/** How two rounds of a run differ in what was said, printed, spent and emitted. */
-declare const compareRounds$1: (iterA: number, iterB: number, choice?: RunChoice) => Promise<{
-  run_id: string;
-  iterA: number;
-  iterB: number;
-  prompt: {
-    onlyInA: string[];
-    onlyInB: string[];
-    changed: boolean;
-  };
-  output: {
-    onlyInA: string[];
-    onlyInB: string[];
-    changed: boolean;
-  };
-  cost: {
-    a: number | null;
-    b: number | null;
-    delta: number | null;
-  };
-  events: {
-    onlyInA: string[];
-    onlyInB: string[];
-  };
-}>;
-type InitOptions = WatchOptions & {
-  /** The project's folder, which is made if need be. */
-  dir?: string;
-  /** Write a preset of this name to `presets/`, in place of the project's settings. */
-  preset?: string;
-  /** The same, as this one file. */
-  singleFile?: string;
+  hash: string;
 };
-type Written = {
-  file: string;
-  created: boolean;
+type KeyRow = Key$1 & {
+  /** `home` is a key that stands in clear text in a file there. */
+  origin: "made" | "home" | "hub.db";
+  created_at: number;
+  /** The row stays, so that no file can bring the key back. */
+  removed: 0 | 1;
 };
-/** Writes starter files. One that exists is kept. */
-declare function init$1({ dir: given, preset, singleFile, ...options }?: InitOptions): Promise<Written[]>;
-type ConfigTarget = WatchOptions & {
-  scope: "user" | "repo";
-  /** With none, the user's settings for every preset. */
-  preset?: string;
-};
-/** Sets dotted keys in an override file, and removes those that are `undefined`. `changed` names those that were otherwise. */
-declare function changeConfig$1(values: Record<string, unknown>, target: ConfigTarget): Promise<{
-  file: string;
-  changed: string[];
-}>;
-/** Installs a single-file preset as one of the user's own, if it loads with no warning. */
-declare function promotePreset$1(file: string, name: string, options?: PlaceOptions & {
-  force?: boolean;
-}): Promise<{
-  name: string;
-  file: string;
-}>;
-/** Safe while the hub runs. `to` is a new or empty folder; by default, one in backups/ in the home. */
-declare function backup$1(options?: PlaceOptions & {
-  to?: string;
-}): Promise<{
-  dir: string;
-  files: string[];
-}>;
-/** Replaces nothing without `yes`, and first makes a backup of what it replaces, even of a damaged journal. */
-declare function restore$1(from: string, options?: PlaceOptions & {
-  yes?: boolean;
-}): Promise<{
-  createdAt: string;
-  files: string[];
-  kept: string | null;
-}>;
-type ChannelState = {
-  id: string;
-  /** `http` for a program that takes its cards from the HTTP API. */
-  use: string;
-  state: "ready" | "retrying" | "stopped" | "misconfigured";
-  takesAnswers: boolean;
-  /** Messages in the outbox. */
-  waiting: number;
-  lastSentAt: string | null;
-  lastError: string | null;
-  lastErrorAt: string | null;
-  note: string | null;
-};
-type ChannelTest = {
-  id: string;
-  result: "sent" | "skipped" | "failed";
-  detail: string | null;
-};
-declare function listChannels$1({ env }?: PlaceOptions): Promise<ChannelState[]>;
-/** Sends one message outside the outbox. A channel that had stopped goes on if it arrives. */
-declare function testChannels$1(id?: string, { env }?: PlaceOptions): Promise<ChannelTest[]>;
-type CleanRunsOptions = PlaceOptions & {
-  /** Days since a run ended. Default: 7. */
-  maxAge?: number;
-  /** First record, as stopped, the runs whose engine has died. */
-  reconcile?: boolean;
-  dryRun?: boolean;
-};
-type CleanedRuns = {
-  projectDir: string;
-  reconciled: string[];
-  removed: string[];
-  /** Old enough, and not removed. */
-  kept: {
-    run_id: string;
-    why: string;
-  }[];
-  /** Git refs of removed runs that stay, as they hold files that are in no commit. */
-  keptCheckpoints: string[];
-};
-/** Removes the transcripts, notes and journal rows of this checkout's old runs. `stats` goes on counting them. */
-declare function cleanRuns$1(options?: CleanRunsOptions): Promise<CleanedRuns>;
 type FactType = `event.${"received" | "replayed" | "rejected"}` | `job.${"queued" | "joined" | "held" | "approved" | "claimed" | "started" | "requeued" | "stopping" | "ended"}` | `card.${"opened" | "answered" | "reminded" | "done" | "closed"}` | `timer.${"set" | "cancelled"}` | `schedule.${"missed" | "skipped"}` | `rule.${"paused" | "resumed"}` | "rules.loaded" | "agent.held";
 /** rules.json as the hub uses it: checked, with the short forms spelled out and every default filled in. */
 type Rules = {
@@ -1615,44 +1371,6 @@ type Ingested = {
   paused: string[];
   refused?: "untrusted" | "fused";
 };
-/** Null is "not reported", which is not zero. `cost` is in dollars. */
-type RoundUsage = {
-  input: number | null;
-  output: number | null;
-  cached: number | null;
-  cost: number | null;
-};
-type Round = {
-  run: number;
-  rule: string;
-  lane: string;
-  agent: string;
-  source: string | null;
-  state: JobState;
-  attempts: number;
-  /** How many it has. */
-  events: number;
-  /** The engine's run, and its word on it. */
-  runId: string | null;
-  outcome: Outcome | null;
-  summary: string | null;
-  error: string | null;
-  branch: string | null;
-  session: string | null;
-  usage: RoundUsage | null;
-  /** While queued: when it may start or, if that is null, the card whose approval it waits for. */
-  dueAt: string | null;
-  approvalCard: number | null;
-  createdAt: string;
-  claimedAt: string | null;
-  finishedAt: string | null;
-};
-/** Newest first. `nextBefore` asks for the page after. */
-type RoundPage = {
-  runs: Round[];
-  hasMore: boolean;
-  nextBefore: number | null;
-};
 type ItemSummary = Pick<GraphNode, "id" | "title" | "phase"> & {
   /** `done` was ticked without this run, and `aside` was not asked for. */
   state: GraphNode["state"] | "running" | "landed" | "unlanded";
@@ -1693,6 +1411,44 @@ type HoldListing = Omit<Hold, "until"> & {
 declare const holds$1: (options?: PlaceOptions) => Promise<HoldListing[]>;
 /** Ends the holds on one agent, or all, and gives them. Whatever waited tries again at once, and may find them anew. */
 declare function liftHolds$1(agent?: string, options?: PlaceOptions): Promise<HoldListing[]>;
+/** Null is "not reported", which is not zero. `cost` is in dollars. */
+type RoundUsage = {
+  input: number | null;
+  output: number | null;
+  cached: number | null;
+  cost: number | null;
+};
+type Round = {
+  run: number;
+  rule: string;
+  lane: string;
+  agent: string;
+  source: string | null;
+  state: JobState;
+  attempts: number;
+  /** How many it has. */
+  events: number;
+  /** The engine's run, and its word on it. */
+  runId: string | null;
+  outcome: Outcome | null;
+  summary: string | null;
+  error: string | null;
+  branch: string | null;
+  session: string | null;
+  usage: RoundUsage | null;
+  /** While queued: when it may start or, if that is null, the card whose approval it waits for. */
+  dueAt: string | null;
+  approvalCard: number | null;
+  createdAt: string;
+  claimedAt: string | null;
+  finishedAt: string | null;
+};
+/** Newest first. `nextBefore` asks for the page after. */
+type RoundPage = {
+  runs: Round[];
+  hasMore: boolean;
+  nextBefore: number | null;
+};
 /** A fact of the hub's log, and the same in words. `run` is the round that it is about. */
 type WhyStep = {
   seq: number;
@@ -1779,6 +1535,7 @@ type HubState = RoundPage & {
     why: string;
   })[];
 };
+type PeerStatus = "running" | "completed" | "failed" | "timed_out" | "stopped";
 type RunListing = {
   runId: string;
   /** `sleeping` is a wait for a limit or a timer; `interrupted` is a run whose engine died. */
@@ -2022,96 +1779,6 @@ declare const resumeDetached$1: (runId?: string, options?: Unwatched<ResumeOptio
 declare const mergeDetached$1: (runId: string, options?: Unwatched<MergeOptions> & DetachOptions) => Promise<Detached>;
 /** As `answer`, but resolves once the answer is on record and the run, if that was its last question, is moving again. */
 declare function answerDetached$1(cardId: number, reply: Answer, options?: DetachOptions): Promise<Detached | Settled>;
-/** A review counts for the agent whose work it judges. */
-type AgentStats = {
-  /** An adapter's name, or a shell command. */
-  agent: string;
-  /** Null is the agent's default. */
-  model: string | null;
-  /** The goals, presets, steps and plan items that ended with its round as their last, and how many are verified. */
-  results: number;
-  verified: number;
-  rounds: number;
-  /** The time of its rounds and their reviews, without checks or waits. */
-  durationS: number;
-  costUsd: number | null;
-  /** How much of that a subscription covered. */
-  estimatedUsd: number;
-  /** All that it used, failures included, over its verified results. Null with none. */
-  costPerVerified: number | null;
-  secondsPerVerified: number | null;
-};
-type ByAgent = {
-  agents: AgentStats[];
-  /** Runs of the first release, which did not record who took each round. They are in none of the rows. */
-  runsBeforeAgents: number;
-};
-type Liveness = "active" | "watching" | "stuck" | "waiting";
-/** `run_ids` holds the latest of them. */
-type Group = {
-  count: number;
-  run_ids: string[];
-};
-type Health = Record<Liveness | keyof typeof RECENT, Group>;
-declare const RECENT: {
-  recent_failed: "failed"[];
-  recent_stopped: ("needs_review" | "stopped")[];
-  recent_completed: ("unverified" | "verified")[];
-};
-/** The runs of this checkout that have not ended, and those that ended in the last 24 hours. */
-declare const health$1: (options?: PlaceOptions) => Promise<Health>;
-type PresetStats = {
-  preset: string;
-  runs: number;
-  running: number;
-  completed: number;
-  failed: number;
-  stopped: number;
-  /** Those whose check the engine ran, and saw pass. */
-  verified: number;
-  /** This and the averages are over the runs that have ended, and null with none. */
-  successRate: number | null;
-  avgIterations: number | null;
-  /** Working time; waiting is not counted. */
-  avgDurationS: number | null;
-  costUsd: number | null;
-  costPerVerified: number | null;
-};
-type Stats = {
-  projectDir: string;
-  presets: PresetStats[];
-} & ByAgent;
-/** Every run that this checkout has had, by preset and by agent. A chain or a plan is one run, with its children's cost. */
-declare const stats$1: (options?: PlaceOptions) => Promise<Stats>;
-type Finding = {
-  status: "ok" | "warn" | "fail";
-  detail: string;
-};
-type Diagnosis = {
-  projectDir: string;
-  checks: ({
-    name: string;
-  } & Finding)[];
-};
-/** Calls no agent and runs no check. One fault does not hide the others. */
-declare function doctor$1(options?: PlaceOptions): Promise<Diagnosis>;
-/** All that an operator asks first, and the commands that the answers call for. */
-declare const triage$1: (options?: PlaceOptions) => Promise<{
-  quick_ref: {
-    active_runs: number;
-    total_runs: number;
-    doctor_failures: number;
-    doctor_warnings: number;
-  };
-  runs: LoopListing[];
-  health: Health;
-  doctor: Diagnosis;
-  stats: {
-    projectDir: string;
-    presets: PresetStats[];
-  } & ByAgent;
-  recommended_commands: string[];
-}>;
 type DryRun = {
   /** Null when its agent is not installed, or it only merges. */
   spec: RunSpec | null;
@@ -2143,52 +1810,131 @@ type ChainDryRun = DryRun & {
   };
 };
 declare function dryRunChain$1(chain: string | string[], goal: string | null, options?: PresetOptions): Promise<ChainDryRun>;
-type RoundOptions = RunChoice & {
-  /** Counts working rounds from 1. */
-  round?: number;
-};
-type Diff = {
+/** A problem that its reader can put right: what is wrong, and what to do next. */
+export declare class AutoloopError extends Error {
+  readonly name = "AutoloopError";
+  /** Stable, for programs. */
+  readonly code: string;
+  readonly next: string;
+  /** Whether the request was wrong, or the machine. */
+  readonly fault: "input" | "environment";
+  constructor(fault: AutoloopError["fault"], code: string, message: string, next: string);
+}
+type Worktree = {
   runId: string;
-  files: string[];
+  goal: string;
+  /** `workers` are a plan's own worktrees, which hold work only while an item is cut off in one. */
+  status: "running" | "merged" | "unmerged" | "workers";
+  branch: string | null;
+  /** The branch that it started from, and merges into. */
+  base: string | null;
+  /** Null when only the branch is left. */
+  path: string | null;
+  /** It has edits that are on no branch. */
+  dirty: boolean;
+  /** How its run ended; null until it has. */
+  outcome: Outcome | null;
+  mergeStrategy: MergeStrategy;
+  /** ISO times. `mergedAt` is null unless autoloop merged it. */
+  createdAt: string;
+  mergedAt: string | null;
+};
+/** Those of this checkout, newest first, or just one run's. */
+declare function worktrees$1(options?: PlaceOptions & {
+  runId?: string;
+}): Promise<Worktree[]>;
+type WorktreeDiff = Pick<Worktree, "runId" | "branch" | "base"> & {
+  filesChanged: number;
   insertions: number;
   deletions: number;
+  files: string[];
   patch: string;
 };
-/** What one round changed or, with no round, the whole run. */
-declare function diff$1(options?: RoundOptions): Promise<Diff>;
-type Transcript = {
+/** What a worktree or branch holds now, committed or not, beyond the commit that it lies on. */
+declare function worktreeDiff$1(runId: string, options?: PlaceOptions): Promise<WorktreeDiff>;
+type CleanOptions = PlaceOptions & {
+  runId?: string;
+  /** Also remove the folders of unmerged worktrees. Their branches stay. */
+  all?: boolean;
+  /** The same, after committing any uncommitted edits to the branch. */
+  force?: boolean;
+};
+type Cleaned = {
+  removed: Worktree[];
+  kept: (Worktree & {
+    why: string;
+  })[];
+};
+/** Removes merged worktrees and their branches. Work that is not merged is never deleted. */
+declare function cleanWorktrees$1(options?: CleanOptions): Promise<Cleaned>;
+/** Runs a preset, given its name, folder or file. With no goal it takes the preset's own, else PROMPT.md. */
+declare function runPreset$1(preset: string, goal: string | null, options?: PresetOptions): Promise<RunSummary>;
+/** Runs presets one after another: a chain of chains.toml by its name, or a list such as "autocode,autoqa". */
+declare function runChain$1(chain: string | string[], goal: string | null, options?: PresetOptions): Promise<RunSummary>;
+/**
+ * Puts the working files back as they were after a round. Round 0 is the start, and "undo" is the moment before
+ * the last rewind; a checkpoint's id, such as the `undo` that this returns, works too. Branches and the index stay as they are. In `paths`, a leading `:/` means the top of the checkout.
+ */
+declare function rewind$1(runId: string, round: number | string, options?: PlaceOptions & {
+  paths?: string[];
+}): Promise<{
   runId: string;
-  round: number;
-  role: string;
-  prompt: string;
-  stdout: string;
-  stderr: string;
+  files: string[];
+  undo: string;
+}>;
+/** Adds guidance to every later prompt of a run, and to the round in progress if its agent can take it. */
+declare function guide$1(text: string, options?: PlaceOptions & {
+  runId?: string;
+}): Promise<{
+  runId: string;
+  running: boolean;
+}>;
+/** Stops a run, keeping its work, and resolves once its processes have gone. */
+declare function stop$1(runId?: string, options?: PlaceOptions & {
+  reason?: string;
+}): Promise<{
+  runId: string;
+  stopped: boolean;
+}>;
+type RunChoice = PlaceOptions & {
+  /** Default: the latest run in this checkout or, inside a round, that round's. */
+  runId?: string;
 };
-/** What an agent was told in a round, and what it printed. */
-declare function transcript$1(options?: RoundOptions & {
-  role?: string;
-}): Promise<Transcript>;
-/** A run's whole record, oldest first. */
-declare const events$1: (options?: RunChoice) => Promise<RunEvent[]>;
-type HookReport = {
-  ok: boolean;
-  hooks: Hook[];
-  problems: string[];
+/** The latest `limit` of a list, oldest first. `isCut` says that there were more. */
+type Page<Row> = {
+  rows: Row[];
+  isCut: boolean;
 };
-/** The shell reads each command, and runs none. A hook that cannot be loaded is an error. */
-declare function validateHooks$1(options?: PlaceOptions & {
-  preset?: string;
-}): Promise<HookReport>;
-declare function listRules$1(options?: WatchOptions): Promise<RuleLine[]>;
-/** Those that have finished, newest first. A rule that has been removed keeps its rounds. */
-declare function rounds$1(options?: WatchOptions & {
-  rule?: string;
-  before?: number;
-  limit?: number;
-}): Promise<RoundPage>;
-declare const whyRound$1: (number: number, options?: PlaceOptions) => Promise<WhyStep[]>;
-/** A foreground run in a scratch folder, which needs no rules and no hub. */
-declare function tryAgent$1(options?: WatchOptions & AgentOptions): Promise<RunSummary>;
+type Verification = {
+  run_id: string;
+  reconcile: "confirmed" | "false_done" | "unverifiable";
+  detail: string;
+  ranChecks: string[];
+  failures: Pick<CheckResult, "command" | "status" | "exitCode" | "excerpt" | "log">[];
+};
+/** Runs the check that the run froze, on the files as they are now. What the journal says of the run stays as it is. */
+declare const verify$1: (options?: RunChoice) => Promise<Verification>;
+type ChannelState = {
+  id: string;
+  /** `http` for a program that takes its cards from the HTTP API. */
+  use: string;
+  state: "ready" | "retrying" | "stopped" | "misconfigured";
+  takesAnswers: boolean;
+  /** Messages in the outbox. */
+  waiting: number;
+  lastSentAt: string | null;
+  lastError: string | null;
+  lastErrorAt: string | null;
+  note: string | null;
+};
+type ChannelTest = {
+  id: string;
+  result: "sent" | "skipped" | "failed";
+  detail: string | null;
+};
+declare function listChannels$1({ env }?: PlaceOptions): Promise<ChannelState[]>;
+/** Sends one message outside the outbox. A channel that had stopped goes on if it arrives. */
+declare function testChannels$1(id?: string, { env }?: PlaceOptions): Promise<ChannelTest[]>;
 /** The key itself is given this once. A source's or channel's key is named by its id in rules.json. */
 declare function newKey$1(kindName: string, name: string, options?: PlaceOptions): Promise<{
   kind: "channel" | "owner" | "source";
@@ -2201,48 +1947,59 @@ declare function removeKey$1(kindName: string, name: string, options?: PlaceOpti
   ok: boolean;
   changed: boolean;
 }>;
-type LoopPaths = {
-  run_id: string;
-  journal_file: string;
-  /** Its agents' notes. */
-  state_dir: string;
-  work_dir: string;
-  /** Its prompts, transcripts and check logs. */
-  transcripts_dir: string;
-};
-type OpenQuestion = Card & {
-  question_id: string;
-};
-type LoopDetail = LoopListing & LoopPaths & {
-  trigger: "cli" | "plan" | "chain" | "branch";
-  /** The preset's folder or, with no preset, the checkout. */
-  project_dir: string;
-  parent_run_id: string | null;
-  backend: string;
-  backend_args: string[];
-  worktree_name: string | null;
-  worktree_path: string | null;
-  /** Null unless a process is driving it. */
-  pid: number | null;
-  acceptance_verified: boolean;
-  verdict: "approved" | "rejected" | null;
-  health: Liveness | null;
-  /** Why it ended, in a sentence. */
-  detail: string | null;
-  check: string[];
-  guidance: string[];
-  questions: OpenQuestion[];
-  /** The latest of its steps, items or branches. Their cost is in its own. */
-  children: LoopListing[];
-  children_cut: boolean;
-};
-declare const showLoop$1: (options?: RunChoice & {
+declare function listRules$1(options?: WatchOptions): Promise<RuleLine[]>;
+/** Those that have finished, newest first. A rule that has been removed keeps its rounds. */
+declare function rounds$1(options?: WatchOptions & {
+  rule?: string;
+  before?: number;
   limit?: number;
-}) => Promise<LoopDetail>;
-/** Tells of a run's events and its children's from the start, and resolves once it has ended, parked or lost its engine. */
-declare const watchLoop$1: (options: RunChoice & {
-  onEvent(event: RunEvent): void;
-}) => Promise<LoopDetail>;
+}): Promise<RoundPage>;
+declare const whyRound$1: (number: number, options?: PlaceOptions) => Promise<WhyStep[]>;
+type Fault = {
+  path: string;
+  line: number;
+  column: number;
+  message: string;
+};
+/** `file` defaults to the hub's own. */
+type RulesOptions = PlaceOptions & {
+  file?: string;
+};
+type RulesCheck = {
+  ok: boolean;
+  file: string;
+  rules: number;
+  faults: Fault[];
+  warnings: string[];
+};
+/** Faults are in the file. Warnings are about this machine, which may change before a job starts. */
+declare function checkRules$1(options?: RulesOptions): Promise<RulesCheck>;
+type Firings = {
+  next: string[];
+};
+type RulesExplained = Omit<Rules, "rules" | "elsewhere"> & {
+  file: string;
+  rules: (Rule & Firings)[];
+  elsewhere: (Rules["elsewhere"][number] & Firings)[];
+  warnings: string[];
+};
+/** The rules with every default filled in, and the next three firings of each schedule. */
+declare function explainRules$1(options?: RulesOptions): Promise<RulesExplained>;
+type InitRulesOptions = PlaceOptions & {
+  /** An adapter's name. By default the one that the wizard remembers, else the first installed. */
+  agent?: string;
+  /** A command line with {prompt} in it, in place of `agent`. */
+  command?: string;
+  port?: number;
+};
+/** Writes whichever of the two is missing. A config.json that says nothing of the hub yet keeps what it has. */
+declare function initRules$1(options?: InitRulesOptions): Promise<{
+  written: string[];
+  kept: string[];
+  warnings: string[];
+}>;
+/** A foreground run in a scratch folder, which needs no rules and no hub. */
+declare function tryAgent$1(options?: WatchOptions & AgentOptions): Promise<RunSummary>;
 /** `onEvent` hears of lines of a memory file that could not be imported. */
 type NoteOptions = Omit<WatchOptions, "signal">;
 /** With `runId`, that run's tasks or memory are read. */
@@ -2412,8 +2169,6 @@ type PeerRunOptions = Omit<RunOptions$1, "onEvent"> & PeerOptions & {
 declare function run$1(goal: string, options?: RunOptions$1): Promise<RunSummary>;
 /** Runs a preset, with the options and events of `@mobrienv/autoloop`. With no prompt it takes the preset's own. */
 declare function run$1(presetDir: string, prompt: string | null, selfCommand: string, options?: PeerRunOptions): Promise<RunSummary>;
-/** Runs a plan's open items, side by side where it allows, and lands each one that passes as a commit. */
-declare function plan$1(file?: string, options?: PlanOptions): Promise<RunSummary>;
 type PlanItem = {
   /** Identity across edits: survives ticking, reordering, renumbering and moving. Unique, [a-z0-9-], never all digits. */
   key: string;
@@ -2440,16 +2195,6 @@ type PlanItem = {
   /** Commands only; prose stays in `detail`. */
   verify: string[];
 };
-/** A problem that its reader can put right: what is wrong, and what to do next. */
-export declare class AutoloopError extends Error {
-  readonly name = "AutoloopError";
-  /** Stable, for programs. */
-  readonly code: string;
-  readonly next: string;
-  /** Whether the request was wrong, or the machine. */
-  readonly fault: "input" | "environment";
-  constructor(fault: AutoloopError["fault"], code: string, message: string, next: string);
-}
 type Outline = {
   /** Required items still to do, blocked ones included. */
   open: number;
@@ -2472,6 +2217,8 @@ type Outline = {
 declare function outlinePlan$1(file?: string, options?: PlanOptions): Promise<Outline & {
   file: string;
 }>;
+/** Runs a plan's open items, side by side where it allows, and lands each one that passes as a commit. */
+declare function plan$1(file?: string, options?: PlanOptions): Promise<RunSummary>;
 type PlanStatus = {
   runId: string;
   file: string;
@@ -2505,57 +2252,46 @@ type PlanStatus = {
 };
 /** Where the latest plan run in this checkout stands. */
 declare function planStatus$1(options?: PlaceOptions): Promise<PlanStatus>;
-type Worktree = {
-  runId: string;
-  goal: string;
-  /** `workers` are a plan's own worktrees, which hold work only while an item is cut off in one. */
-  status: "running" | "merged" | "unmerged" | "workers";
-  branch: string | null;
-  /** The branch that it started from, and merges into. */
-  base: string | null;
-  /** Null when only the branch is left. */
-  path: string | null;
-  /** It has edits that are on no branch. */
-  dirty: boolean;
-  /** How its run ended; null until it has. */
-  outcome: Outcome | null;
-  mergeStrategy: MergeStrategy;
-  /** ISO times. `mergedAt` is null unless autoloop merged it. */
-  createdAt: string;
-  mergedAt: string | null;
+type InitOptions = WatchOptions & {
+  /** The project's folder, which is made if need be. */
+  dir?: string;
+  /** Write a preset of this name to `presets/`, in place of the project's settings. */
+  preset?: string;
+  /** The same, as this one file. */
+  singleFile?: string;
 };
-/** Those of this checkout, newest first, or just one run's. */
-declare function worktrees$1(options?: PlaceOptions & {
-  runId?: string;
-}): Promise<Worktree[]>;
-type WorktreeDiff = Pick<Worktree, "runId" | "branch" | "base"> & {
-  filesChanged: number;
-  insertions: number;
-  deletions: number;
-  files: string[];
-  patch: string;
+type Written = {
+  file: string;
+  created: boolean;
 };
-/** What a worktree or branch holds now, committed or not, beyond the commit that it lies on. */
-declare function worktreeDiff$1(runId: string, options?: PlaceOptions): Promise<WorktreeDiff>;
-type CleanOptions = PlaceOptions & {
-  runId?: string;
-  /** Also remove the folders of unmerged worktrees. Their branches stay. */
-  all?: boolean;
-  /** The same, after committing any uncommitted edits to the branch. */
+/** Writes starter files. One that exists is kept. */
+declare function init$1({ dir: given, preset, singleFile, ...options }?: InitOptions): Promise<Written[]>;
+type ConfigTarget = WatchOptions & {
+  scope: "user" | "repo";
+  /** With none, the user's settings for every preset. */
+  preset?: string;
+};
+/** Sets dotted keys in an override file, and removes those that are `undefined`. `changed` names those that were otherwise. */
+declare function changeConfig$1(values: Record<string, unknown>, target: ConfigTarget): Promise<{
+  file: string;
+  changed: string[];
+}>;
+/** Installs a single-file preset as one of the user's own, if it loads with no warning. */
+declare function promotePreset$1(file: string, name: string, options?: PlaceOptions & {
   force?: boolean;
+}): Promise<{
+  name: string;
+  file: string;
+}>;
+type HookReport = {
+  ok: boolean;
+  hooks: Hook[];
+  problems: string[];
 };
-type Cleaned = {
-  removed: Worktree[];
-  kept: (Worktree & {
-    why: string;
-  })[];
-};
-/** Removes merged worktrees and their branches. Work that is not merged is never deleted. */
-declare function cleanWorktrees$1(options?: CleanOptions): Promise<Cleaned>;
-/** Runs a preset, given its name, folder or file. With no goal it takes the preset's own, else PROMPT.md. */
-declare function runPreset$1(preset: string, goal: string | null, options?: PresetOptions): Promise<RunSummary>;
-/** Runs presets one after another: a chain of chains.toml by its name, or a list such as "autocode,autoqa". */
-declare function runChain$1(chain: string | string[], goal: string | null, options?: PresetOptions): Promise<RunSummary>;
+/** The shell reads each command, and runs none. A hook that cannot be loaded is an error. */
+declare function validateHooks$1(options?: PlaceOptions & {
+  preset?: string;
+}): Promise<HookReport>;
 type Tables = {
   [name: string]: unknown;
 };
@@ -2714,74 +2450,282 @@ type Undid = {
  * working files. Later work stays; where that has changed the same lines, it refuses and changes nothing.
  */
 declare function undo$1(runId: string, options?: PlaceOptions): Promise<Undid>;
-/**
- * Puts the working files back as they were after a round. Round 0 is the start, and "undo" is the moment before
- * the last rewind; a checkpoint's id, such as the `undo` that this returns, works too. Branches and the index stay as they are. In `paths`, a leading `:/` means the top of the checkout.
- */
-declare function rewind$1(runId: string, round: number | string, options?: PlaceOptions & {
-  paths?: string[];
-}): Promise<{
+type PageChoice = RunChoice & {
+  limit?: number;
+};
+/** One row a working call. */
+declare const metrics$1: ({ limit, ...choice }?: PageChoice) => Promise<Page<{
+  elapsed_s: number | null;
+  exit_code: number | null;
+  timed_out: boolean;
+  iteration: number;
+  role: string;
+  event: string | null;
+  outcome: string;
+  run_id: string;
+}>>;
+/** Each working call's closing message. */
+declare const scratchpad$1: ({ limit, ...choice }?: PageChoice) => Promise<Page<{
+  run_id: string;
+  iteration: number;
+  role: string;
+  output: string;
+}>>;
+/** One row a call, reviews included. `totals` is of every call, on the page or not. */
+declare const usage$1: ({ limit, ...choice }?: PageChoice) => Promise<{
+  rows: {
+    inputTokens: number;
+    outputTokens: number;
+    cacheReadTokens: number;
+    cacheWriteTokens: number;
+    totalTokens: number;
+    costUsd: number | null;
+    iteration: number;
+    role: string;
+    runId: string;
+  }[];
+  isCut: boolean;
+  runId: string;
+  totals: {
+    inputTokens: number;
+    outputTokens: number;
+    cacheReadTokens: number;
+    cacheWriteTokens: number;
+    totalTokens: number;
+    costUsd: number | null;
+  };
+}>;
+/** The readings of a preset's metric. */
+declare const progress$1: ({ limit, ...choice }?: PageChoice) => Promise<{
+  run_id: string;
+  name: string | null;
+  best: number | null;
+  series: Measurement[];
+  isCut: boolean;
+}>;
+/** Issues and slices as the latest word on each left them, and what was archived. */
+declare const coordination$1: (choice?: RunChoice) => Promise<{
+  run_id: string;
+  issues: Record<string, string>[];
+  slices: Record<string, string>[];
+  commits: {
+    slice: string;
+    commit_hash: string;
+  }[];
+  archives: Record<string, string>[];
+}>;
+/** A chain's steps, with those not yet run. For any other run, the children that it has had. */
+declare const steps$1: (choice?: PageChoice) => Promise<{
+  name: string;
+  steps: {
+    name: string;
+    runId: string | null;
+    outcome: Outcome | null;
+    stopReason: StopReason | null;
+    iterations: number;
+    costUsd: number | null;
+  }[];
+  run_id: string;
+  outcome: "all_steps_complete" | "budget_exceeded" | "step_failed" | null;
+  isCut: boolean;
+} | {
+  run_id: string;
+  name: null;
+  outcome: null;
+  steps: {
+    name: string;
+    runId: string;
+    outcome: Outcome | null;
+    stopReason: StopReason | null;
+    iterations: number;
+    costUsd: number | null;
+  }[];
+  isCut: boolean;
+}>;
+/** What a run has left behind, in figures. */
+declare const artifacts$1: (choice?: RunChoice) => Promise<{
+  runId: string;
+  preset: string;
+  status: PeerStatus;
+  outcome: Outcome | null;
+  durationMs: number;
+  iterations: number;
+  events: {
+    total: number;
+    byType: {
+      [k: string]: number;
+    };
+  };
+  artifacts: {
+    calls: number;
+    tasks: number;
+    guidance: number;
+  };
+  output: {
+    commits: number;
+    filesChanged: number | null;
+    journalSizeBytes: number;
+  };
+  documents: {
+    path: string;
+    bytes: number;
+  }[];
+}>;
+/** How two rounds of a run differ in what was said, printed, spent and emitted. */
+declare const compareRounds$1: (iterA: number, iterB: number, choice?: RunChoice) => Promise<{
+  run_id: string;
+  iterA: number;
+  iterB: number;
+  prompt: {
+    onlyInA: string[];
+    onlyInB: string[];
+    changed: boolean;
+  };
+  output: {
+    onlyInA: string[];
+    onlyInB: string[];
+    changed: boolean;
+  };
+  cost: {
+    a: number | null;
+    b: number | null;
+    delta: number | null;
+  };
+  events: {
+    onlyInA: string[];
+    onlyInB: string[];
+  };
+}>;
+type RoundOptions = RunChoice & {
+  /** Counts working rounds from 1. */
+  round?: number;
+};
+type Diff = {
   runId: string;
   files: string[];
-  undo: string;
-}>;
-type Fault = {
-  path: string;
-  line: number;
-  column: number;
-  message: string;
+  insertions: number;
+  deletions: number;
+  patch: string;
 };
-/** `file` defaults to the hub's own. */
-type RulesOptions = PlaceOptions & {
-  file?: string;
-};
-type RulesCheck = {
-  ok: boolean;
-  file: string;
-  rules: number;
-  faults: Fault[];
-  warnings: string[];
-};
-/** Faults are in the file. Warnings are about this machine, which may change before a job starts. */
-declare function checkRules$1(options?: RulesOptions): Promise<RulesCheck>;
-type Firings = {
-  next: string[];
-};
-type RulesExplained = Omit<Rules, "rules" | "elsewhere"> & {
-  file: string;
-  rules: (Rule & Firings)[];
-  elsewhere: (Rules["elsewhere"][number] & Firings)[];
-  warnings: string[];
-};
-/** The rules with every default filled in, and the next three firings of each schedule. */
-declare function explainRules$1(options?: RulesOptions): Promise<RulesExplained>;
-type InitRulesOptions = PlaceOptions & {
-  /** An adapter's name. By default the one that the wizard remembers, else the first installed. */
-  agent?: string;
-  /** A command line with {prompt} in it, in place of `agent`. */
-  command?: string;
-  port?: number;
-};
-/** Writes whichever of the two is missing. A config.json that says nothing of the hub yet keeps what it has. */
-declare function initRules$1(options?: InitRulesOptions): Promise<{
-  written: string[];
-  kept: string[];
-  warnings: string[];
-}>;
-/** Adds guidance to every later prompt of a run, and to the round in progress if its agent can take it. */
-declare function guide$1(text: string, options?: PlaceOptions & {
-  runId?: string;
-}): Promise<{
+/** What one round changed or, with no round, the whole run. */
+declare function diff$1(options?: RoundOptions): Promise<Diff>;
+type Transcript = {
   runId: string;
-  running: boolean;
-}>;
-/** Stops a run, keeping its work, and resolves once its processes have gone. */
-declare function stop$1(runId?: string, options?: PlaceOptions & {
-  reason?: string;
-}): Promise<{
-  runId: string;
-  stopped: boolean;
-}>;
+  round: number;
+  role: string;
+  prompt: string;
+  stdout: string;
+  stderr: string;
+};
+/** What an agent was told in a round, and what it printed. */
+declare function transcript$1(options?: RoundOptions & {
+  role?: string;
+}): Promise<Transcript>;
+/** A run's whole record, oldest first. */
+declare const events$1: (options?: RunChoice) => Promise<RunEvent[]>;
+/** A review counts for the agent whose work it judges. */
+type AgentStats = {
+  /** An adapter's name, or a shell command. */
+  agent: string;
+  /** Null is the agent's default. */
+  model: string | null;
+  /** The goals, presets, steps and plan items that ended with its round as their last, and how many are verified. */
+  results: number;
+  verified: number;
+  rounds: number;
+  /** The time of its rounds and their reviews, without checks or waits. */
+  durationS: number;
+  costUsd: number | null;
+  /** How much of that a subscription covered. */
+  estimatedUsd: number;
+  /** All that it used, failures included, over its verified results. Null with none. */
+  costPerVerified: number | null;
+  secondsPerVerified: number | null;
+};
+type ByAgent = {
+  agents: AgentStats[];
+  /** Runs of the first release, which did not record who took each round. They are in none of the rows. */
+  runsBeforeAgents: number;
+};
+type Liveness = "active" | "watching" | "stuck" | "waiting";
+/** `run_ids` holds the latest of them. */
+type Group = {
+  count: number;
+  run_ids: string[];
+};
+type Health = Record<Liveness | keyof typeof RECENT, Group>;
+declare const RECENT: {
+  recent_failed: "failed"[];
+  recent_stopped: ("needs_review" | "stopped")[];
+  recent_completed: ("unverified" | "verified")[];
+};
+/** The runs of this checkout that have not ended, and those that ended in the last 24 hours. */
+declare const health$1: (options?: PlaceOptions) => Promise<Health>;
+type PresetStats = {
+  preset: string;
+  runs: number;
+  running: number;
+  completed: number;
+  failed: number;
+  stopped: number;
+  /** Those whose check the engine ran, and saw pass. */
+  verified: number;
+  /** This and the averages are over the runs that have ended, and null with none. */
+  successRate: number | null;
+  avgIterations: number | null;
+  /** Working time; waiting is not counted. */
+  avgDurationS: number | null;
+  costUsd: number | null;
+  costPerVerified: number | null;
+};
+type Stats = {
+  projectDir: string;
+  presets: PresetStats[];
+} & ByAgent;
+/** Every run that this checkout has had, by preset and by agent. A chain or a plan is one run, with its children's cost. */
+declare const stats$1: (options?: PlaceOptions) => Promise<Stats>;
+type LoopPaths = {
+  run_id: string;
+  journal_file: string;
+  /** Its agents' notes. */
+  state_dir: string;
+  work_dir: string;
+  /** Its prompts, transcripts and check logs. */
+  transcripts_dir: string;
+};
+type OpenQuestion = Card & {
+  question_id: string;
+};
+type LoopDetail = LoopListing & LoopPaths & {
+  trigger: "cli" | "plan" | "chain" | "branch";
+  /** The preset's folder or, with no preset, the checkout. */
+  project_dir: string;
+  parent_run_id: string | null;
+  backend: string;
+  backend_args: string[];
+  worktree_name: string | null;
+  worktree_path: string | null;
+  /** Null unless a process is driving it. */
+  pid: number | null;
+  acceptance_verified: boolean;
+  verdict: "approved" | "rejected" | null;
+  health: Liveness | null;
+  /** Why it ended, in a sentence. */
+  detail: string | null;
+  check: string[];
+  guidance: string[];
+  questions: OpenQuestion[];
+  /** The latest of its steps, items or branches. Their cost is in its own. */
+  children: LoopListing[];
+  children_cut: boolean;
+};
+declare const showLoop$1: (options?: RunChoice & {
+  limit?: number;
+}) => Promise<LoopDetail>;
+/** Tells of a run's events and its children's from the start, and resolves once it has ended, parked or lost its engine. */
+declare const watchLoop$1: (options: RunChoice & {
+  onEvent(event: RunEvent): void;
+}) => Promise<LoopDetail>;
 /** A setting with no `default` is worked out, or else required. */
 type Setting = {
   value: string;
@@ -2809,15 +2753,71 @@ declare function addTemplate$1(name: string, options?: AddTemplateOptions): Prom
   next: string[];
   warnings: string[];
 }>;
-type Verification = {
-  run_id: string;
-  reconcile: "confirmed" | "false_done" | "unverifiable";
-  detail: string;
-  ranChecks: string[];
-  failures: Pick<CheckResult, "command" | "status" | "exitCode" | "excerpt" | "log">[];
+/** Safe while the hub runs. `to` is a new or empty folder; by default, one in backups/ in the home. */
+declare function backup$1(options?: PlaceOptions & {
+  to?: string;
+}): Promise<{
+  dir: string;
+  files: string[];
+}>;
+/** Replaces nothing without `yes`, and first makes a backup of what it replaces, even of a damaged journal. */
+declare function restore$1(from: string, options?: PlaceOptions & {
+  yes?: boolean;
+}): Promise<{
+  createdAt: string;
+  files: string[];
+  kept: string | null;
+}>;
+type CleanRunsOptions = PlaceOptions & {
+  /** Days since a run ended. Default: 7. */
+  maxAge?: number;
+  /** First record, as stopped, the runs whose engine has died. */
+  reconcile?: boolean;
+  dryRun?: boolean;
 };
-/** Runs the check that the run froze, on the files as they are now. What the journal says of the run stays as it is. */
-declare const verify$1: (options?: RunChoice) => Promise<Verification>;
+type CleanedRuns = {
+  projectDir: string;
+  reconciled: string[];
+  removed: string[];
+  /** Old enough, and not removed. */
+  kept: {
+    run_id: string;
+    why: string;
+  }[];
+  /** Git refs of removed runs that stay, as they hold files that are in no commit. */
+  keptCheckpoints: string[];
+};
+/** Removes the transcripts, notes and journal rows of this checkout's old runs. `stats` goes on counting them. */
+declare function cleanRuns$1(options?: CleanRunsOptions): Promise<CleanedRuns>;
+type Finding = {
+  status: "ok" | "warn" | "fail";
+  detail: string;
+};
+type Diagnosis = {
+  projectDir: string;
+  checks: ({
+    name: string;
+  } & Finding)[];
+};
+/** Calls no agent and runs no check. One fault does not hide the others. */
+declare function doctor$1(options?: PlaceOptions): Promise<Diagnosis>;
+/** All that an operator asks first, and the commands that the answers call for. */
+declare const triage$1: (options?: PlaceOptions) => Promise<{
+  quick_ref: {
+    active_runs: number;
+    total_runs: number;
+    doctor_failures: number;
+    doctor_warnings: number;
+  };
+  runs: LoopListing[];
+  health: Health;
+  doctor: Diagnosis;
+  stats: {
+    projectDir: string;
+    presets: PresetStats[];
+  } & ByAgent;
+  recommended_commands: string[];
+}>;
 /** Settings by table, such as `config.event_loop.max_iterations`. */
 type Config = {
   [name: string]: unknown;

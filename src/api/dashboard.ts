@@ -1,8 +1,8 @@
 /** The dashboard with no hub behind it. */
 import { readHubConfig } from "../hub/config.js";
 import { withJournal } from "../journal/journal.js";
-import { type PlaceOptions, personsPlace } from "./options.js";
-import type { Running } from "./up.js";
+import { type PlaceOptions, personsPlace } from "./drive/options.js";
+import type { Running } from "./hub/up.js";
 
 export type DashboardOptions = PlaceOptions &
   Pick<Running, "log" | "signal"> & {

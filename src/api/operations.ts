@@ -1,15 +1,13 @@
 // Everything that the SDK offers. Each takes plain data, then its options, and returns plain data.
-export { artifacts, compareRounds, coordination, metrics, progress, scratchpad, steps, usage } from "./artifacts.js";
-export { changeConfig, init, promotePreset } from "./authoring.js";
-export { backup, restore } from "./backup.js";
-export { listChannels, testChannels } from "./channels.js";
-export { cleanRuns } from "./clean.js";
-export { answerDetached, mergeDetached, resumeDetached, startDetached } from "./detached.js";
-export { doctor, triage } from "./doctor.js";
-export { dryRunChain, dryRunGoal, dryRunPreset } from "./dry-run.js";
-export { diff, events, transcript } from "./history.js";
-export { holds, liftHolds } from "./holds.js";
-export { validateHooks } from "./hook-checks.js";
+
+export { answerDetached, mergeDetached, resumeDetached, startDetached } from "./drive/detached.js";
+export { dryRunChain, dryRunGoal, dryRunPreset } from "./drive/dry-run.js";
+export { holds, liftHolds } from "./drive/holds.js";
+export { runChain, runPreset } from "./drive/preset-run.js";
+export { rewind } from "./drive/rewind.js";
+export { mergeWorktree, resume } from "./drive/run.js";
+export { guide, stop } from "./drive/steer.js";
+export { verify } from "./drive/verify.js";
 export {
   answer,
   askForTask,
@@ -21,11 +19,13 @@ export {
   sendEvent,
   stopRound,
   tell,
-} from "./hub-actions.js";
-export { listRules, rounds, whyRound } from "./hub-lists.js";
-export { tryAgent } from "./hub-try.js";
-export { listKeys, newKey, removeKey } from "./keys.js";
-export { showLoop, watchLoop } from "./loop.js";
+} from "./hub/actions.js";
+export { listChannels, testChannels } from "./hub/channels.js";
+export { listKeys, newKey, removeKey } from "./hub/keys.js";
+export { listRules, rounds, whyRound } from "./hub/lists.js";
+export { checkRules, explainRules } from "./hub/rules.js";
+export { initRules } from "./hub/rules-init.js";
+export { tryAgent } from "./hub/try.js";
 export {
   addMemory,
   compactMemory,
@@ -35,23 +35,33 @@ export {
   promoteMemory,
   pruneMemory,
   removeMemory,
-} from "./memory.js";
-export { health, stats } from "./overview.js";
-export { run } from "./peer-run.js";
-export { plan } from "./plan.js";
-export { outlinePlan } from "./plan-outline.js";
-export { planStatus } from "./plan-status.js";
-export { runChain, runPreset } from "./preset-run.js";
-export { chains, config, hooks, presets } from "./presets.js";
+} from "./notes/memory.js";
+export { addTask, completeTask, removeTask, tasks, updateTask } from "./notes/tasks.js";
+export { run } from "./peer/run.js";
+export { outlinePlan } from "./plans/outline.js";
+export { plan } from "./plans/plan.js";
+export { planStatus } from "./plans/status.js";
+export { changeConfig, init, promotePreset } from "./presets/authoring.js";
+export { validateHooks } from "./presets/hook-checks.js";
+export { chains, config, hooks, presets } from "./presets/presets.js";
 export { markReported, report } from "./report/report.js";
 export { undo } from "./report/undo.js";
-export { rewind } from "./rewind.js";
-export { checkRules, explainRules } from "./rules.js";
-export { initRules } from "./rules-init.js";
-export { mergeWorktree, resume } from "./run.js";
-export { loops, status } from "./status.js";
-export { guide, stop } from "./steer.js";
-export { addTask, completeTask, removeTask, tasks, updateTask } from "./tasks.js";
+export {
+  artifacts,
+  compareRounds,
+  coordination,
+  metrics,
+  progress,
+  scratchpad,
+  steps,
+  usage,
+} from "./runs/artifacts.js";
+export { diff, events, transcript } from "./runs/history.js";
+export { showLoop, watchLoop } from "./runs/loop.js";
+export { health, stats } from "./runs/overview.js";
+export { loops, status } from "./runs/status.js";
 export { addTemplate, listTemplates } from "./templates/add.js";
-export { verify } from "./verify.js";
-export { cleanWorktrees, worktreeDiff, worktrees } from "./worktrees.js";
+export { backup, restore } from "./upkeep/backup.js";
+export { cleanRuns } from "./upkeep/clean.js";
+export { doctor, triage } from "./upkeep/doctor.js";
+export { cleanWorktrees, worktreeDiff, worktrees } from "./upkeep/worktrees.js";

@@ -1,10 +1,10 @@
 /** The public face of autoloop. It prints nothing and never exits the process. */
 import { explain } from "../host/errors.js";
+import type * as Options from "./drive/options.js";
+import { callElsewhere } from "./drive/remote.js";
 import type * as Operations from "./operations.js";
-import type * as Options from "./options.js";
-import type { PeerEvent } from "./peer-events.js";
-import type { PeerRunOptions } from "./peer-run.js";
-import { callElsewhere } from "./remote.js";
+import type { PeerEvent } from "./peer/events.js";
+import type { PeerRunOptions } from "./peer/run.js";
 
 export type { Activity, Changes, Outcome, RunEvent } from "../core/events.js";
 export type { Audit, CheckResult, Review } from "../core/evidence.js";
@@ -14,18 +14,15 @@ export type { Usage } from "../core/round.js";
 export { AutoloopError } from "../host/errors.js";
 export type { Card as HubCard } from "../hub/card.js";
 export type { Outline } from "../workflows/plan/outline.js";
-export type { Detached, StartRequest } from "./detached.js";
-export type { Diagnosis } from "./doctor.js";
-export type { Diff, Transcript } from "./history.js";
-export type { HoldListing } from "./holds.js";
-export type { NewEvent, Sent, Settled } from "./hub-actions.js";
-export type { Round, RoundPage } from "./hub-rounds.js";
-export type { RuleLine } from "./hub-state.js";
-export type { WhyStep } from "./hub-why.js";
-export type { LoopDetail } from "./loop.js";
-export type { PlanOptions, PresetOptions, ResumeOptions } from "./options.js";
-export type { Health, Stats } from "./overview.js";
-export type { PeerEvent } from "./peer-events.js";
+export type { Detached, StartRequest } from "./drive/detached.js";
+export type { HoldListing } from "./drive/holds.js";
+export type { PlanOptions, PresetOptions, ResumeOptions } from "./drive/options.js";
+export type { Answer, Delivered } from "./drive/run.js";
+export type { NewEvent, Sent, Settled } from "./hub/actions.js";
+export type { Round, RoundPage } from "./hub/rounds.js";
+export type { RuleLine } from "./hub/state.js";
+export type { WhyStep } from "./hub/why.js";
+export type { PeerEvent } from "./peer/events.js";
 export {
   type AnyStopReason as StopReason,
   type Config,
@@ -37,15 +34,18 @@ export {
   loadProjectConfig,
   parseConfigToml,
   STOP_REASONS,
-} from "./peer-helpers.js";
-export type { ItemSummary, PlanSummary } from "./plan-summary.js";
+} from "./peer/helpers.js";
+export type { ItemSummary, PlanSummary } from "./plans/summary.js";
 export type { QuestionReport, Report, ReportOptions } from "./report/report.js";
 export type { Undid } from "./report/undo.js";
 export type { RunReport, WorkReport } from "./report/work.js";
-export type { Answer, Delivered } from "./run.js";
-export type { Card, RunListing, Status } from "./status.js";
-export type { RunSummary } from "./summary.js";
-export type { Worktree } from "./worktrees.js";
+export type { Diff, Transcript } from "./runs/history.js";
+export type { LoopDetail } from "./runs/loop.js";
+export type { Health, Stats } from "./runs/overview.js";
+export type { Card, RunListing, Status } from "./runs/status.js";
+export type { RunSummary } from "./runs/summary.js";
+export type { Diagnosis } from "./upkeep/doctor.js";
+export type { Worktree } from "./upkeep/worktrees.js";
 
 /** What either form of `run` may give to `onEvent`. */
 export type LoopEvent = Options.LoopEvent | PeerEvent;

@@ -7,11 +7,11 @@ import { isAlive } from "../journal/lease.js";
 import { readConfig } from "../workflows/config.js";
 import { findPlans } from "../workflows/plan/find.js";
 import { outline } from "../workflows/plan/read.js";
-import { detectCheck } from "../workspace/detect-check.js";
+import { detectCheck } from "../workspace/checks/detect.js";
 import { findCheckout } from "../workspace/repository.js";
-import { runsHere } from "./latest-plan.js";
-import { type Place, type PlaceOptions, personsPlace } from "./options.js";
-import { planSettings } from "./plan-settings.js";
+import { type Place, type PlaceOptions, personsPlace } from "./drive/options.js";
+import { runsHere } from "./plans/latest.js";
+import { planSettings } from "./plans/settings.js";
 
 /** What a run would use if no flag said otherwise. */
 export type Defaults = { agent: string | null; check: string | null };

@@ -1,9 +1,9 @@
 /** Asking the person at the terminal. */
 import { createInterface } from "node:readline";
-import type { WatchOptions } from "../api/options.js";
-import { type Answer, answer, resume } from "../api/run.js";
-import type { Card } from "../api/status.js";
-import type { RunSummary } from "../api/summary.js";
+import type { WatchOptions } from "../api/drive/options.js";
+import { type Answer, answer, resume } from "../api/drive/run.js";
+import type { Card } from "../api/runs/status.js";
+import type { RunSummary } from "../api/runs/summary.js";
 import { outlineLines } from "./outline.js";
 import { painterFor, write } from "./output.js";
 import { cardLines } from "./words.js";
@@ -18,7 +18,7 @@ export async function askWhatNext(
 ) {
   const paint = painterFor(screen);
   if (stopReason === "plan_drafted" && plan) {
-    const { outlinePlan } = await import("../api/plan-outline.js");
+    const { outlinePlan } = await import("../api/plans/outline.js");
     write(screen, `\n${outlineLines(await outlinePlan(plan.file), paint).join("\n")}\n\n`);
     const yesOrNo = (text: string) => (/^y(es)?$/i.test(text) ? true : /^no?$/i.test(text) ? false : undefined);
     const approved = await askUntil("Build it? You can edit the file first. (y/n): ", yesOrNo, screen, signal);

@@ -1,5 +1,5 @@
 /** What is happening now: one line for a goal; a progress bar and a line for each worker for a plan. */
-import type { LoopEvent } from "../api/options.js";
+import type { LoopEvent } from "../api/drive/options.js";
 import { dollars, oneLine, wholeSeconds } from "../core/format.js";
 import { addCost } from "../core/round.js";
 import { lineageOf } from "../core/spec.js";

@@ -1,5 +1,5 @@
 import { relative } from "node:path";
-import type { RunSummary } from "../api/summary.js";
+import type { RunSummary } from "../api/runs/summary.js";
 import { checkWords, proofWords } from "../core/evidence-words.js";
 import { asTyped, dollars, duration, listSome, oneLine, plural } from "../core/format.js";
 import { isFinished } from "../core/state.js";

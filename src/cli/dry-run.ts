@@ -1,4 +1,4 @@
-import { type DryRun, dryRunChain, dryRunGoal, dryRunPreset } from "../api/dry-run.js";
+import { type DryRun, dryRunChain, dryRunGoal, dryRunPreset } from "../api/drive/dry-run.js";
 import { dollars, duration, oneLine, plural } from "../core/format.js";
 import type { Step } from "../core/preset.js";
 import { headerRows } from "./header.js";

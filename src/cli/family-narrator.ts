@@ -1,5 +1,5 @@
 /** A run and its children on one screen. A child is heard from when something goes wrong, and when it ends. */
-import type { LoopEvent } from "../api/options.js";
+import type { LoopEvent } from "../api/drive/options.js";
 import type { Ending } from "../core/events.js";
 import { proofWords } from "../core/evidence-words.js";
 import { oneLine } from "../core/format.js";

@@ -1,8 +1,8 @@
 import { setFlagsFromString } from "node:v8";
-import type { LoopEvent, WatchOptions } from "../api/options.js";
-import type { Delivered } from "../api/run.js";
-import { asksWhileAtWork, tellChannels } from "../api/run-news.js";
-import type { RunSummary } from "../api/summary.js";
+import type { LoopEvent, WatchOptions } from "../api/drive/options.js";
+import type { Delivered } from "../api/drive/run.js";
+import { asksWhileAtWork, tellChannels } from "../api/drive/run-news.js";
+import type { RunSummary } from "../api/runs/summary.js";
 import type { Outcome } from "../core/events.js";
 import { Supervisor } from "../host/supervisor.js";
 import { askWhatNext } from "./asking.js";

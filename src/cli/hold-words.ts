@@ -1,5 +1,5 @@
 /** How a hold is worded, in a run's lines and in `status`. */
-import type { HoldListing } from "../api/holds.js";
+import type { HoldListing } from "../api/drive/holds.js";
 import { oneLine } from "../core/format.js";
 import type { Paint } from "./output.js";
 import { clockTime } from "./words.js";

@@ -1,9 +1,9 @@
 /** How the hub's rules, rounds and cards are worded, wherever they are shown. */
-import type { Round } from "../api/hub-rounds.js";
-import type { RuleLine } from "../api/hub-state.js";
+import type { Round } from "../api/hub/rounds.js";
+import type { RuleLine } from "../api/hub/state.js";
 import { dollars, oneLine } from "../core/format.js";
 import type { Card } from "../hub/card.js";
-import type { Trigger } from "../hub/rules.js";
+import type { Trigger } from "../hub/rules/rules.js";
 import type { Paint, Style } from "./output.js";
 import { screenWidth } from "./quick-output.js";
 import { age } from "./run-table.js";

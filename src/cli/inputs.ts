@@ -1,5 +1,5 @@
 import { createReadStream, statSync } from "node:fs";
-import type { PlanOptions, ResumeOptions } from "../api/options.js";
+import type { PlanOptions, ResumeOptions } from "../api/drive/options.js";
 import { badInput } from "../host/errors.js";
 import { orElse } from "../host/files.js";
 import { type Flags, LOOPY_SETTINGS } from "./table.js";

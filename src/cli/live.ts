@@ -1,4 +1,4 @@
-import type { LoopEvent } from "../api/options.js";
+import type { LoopEvent } from "../api/drive/options.js";
 import { board, FRAME_MS } from "./board.js";
 import { familyNarrator } from "./family-narrator.js";
 import { painterFor, warn, write } from "./output.js";

@@ -1,5 +1,5 @@
 /** Turns a run's events into the lines that stay on the screen. */
-import type { LoopEvent } from "../api/options.js";
+import type { LoopEvent } from "../api/drive/options.js";
 import type { Call, RoundResult } from "../core/events.js";
 import type { Audit } from "../core/evidence.js";
 import { checkWords, proofWords } from "../core/evidence-words.js";

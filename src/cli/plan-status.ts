@@ -1,4 +1,4 @@
-import type { PlanStatus } from "../api/plan-status.js";
+import type { PlanStatus } from "../api/plans/status.js";
 import type { Paint } from "./output.js";
 
 /** Loopy's labels, in its order. */

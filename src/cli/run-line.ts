@@ -1,8 +1,8 @@
 /** What the words and flags of `run` and `chain run` ask for. */
 import { existsSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { type PresetOptions, placeOf } from "../api/options.js";
-import { whereOf } from "../api/where.js";
+import { type PresetOptions, placeOf } from "../api/drive/options.js";
+import { whereOf } from "../api/presets/where.js";
 import { badInput } from "../host/errors.js";
 import { orElse } from "../host/files.js";
 import { nearest } from "../host/suggest.js";

@@ -1,5 +1,5 @@
 /** Runs, one to a line. */
-import type { LoopListing, RunListing } from "../api/status.js";
+import type { LoopListing, RunListing } from "../api/runs/status.js";
 import { dollars, oneLine, wholeSeconds } from "../core/format.js";
 import type { Paint } from "./output.js";
 import { screenWidth } from "./quick-output.js";

@@ -1,7 +1,7 @@
 /** `status` on one screen: what waits on the person first, then what is moving, then what has been. */
-import type { Spending } from "../api/hub-state.js";
-import type { PlanStatus } from "../api/plan-status.js";
-import type { Status } from "../api/status.js";
+import type { Spending } from "../api/hub/state.js";
+import type { PlanStatus } from "../api/plans/status.js";
+import type { Status } from "../api/runs/status.js";
 import { dollars, oneLine, plural } from "../core/format.js";
 import { holdLines } from "./hold-words.js";
 import { answerLine, NOT_REPORTED, roundTable, ruleTable, timeWords } from "./hub-words.js";

@@ -1,6 +1,6 @@
 /** Mirrors what agents print, each line under its item's id. */
 import { closeSync, existsSync, openSync, readSync } from "node:fs";
-import type { LoopEvent } from "../api/options.js";
+import type { LoopEvent } from "../api/drive/options.js";
 import { callFile, homeDir } from "../host/home.js";
 import { lineSplitter } from "../host/output.js";
 import { painterFor, write } from "./output.js";

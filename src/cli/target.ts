@@ -1,5 +1,5 @@
 import { statSync } from "node:fs";
-import type { RunChoice } from "../api/scope.js";
+import type { RunChoice } from "../api/runs/scope.js";
 import { badInput } from "../host/errors.js";
 import { orElse } from "../host/files.js";
 import type { Flags } from "./table.js";

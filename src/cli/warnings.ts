@@ -1,4 +1,4 @@
-import type { WatchOptions } from "../api/options.js";
+import type { WatchOptions } from "../api/drive/options.js";
 import { warn } from "./output.js";
 
 /** Options for an operation that drives no run, and so has nothing else to tell. */

@@ -1,6 +1,6 @@
 /** How outcomes, costs and evidence are worded, wherever they are shown. */
-import type { Health } from "../api/overview.js";
-import type { Card, RunListing } from "../api/status.js";
+import type { Health } from "../api/runs/overview.js";
+import type { Card, RunListing } from "../api/runs/status.js";
 import { dollars, listSome } from "../core/format.js";
 import type { Paint, Style } from "./output.js";
 

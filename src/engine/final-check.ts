@@ -1,6 +1,6 @@
 import { checkOf, verifyOf } from "../workflows/plan/children.js";
 import { unitsOf } from "../workflows/plan/nodes.js";
-import { summarize } from "../workspace/check.js";
+import { summarize } from "../workspace/checks/check.js";
 import { checkCommit } from "./evidence.js";
 import type { PlanFile } from "./plan-file.js";
 import type { Run } from "./run.js";

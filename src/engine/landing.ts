@@ -5,7 +5,7 @@ import { holds } from "../core/claims.js";
 import type { Ending, MergeTrouble } from "../core/events.js";
 import type { Landing } from "../core/spec.js";
 import { pause } from "../host/clock.js";
-import { type CommandRun, summarize } from "../workspace/check.js";
+import { type CommandRun, summarize } from "../workspace/checks/check.js";
 import type { Git } from "../workspace/git.js";
 import {
   advance,

@@ -1,6 +1,6 @@
 import { Mutex } from "../host/mutex.js";
-import type { CommandRun } from "../workspace/check.js";
 import type { Pristine } from "../workspace/checkpoints.js";
+import type { CommandRun } from "../workspace/checks/check.js";
 import { identityFor } from "../workspace/commit.js";
 import type { Git } from "../workspace/git.js";
 

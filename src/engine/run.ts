@@ -12,7 +12,7 @@ import type { Journal } from "../journal/journal.js";
 import type { Lease } from "../journal/lease.js";
 import { append, catchUp, type View } from "../journal/log.js";
 import { withWordsMasked } from "../journal/masking.js";
-import type { CommandRun } from "../workspace/check.js";
+import type { CommandRun } from "../workspace/checks/check.js";
 import type { Workspace } from "../workspace/workspace.js";
 import type { MergeQueue } from "./queue.js";
 

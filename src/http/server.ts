@@ -4,7 +4,7 @@ import { once } from "node:events";
 import { rmSync } from "node:fs";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
-import { adoptKeys, importPeerKeys, tokenFile } from "../api/keys.js";
+import { adoptKeys, importPeerKeys, tokenFile } from "../api/hub/keys.js";
 import { callerFinder } from "../host/callers.js";
 import { brokenEnvironment, explain } from "../host/errors.js";
 import type { HubConfig } from "../hub/config.js";

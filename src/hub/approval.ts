@@ -7,7 +7,7 @@ import { contextEvent, eventsOf } from "./context.js";
 import { endJob } from "./endings.js";
 import type { ContextEvent } from "./job.js";
 import { raise } from "./notices.js";
-import type { Rule } from "./rules.js";
+import type { Rule } from "./rules/rules.js";
 import { enqueue, jobById, type Moment, moveJob, type Step } from "./threads.js";
 
 const OPTIONS = ["Approve", "Decline"];

@@ -13,7 +13,7 @@ import { wake } from "./ingest.js";
 import type { Ask } from "./job.js";
 import { closeCard, NOTICE, question, type Raised, raise } from "./notices.js";
 import { FRESH, MINUTE_MS, SCHEDULE, selfWake } from "./policy.js";
-import type { Rules } from "./rules.js";
+import type { Rules } from "./rules/rules.js";
 import { jobById, type Moment } from "./threads.js";
 
 export const TELL_KEY = /^[a-z0-9][a-z0-9._-]{0,63}$/;

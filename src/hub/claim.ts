@@ -7,7 +7,7 @@ import { endJob } from "./endings.js";
 import type { Job } from "./job.js";
 import { alert } from "./notices.js";
 import { isPaused, jobCap, ruleNamed } from "./policy.js";
-import { type HubAgent, isScript, type Rule, type Rules } from "./rules.js";
+import { type HubAgent, isScript, type Rule, type Rules } from "./rules/rules.js";
 import { giveUp } from "./settle.js";
 import { book, budgetFor, runOf, spentBy } from "./spending.js";
 import { claimedJobs, moveJob, type Step } from "./threads.js";

@@ -9,7 +9,7 @@ import { resume } from "./controls.js";
 import { nextFiring } from "./cron.js";
 import { wake } from "./ingest.js";
 import { FRESH, isPaused, MINUTE_MS, SCHEDULE } from "./policy.js";
-import type { Rule } from "./rules.js";
+import type { Rule } from "./rules/rules.js";
 import { jobById, jobsIn, type Moment, note, ruleStates, type Step, setRuleState, threadOf } from "./threads.js";
 
 /** Missed firings are counted one by one, up to this many. */

@@ -6,7 +6,7 @@ import { chosenOf, iso } from "./card.js";
 import type { ContextEvent, JobContext } from "./job.js";
 import { givenKey } from "./notices.js";
 import { SCHEDULE } from "./policy.js";
-import type { Rule, Rules } from "./rules.js";
+import type { Rule, Rules } from "./rules/rules.js";
 import { jobById, jobsIn, type Step } from "./threads.js";
 
 const MOST_DECIDED = 20;

@@ -11,7 +11,7 @@ import { wake } from "./ingest.js";
 import type { Incoming } from "./job.js";
 import { clearAlert } from "./notices.js";
 import { FRESH, isPaused, laneOf, SCHEDULE } from "./policy.js";
-import type { Rule, Rules } from "./rules.js";
+import type { Rule, Rules } from "./rules/rules.js";
 import { enqueue, jobById, jobsIn, type Moment, moveJob, note, ruleState, setRuleState, threadOf } from "./threads.js";
 
 /** A queued job ends at once; a claimed one when the hub has ended its processes. `state` is what it was in. */

@@ -1,6 +1,6 @@
 /** Schedules. croner walks the calendar; the grammar and what a change of the clocks does are decided here. */
 import { Cron } from "croner";
-import type { Trigger } from "./rules.js";
+import type { Trigger } from "./rules/rules.js";
 import { offsetMs } from "./zones.js";
 
 const MINUTE_MS = 60_000;

@@ -17,11 +17,11 @@ import { type Arrival, type Ingested, route } from "./ingest.js";
 import type { Incoming, Job, JobResult, RunJob } from "./job.js";
 import { alert } from "./notices.js";
 import { lockHub } from "./presence.js";
-import type { Rules } from "./rules.js";
-import { readRules } from "./rules-file.js";
+import { readRules } from "./rules/file.js";
+import type { Rules } from "./rules/rules.js";
+import { adoptRules, reportBrokenRules, storedRules } from "./rules/stored.js";
 import { putBack, recover, settle, started } from "./settle.js";
 import { dueRuns } from "./sleepers.js";
-import { adoptRules, reportBrokenRules, storedRules } from "./stored-rules.js";
 import { claimedJobs, type Step } from "./threads.js";
 
 const MOST_GATHERING_TURNS = 8;

@@ -5,10 +5,10 @@ import type { Depth, JobRow } from "../journal/hub-tables.js";
 import type { Database, Tables } from "../journal/schema.js";
 import { atomically } from "../journal/transaction.js";
 import type { Incoming } from "./job.js";
-import { isTrusted, rulesFor } from "./matching.js";
 import { alert } from "./notices.js";
 import { deeper, FRESH, isPaused, isTooDeep, laneOf, MOST_CHAIN_EVENTS, MOST_HOPS, MOST_WAKES } from "./policy.js";
-import type { Rule, Rules } from "./rules.js";
+import { isTrusted, rulesFor } from "./rules/matching.js";
+import type { Rule, Rules } from "./rules/rules.js";
 import { type Batch, enqueue, jobById, type Moment, ruleStates, type Step, type Thread, threadOf } from "./threads.js";
 
 /** Each size of insert is prepared once and kept, so there are few sizes. */

@@ -3,7 +3,7 @@ import type { Ending } from "../core/events.js";
 import type { Incoming, Receipt } from "../core/job.js";
 import type { Session, Usage } from "../core/round.js";
 import type { Database } from "../journal/schema.js";
-import type { HubAgent, Rule } from "./rules.js";
+import type { HubAgent, Rule } from "./rules/rules.js";
 
 export type { Ask, Incoming, Receipt } from "../core/job.js";
 

@@ -1,7 +1,7 @@
 /** The dispatcher's limits, and the decisions that need no store. */
 import { DEFAULT_LIMITS } from "../core/limits.js";
 import type { Depth, RuleState } from "../journal/hub-tables.js";
-import type { Rule, Rules } from "./rules.js";
+import type { Rule, Rules } from "./rules/rules.js";
 
 export const MINUTE_MS = 60_000;
 

@@ -4,10 +4,10 @@ import type { JobRow } from "../journal/hub-tables.js";
 import { resolveCard } from "./cards.js";
 import { type Arrival, route } from "./ingest.js";
 import type { Job, JobResult, Receipt } from "./job.js";
-import { allowsType } from "./matching.js";
 import { alert, keyOf, NOTICE, question, raise } from "./notices.js";
 import { selfWake } from "./policy.js";
-import type { Rule } from "./rules.js";
+import { allowsType } from "./rules/matching.js";
+import type { Rule } from "./rules/rules.js";
 import { note, type Step } from "./threads.js";
 
 const placeOf = ({ id, rule, lane, rule_group, source }: JobRow) => ({ job: id, rule, lane, rule_group, source });

@@ -12,7 +12,7 @@ import type { Job, JobResult } from "./job.js";
 import { alert, clearAlert } from "./notices.js";
 import { jobCap, MINUTE_MS, MOST_CRASHES, MOST_SCHEDULE_FAILURES, retryPauseMs } from "./policy.js";
 import { applyNotices, applyReceipt, setTimer } from "./receipts.js";
-import type { Rule } from "./rules.js";
+import type { Rule } from "./rules/rules.js";
 import { book, bookCutOff, runOf, spentBy, withUsage } from "./spending.js";
 import { claimedJobs, jobById, type Moment, moveJob, note, ruleState, type Step, setRuleState } from "./threads.js";
 

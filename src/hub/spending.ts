@@ -5,7 +5,7 @@ import type { JobRow, SpendingSum } from "../journal/hub-tables.js";
 import type { Database } from "../journal/schema.js";
 import { alert } from "./notices.js";
 import { allowance, isEmpty, jobCap, type Purse } from "./policy.js";
-import { type HubAgent, isScript, type Rule } from "./rules.js";
+import { type HubAgent, isScript, type Rule } from "./rules/rules.js";
 import type { Step } from "./threads.js";
 import { localTime, offsetMs } from "./zones.js";
 

@@ -4,7 +4,7 @@ import { type NewFact, record } from "../journal/facts.js";
 import type { Depth, JobRow, JobState } from "../journal/hub-tables.js";
 import type { Database, Tables } from "../journal/schema.js";
 import { debounced, deeper, MOST_JOB_EVENTS } from "./policy.js";
-import type { Rule, Rules } from "./rules.js";
+import type { Rule, Rules } from "./rules/rules.js";
 
 /** A transaction, and the time that it takes place at. */
 export type Moment = { database: Database; now: number };

@@ -1,6 +1,6 @@
 /** A card is for a person. The client's model may bring it to them, and has no say in the answer. */
-import { answerDetached } from "../api/detached.js";
-import { placeOf } from "../api/options.js";
+import { answerDetached } from "../api/drive/detached.js";
+import { placeOf } from "../api/drive/options.js";
 import { badInput } from "../host/errors.js";
 import { cardById } from "../hub/cards.js";
 import { withJournal } from "../journal/journal.js";

@@ -1,11 +1,11 @@
 /** One row a tool, each thin over api/. */
 import * as z from "zod";
-import { resumeDetached, type StartRequest, startDetached } from "../api/detached.js";
-import type { RunOptions } from "../api/options.js";
+import { resumeDetached, type StartRequest, startDetached } from "../api/drive/detached.js";
+import type { RunOptions } from "../api/drive/options.js";
+import { guide, stop } from "../api/drive/steer.js";
+import { waitForRun } from "../api/drive/wait.js";
 import { report } from "../api/report/report.js";
-import { type LoopListing, loops } from "../api/status.js";
-import { guide, stop } from "../api/steer.js";
-import { waitForRun } from "../api/wait.js";
+import { type LoopListing, loops } from "../api/runs/status.js";
 import { clip, dollars } from "../core/format.js";
 import { badInput } from "../host/errors.js";
 import { lean } from "./lean.js";
@@ -182,7 +182,7 @@ export const TOOLS: Record<string, Tool> = {
     },
     { runId, round: count(100_000, "Only this round.").optional() },
     async (options) => {
-      const { files, patch, ...totals } = await (await import("../api/history.js")).diff(options);
+      const { files, patch, ...totals } = await (await import("../api/runs/history.js")).diff(options);
       return { ...totals, fileCount: files.length, patch: clip(patch, LONGEST_PATCH_CHARS) };
     },
   ),
@@ -201,6 +201,6 @@ export const TOOLS: Record<string, Tool> = {
       id: text("An id that was sent before starts nothing, so a retry is safe.").optional(),
       dryRun: z.boolean().describe("Only say which rules would match.").optional(),
     },
-    async ({ dryRun, ...event }) => (await import("../api/hub-actions.js")).sendEvent(event, { dryRun }),
+    async ({ dryRun, ...event }) => (await import("../api/hub/actions.js")).sendEvent(event, { dryRun }),
   ),
 };

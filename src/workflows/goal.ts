@@ -4,7 +4,7 @@ import { isSubscription } from "../core/failover.js";
 import { DEFAULT_LIMITS } from "../core/limits.js";
 import { type AgentSpec, type CheckSpec, DEFAULT_RECALL, type Hook, type Limits, type RunSpec } from "../core/spec.js";
 import { badInput } from "../host/errors.js";
-import { detectCheck } from "../workspace/detect-check.js";
+import { detectCheck } from "../workspace/checks/detect.js";
 import { layered } from "./config.js";
 import { withLineup } from "./lineup.js";
 import { isInside, type Where } from "./preset/find.js";

@@ -6,13 +6,13 @@ import { badInput } from "../host/errors.js";
 import { privateDir } from "../host/home.js";
 import { randomId } from "../host/id.js";
 import { Anchor } from "./anchor.js";
-import { checkDefinition } from "./audit.js";
 import { Checkpoints, type Pristine } from "./checkpoints.js";
 import { alteredIgnored, copy, listIgnored, pinIgnored, saveIgnored, withPinned } from "./ignored.js";
 import { notesDir } from "./notes.js";
 import { Protection } from "./protect.js";
 import type { Repository } from "./repository.js";
-import { mayAffectChecks } from "./test-edits.js";
+import { checkDefinition } from "./tests/audit.js";
+import { mayAffectChecks } from "./tests/edits.js";
 import { changesBetween, diffStat, overlayTree } from "./trees.js";
 import { discardedEdits, editsSince } from "./users-edits.js";
 

@@ -2,7 +2,7 @@
 import { execFileSync } from "node:child_process";
 import { expect, vi } from "vitest";
 import * as sdk from "../../sdk/index.js";
-import { envFor } from "../../src/api/job-agent.js";
+import { envFor } from "../../src/api/jobs/agent.js";
 import { linkToken } from "../../src/hub/links.js";
 import { dueRuns } from "../../src/hub/sleepers.js";
 import { withJournal } from "../../src/journal/journal.js";

@@ -4,10 +4,10 @@ import Ajv from "ajv";
 import * as fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { readIncoming } from "../../src/core/incoming.js";
-import { isTrusted, rulesFor } from "../../src/hub/matching.js";
-import { isScript } from "../../src/hub/rules.js";
-import { BrokenRules, parseRules } from "../../src/hub/rules-file.js";
-import { RULES_SCHEMA, rulesFile } from "../../src/hub/rules-schema.js";
+import { BrokenRules, parseRules } from "../../src/hub/rules/file.js";
+import { isTrusted, rulesFor } from "../../src/hub/rules/matching.js";
+import { isScript } from "../../src/hub/rules/rules.js";
+import { RULES_SCHEMA, rulesFile } from "../../src/hub/rules/schema.js";
 import { CHECKOUT } from "../support/project.js";
 
 const RULE = { name: "a", when: { types: ["*"] }, to: "codex", cwd: "~/app", prompt: "Do it." };

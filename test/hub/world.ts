@@ -7,7 +7,7 @@ import { claim } from "../../src/hub/claim.js";
 import { advance, nextDueAt } from "../../src/hub/clockwork.js";
 import { ingest } from "../../src/hub/ingest.js";
 import type { Job, JobResult } from "../../src/hub/job.js";
-import { parseRules } from "../../src/hub/rules-file.js";
+import { parseRules } from "../../src/hub/rules/file.js";
 import { recover, settle, started } from "../../src/hub/settle.js";
 import { migrate } from "../../src/journal/migrations.js";
 import { connectSqlite } from "../../src/journal/sqlite.js";

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { classifyEdits } from "../../src/workspace/test-edits.js";
+import { classifyEdits } from "../../src/workspace/tests/edits.js";
 
 const scripts = (test: string, more = {}) => JSON.stringify({ scripts: { test, ...more } });
 const rule = (head: string) => `${head}\ntest: app\n\tpytest $(ARGS)\n`;

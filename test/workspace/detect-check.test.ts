@@ -2,7 +2,7 @@ import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { detectCheck } from "../../src/workspace/detect-check.js";
+import { detectCheck } from "../../src/workspace/checks/detect.js";
 
 type Setup = { dir?: string; programs?: string[] };
 const EVERY_PROGRAM = ["npm", "pnpm", "yarn", "bun", "uv", "poetry", "pytest", "python3"].map((name) => `bin/${name}`);

@@ -1,7 +1,7 @@
 import * as fc from "fast-check";
 import { parse as parseToml } from "smol-toml";
 import { describe, expect, test } from "vitest";
-import { classifyEdits, type FileChange, mayAffectChecks, reachedScripts } from "../../src/workspace/test-edits.js";
+import { classifyEdits, type FileChange, mayAffectChecks, reachedScripts } from "../../src/workspace/tests/edits.js";
 
 const SAMPLES = {
   "test/a.test.js": `describe("math", () => {

@@ -1,4 +1,4 @@
-import type { Round } from "#server/api/hub-rounds.js";
+import type { Round } from "#server/api/hub/rounds.js";
 import { link } from "../address.js";
 import { Action, Ask } from "../parts/actions.js";
 import { Await, Empty, Facts, Heading, Pager, Said, Section, type State, Status, Tabs, Time } from "../parts/basics.js";

@@ -15,8 +15,8 @@ import { isWithin, realPath } from "../../host/sandbox/policy.js";
 import { Supervisor } from "../../host/supervisor.js";
 import { TASK_LOOP } from "../../workflows/roles.js";
 import { flagOf, readSettings, type Settings } from "../../workflows/values.js";
-import { type Place, personsPlace, type WatchOptions } from "../options.js";
-import type { RunSummary } from "../summary.js";
+import { type Place, personsPlace, type WatchOptions } from "../drive/options.js";
+import type { RunSummary } from "../runs/summary.js";
 import { isAllowed } from "./allowed.js";
 import { type ChatOptions, conversationFor, withSkill } from "./options.js";
 
@@ -150,7 +150,7 @@ export class Chat implements AsyncDisposable {
       requests.length > 0 && `For context, the user asked this earlier:\n${clip(requests.join("\n\n"), CONTEXT_CHARS)}`,
       reply && `Work may have begun. The agent's last words, unchecked, were:\n${clip(textOf(reply), CONTEXT_CHARS)}`,
     ];
-    const [{ run }, { tellChannels }] = await Promise.all([import("../run.js"), import("../run-news.js")]);
+    const [{ run }, { tellChannels }] = await Promise.all([import("../drive/run.js"), import("../drive/run-news.js")]);
     const summary = await run(goal.filter(Boolean).join("\n\n"), {
       ...this.#options,
       ...watch,

@@ -2,7 +2,7 @@
 import { expandSkill, listSkills } from "../../builtin/context/skills.js";
 import { newConversation } from "../../builtin/conversation.js";
 import { findConversation } from "../../builtin/conversations.js";
-import type { Place, RunOptions } from "../options.js";
+import type { Place, RunOptions } from "../drive/options.js";
 
 export type ChatOptions = RunOptions & {
   /** The start of a conversation's id, or true for the latest. */

@@ -10,7 +10,7 @@ import { perform } from "../../engine/effects.js";
 import { checkHere, unlessStopped } from "../../engine/evidence.js";
 import { type Parts, Run } from "../../engine/run.js";
 import type { View } from "../../journal/log.js";
-import { type CommandRun, summarize } from "../../workspace/check.js";
+import { type CommandRun, summarize } from "../../workspace/checks/check.js";
 import { withCopyOf } from "../../workspace/provide.js";
 import { asksForChange, claimsChange } from "./wording.js";
 

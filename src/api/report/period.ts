@@ -3,8 +3,8 @@ import { sql } from "kysely";
 import type { Outcome } from "../../core/events.js";
 import type { Journal } from "../../journal/journal.js";
 import type { Database } from "../../journal/schema.js";
-import { inFamily } from "../scope.js";
-import { loopListing, type RunListing, type RunRow, tidyCost, unfinishedRuns } from "../status.js";
+import { inFamily } from "../runs/scope.js";
+import { loopListing, type RunListing, type RunRow, tidyCost, unfinishedRuns } from "../runs/status.js";
 
 export type Scope = { runId: string | null; root: string | null; since: number; limit: number };
 

@@ -18,11 +18,11 @@ import type { Git } from "../../workspace/git.js";
 import { advance, commitTree, isBeingRebased, locate, mergeTrees } from "../../workspace/merge.js";
 import { findCheckout, lockCheckout } from "../../workspace/repository.js";
 import { changesBetween, diffStat, overlayTree, writeBlob } from "../../workspace/trees.js";
-import { findRun, topRunOf } from "../lookup.js";
-import { type Place, type PlaceOptions, personsPlace } from "../options.js";
-import { holdFiles, moveFiles } from "../rewind.js";
-import { inFamily } from "../scope.js";
-import { checkoutOf } from "../start.js";
+import { type Place, type PlaceOptions, personsPlace } from "../drive/options.js";
+import { holdFiles, moveFiles } from "../drive/rewind.js";
+import { checkoutOf } from "../drive/start.js";
+import { findRun, topRunOf } from "../runs/lookup.js";
+import { inFamily } from "../runs/scope.js";
 import { hasWork, reachOf } from "./reach.js";
 import { REVERTS, UNDO_TRAILER } from "./undone.js";
 

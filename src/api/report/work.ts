@@ -7,8 +7,8 @@ import type { Incoming, JobSpec } from "../../core/job.js";
 import { isFinished } from "../../core/state.js";
 import type { Journal } from "../../journal/journal.js";
 import { loadRun, type View } from "../../journal/log.js";
-import { loopListing, type RunListing, type RunRow } from "../status.js";
-import { type NextStep, type RunSummary, summarize } from "../summary.js";
+import { loopListing, type RunListing, type RunRow } from "../runs/status.js";
+import { type NextStep, type RunSummary, summarize } from "../runs/summary.js";
 import { hasWork, reachOf } from "./reach.js";
 import { undoneIn } from "./undone.js";
 

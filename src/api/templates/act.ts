@@ -5,7 +5,7 @@ import { clip, oneLine, plural, shortId, subjectOf } from "../../core/format.js"
 import { bullets, paragraphs, quoted, section } from "../../engine/prompt-parts.js";
 import { badInput } from "../../host/errors.js";
 import { Git } from "../../workspace/git.js";
-import { fetchBase, findTarget, pushAndPropose } from "../pull-request.js";
+import { fetchBase, findTarget, pushAndPropose } from "../presets/pull-request.js";
 import { GitHub } from "./github.js";
 import { type Call, fitted, type Said, type Script, shell } from "./script.js";
 import { type Fix, verifiedFix } from "./verified-fix.js";

@@ -10,12 +10,12 @@ import { privateDir } from "../../host/home.js";
 import { packageFile } from "../../host/package.js";
 import { findProgram } from "../../host/path.js";
 import { didYouMean } from "../../host/suggest.js";
-import { BrokenRules, parseRules, readRules, rulesPath } from "../../hub/rules-file.js";
+import { BrokenRules, parseRules, readRules, rulesPath } from "../../hub/rules/file.js";
 import { readConfig } from "../../workflows/config.js";
-import { detectCheck } from "../../workspace/detect-check.js";
+import { detectCheck } from "../../workspace/checks/detect.js";
 import { Git } from "../../workspace/git.js";
 import { findCheckout } from "../../workspace/repository.js";
-import { type Place, type PlaceOptions, personsPlace } from "../options.js";
+import { type Place, type PlaceOptions, personsPlace } from "../drive/options.js";
 import { addTo } from "./json-edit.js";
 import { pairsOf } from "./script.js";
 

@@ -1,7 +1,7 @@
 /** One repository's REST API, through `gh`, which holds the login. */
 import { badInput, brokenEnvironment } from "../../host/errors.js";
-import type { Place } from "../options.js";
-import { call } from "../pull-request.js";
+import type { Place } from "../drive/options.js";
+import { call } from "../presets/pull-request.js";
 
 export type Issue = {
   number: number;

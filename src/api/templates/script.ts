@@ -5,7 +5,7 @@ import { jsonObject } from "../../core/payload.js";
 import { badInput, brokenEnvironment, explain } from "../../host/errors.js";
 import { readOrEmpty } from "../../host/files.js";
 import type { Incoming, JobContext } from "../../hub/job.js";
-import type { Place } from "../options.js";
+import type { Place } from "../drive/options.js";
 
 export type Call = { place: Place; context: JobContext; settings: Record<string, string> };
 

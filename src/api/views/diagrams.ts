@@ -4,9 +4,9 @@ import { childRunId } from "../../core/graph-state.js";
 import { type RunState, totalUsage } from "../../core/state.js";
 import { eventOf } from "../../journal/log.js";
 import type { Database } from "../../journal/schema.js";
-import { type ItemSummary, planSummary } from "../plan-summary.js";
-import { inFamily } from "../scope.js";
-import { edgesOf } from "../topology.js";
+import { type ItemSummary, planSummary } from "../plans/summary.js";
+import { edgesOf } from "../presets/topology.js";
+import { inFamily } from "../runs/scope.js";
 
 export const MOST_POINTS = 120;
 const [MOST_NODES, MOST_SPANS] = [80, 200];

@@ -1,16 +1,16 @@
 /** Every project at a glance. */
 import { cardOf } from "../../hub/card.js";
 import { isHubRunning } from "../../hub/presence.js";
+import { storedRules } from "../../hub/rules/stored.js";
 import { dayOf } from "../../hub/spending.js";
-import { storedRules } from "../../hub/stored-rules.js";
 import type { Journal } from "../../journal/journal.js";
 import { loadRun } from "../../journal/log.js";
 import type { Database } from "../../journal/schema.js";
-import { listHolds } from "../holds.js";
-import { topRunOf } from "../lookup.js";
-import { planSummary } from "../plan-summary.js";
-import { inFamily } from "../scope.js";
-import type { RunRow } from "../status.js";
+import { listHolds } from "../drive/holds.js";
+import { planSummary } from "../plans/summary.js";
+import { topRunOf } from "../runs/lookup.js";
+import { inFamily } from "../runs/scope.js";
+import type { RunRow } from "../runs/status.js";
 import { type Desk, lineOf, linesOf, type RunLine, topRuns } from "./lines.js";
 
 const [MOST_CARDS, MOST_MOVING, MOST_TROUBLED, FINISHED, MOST_JOBS, LOOKED_AT] = [20, 50, 5, 8, 3, 100];

@@ -3,9 +3,9 @@ import { oneLine } from "../../core/format.js";
 import { explain } from "../../host/errors.js";
 import { cardOf } from "../../hub/card.js";
 import type { Incoming } from "../../hub/job.js";
-import { listRules } from "../hub-lists.js";
-import { jobNumbered, roundOf, roundPage } from "../hub-rounds.js";
-import { why } from "../hub-why.js";
+import { listRules } from "../hub/lists.js";
+import { jobNumbered, roundOf, roundPage } from "../hub/rounds.js";
+import { why } from "../hub/why.js";
 import { hubBudget, waitingCards } from "./home.js";
 import type { Desk } from "./lines.js";
 

@@ -2,9 +2,9 @@
 import type { Fact, Outcome } from "../../core/events.js";
 import type { Journal } from "../../journal/journal.js";
 import type { Database } from "../../journal/schema.js";
-import type { Place } from "../options.js";
-import { withCheckout } from "../scope.js";
-import { loopListing, type RunRow } from "../status.js";
+import type { Place } from "../drive/options.js";
+import { withCheckout } from "../runs/scope.js";
+import { loopListing, type RunRow } from "../runs/status.js";
 
 /** What every view and action is given. `dir` is the project in which a run starts unless another is named. */
 export type Desk = { journal: Journal; dir: string; env: Place["env"] };

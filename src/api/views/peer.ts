@@ -3,9 +3,9 @@ import { readFileSync, realpathSync, statSync } from "node:fs";
 import { resolve } from "node:path";
 import { badInput } from "../../host/errors.js";
 import { orElse } from "../../host/files.js";
-import { loopPaths } from "../loop.js";
-import { health } from "../overview.js";
-import { loopListing } from "../status.js";
+import { loopPaths } from "../runs/loop.js";
+import { health } from "../runs/overview.js";
+import { loopListing } from "../runs/status.js";
 import { type Desk, topRuns } from "./lines.js";
 
 const MOST_CANDIDATES = 20;

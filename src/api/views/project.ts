@@ -1,9 +1,9 @@
 /** What is asked of one project at a time. */
 import { existsSync } from "node:fs";
 import { adapters } from "../../agents/table.js";
-import { findMemory, memory as memoryOf } from "../memory.js";
-import { stats as statsOf } from "../overview.js";
-import { chains, presets } from "../presets.js";
+import { findMemory, memory as memoryOf } from "../notes/memory.js";
+import { chains, presets } from "../presets/presets.js";
+import { stats as statsOf } from "../runs/overview.js";
 import { type Desk, projectsOf } from "./lines.js";
 
 const PAGE_SIZE = 50;

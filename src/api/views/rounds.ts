@@ -9,7 +9,7 @@ import { eventOf, loadRun } from "../../journal/log.js";
 import type { Database, Tables } from "../../journal/schema.js";
 import { openRepository } from "../../workspace/repository.js";
 import { patch } from "../../workspace/trees.js";
-import { findRun } from "../lookup.js";
+import { findRun } from "../runs/lookup.js";
 import { abilitiesOf } from "./abilities.js";
 import { stepsOf, tailOf } from "./activity.js";
 import { type Desk, lineOf } from "./lines.js";

@@ -1,12 +1,12 @@
 /** Everything that the dashboard shows and does, with what each is asked. The app in web/ takes its types from here. */
 import * as v from "valibot";
 import { badInput } from "../../host/errors.js";
-import { answerDetached, mergeDetached, resumeDetached, startDetached } from "../detached.js";
-import { liftHolds } from "../holds.js";
-import { pauseRule, resolve, resumeRule, runRule, stopRound } from "../hub-actions.js";
-import { removeMemory } from "../memory.js";
-import { rewind } from "../rewind.js";
-import { guide, stop } from "../steer.js";
+import { answerDetached, mergeDetached, resumeDetached, startDetached } from "../drive/detached.js";
+import { liftHolds } from "../drive/holds.js";
+import { rewind } from "../drive/rewind.js";
+import { guide, stop } from "../drive/steer.js";
+import { pauseRule, resolve, resumeRule, runRule, stopRound } from "../hub/actions.js";
+import { removeMemory } from "../notes/memory.js";
 import { home } from "./home.js";
 import { cards, events, hub, job, rules } from "./hub.js";
 import { type Desk, runs } from "./lines.js";

@@ -1,5 +1,5 @@
 import { type AutocompleteProvider, CombinedAutocompleteProvider } from "@earendil-works/pi-tui";
-import type { Place } from "../../api/options.js";
+import type { Place } from "../../api/drive/options.js";
 import { listSkills } from "../../builtin/context/skills.js";
 import { plain } from "./blocks.js";
 import { SLASH_COMMANDS } from "./slash.js";

@@ -1,8 +1,8 @@
 /** `chat --task`: the answer goes to stdout, and all else to stderr. */
 import type { ChatOptions } from "../../api/chat/options.js";
 import { runTask } from "../../api/chat/task.js";
-import type { LoopEvent } from "../../api/options.js";
-import { tellChannels } from "../../api/run-news.js";
+import type { LoopEvent } from "../../api/drive/options.js";
+import { tellChannels } from "../../api/drive/run-news.js";
 import { isFinished } from "../../core/state.js";
 import { closingLines } from "../closing.js";
 import { interruptible } from "../foreground.js";

@@ -1,4 +1,4 @@
-import { answerHubCard } from "../../api/hub-actions.js";
+import { answerHubCard } from "../../api/hub/actions.js";
 import { wholeNumber } from "../arguments.js";
 import type { Handler } from "../table.js";
 import { reportSettled } from "./hub-actions.js";
@@ -11,6 +11,9 @@ export const answerCommand: Handler = async ([card = "", choice], flags) => {
     : { option: choice === undefined ? undefined : wholeNumber(choice, "N"), text: flags.text };
   const settled = await answerHubCard(id, reply);
   if (settled) return reportSettled(settled, flags);
-  const [{ answer }, { inForeground }] = await Promise.all([import("../../api/run.js"), import("../foreground.js")]);
+  const [{ answer }, { inForeground }] = await Promise.all([
+    import("../../api/drive/run.js"),
+    import("../foreground.js"),
+  ]);
   return inForeground(flags, (watch) => answer(id, reply, watch));
 };

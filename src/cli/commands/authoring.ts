@@ -1,6 +1,6 @@
 import { dirname, relative } from "node:path";
-import { type ConfigTarget, changeConfig, init, promotePreset } from "../../api/authoring.js";
-import { suspendedRuns, validateHooks } from "../../api/hook-checks.js";
+import { type ConfigTarget, changeConfig, init, promotePreset } from "../../api/presets/authoring.js";
+import { suspendedRuns, validateHooks } from "../../api/presets/hook-checks.js";
 import { plural } from "../../core/format.js";
 import { badInput } from "../../host/errors.js";
 import { shellQuote } from "../../host/shell.js";

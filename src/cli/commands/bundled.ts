@@ -1,4 +1,4 @@
-import { placeOf } from "../../api/options.js";
+import { placeOf } from "../../api/drive/options.js";
 import { listSome, plural } from "../../core/format.js";
 import { report } from "../output.js";
 import type { Handler } from "../table.js";
@@ -6,8 +6,8 @@ import type { Handler } from "../table.js";
 const MOST_LINES = 30;
 
 const here = () => placeOf({ cwd: "." });
-const wiki = () => import("../../api/wiki.js");
-const pullRequest = () => import("../../api/pull-request.js");
+const wiki = () => import("../../api/presets/wiki.js");
+const pullRequest = () => import("../../api/presets/pull-request.js");
 
 const some = (heading: string, items: string[]) =>
   items.length === 0

@@ -1,4 +1,4 @@
-import { listChannels, testChannels } from "../../api/channels.js";
+import { listChannels, testChannels } from "../../api/hub/channels.js";
 import { wholeSeconds } from "../../core/format.js";
 import { report } from "../output.js";
 import { terminalLines } from "../sheet.js";

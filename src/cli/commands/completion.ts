@@ -1,6 +1,6 @@
 /** Each shell's script only passes the words typed so far to `__complete`, so it never goes out of date. */
-import { presets } from "../../api/presets.js";
-import { loops } from "../../api/status.js";
+import { presets } from "../../api/presets/presets.js";
+import { loops } from "../../api/runs/status.js";
 import { badInput } from "../../host/errors.js";
 import { didYouMean } from "../../host/suggest.js";
 import { choicesIn, listedCommands, membersOf } from "../families.js";

@@ -1,7 +1,7 @@
-import { demo } from "../../api/demo.js";
-import type { WatchOptions } from "../../api/options.js";
-import { mergeWorktree, resume, run } from "../../api/run.js";
-import type { RunSummary } from "../../api/summary.js";
+import { demo } from "../../api/drive/demo.js";
+import type { WatchOptions } from "../../api/drive/options.js";
+import { mergeWorktree, resume, run } from "../../api/drive/run.js";
+import type { RunSummary } from "../../api/runs/summary.js";
 import { badInput } from "../../host/errors.js";
 import { orElse, readEditedOrEmpty } from "../../host/files.js";
 import { shellQuote } from "../../host/shell.js";
@@ -32,7 +32,7 @@ async function start(line: RunLine, flags: Flags) {
   if (flags["dry-run"]) return (await import("../dry-run.js")).showDryRun(line, flags);
   const { kind, name, goal, options } = line;
   if (kind === "goal") return watched(flags, (watch) => run(goal ?? "", { ...options, ...watch }));
-  const { runChain, runPreset } = await import("../../api/preset-run.js");
+  const { runChain, runPreset } = await import("../../api/drive/preset-run.js");
   return watched(flags, (watch) => (kind === "chain" ? runChain : runPreset)(name, goal, { ...options, ...watch }));
 }
 
@@ -46,7 +46,7 @@ async function watched(flags: Flags, drive: (watch: WatchOptions) => Promise<Run
   return inForeground(
     flags,
     drive,
-    events === undefined ? undefined : await (await import("../../api/events-file.js")).eventsFile(events),
+    events === undefined ? undefined : await (await import("../../api/drive/events-file.js")).eventsFile(events),
   );
 }
 

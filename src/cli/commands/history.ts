@@ -1,4 +1,4 @@
-import { diff } from "../../api/history.js";
+import { diff } from "../../api/runs/history.js";
 import { wholeNumber } from "../arguments.js";
 import { printJson, printStored, report, type Style, write } from "../output.js";
 import type { Handler } from "../table.js";

@@ -1,4 +1,4 @@
-import { holds, liftHolds } from "../../api/holds.js";
+import { holds, liftHolds } from "../../api/drive/holds.js";
 import { oneLine } from "../../core/format.js";
 import { holdLines } from "../hold-words.js";
 import { report } from "../output.js";

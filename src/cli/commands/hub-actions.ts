@@ -1,4 +1,4 @@
-import * as hub from "../../api/hub-actions.js";
+import * as hub from "../../api/hub/actions.js";
 import { plural } from "../../core/format.js";
 import { badInput } from "../../host/errors.js";
 import { orElse } from "../../host/files.js";

@@ -1,4 +1,4 @@
-import { listRules, rounds } from "../../api/hub-lists.js";
+import { listRules, rounds } from "../../api/hub/lists.js";
 import { wholeNumber } from "../arguments.js";
 import { unknownMember } from "../families.js";
 import { roundTable, ruleTable } from "../hub-words.js";

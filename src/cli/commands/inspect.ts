@@ -1,7 +1,7 @@
-import * as read from "../../api/artifacts.js";
-import { transcript } from "../../api/history.js";
-import { type Page, withRun } from "../../api/scope.js";
-import { type JournalLine, journalLines } from "../../api/timeline.js";
+import * as read from "../../api/runs/artifacts.js";
+import { transcript } from "../../api/runs/history.js";
+import { type Page, withRun } from "../../api/runs/scope.js";
+import { type JournalLine, journalLines } from "../../api/runs/timeline.js";
 import { duration, oneLine, plural } from "../../core/format.js";
 import { memoryLines, wordsOf } from "../../core/memory.js";
 import { taskLines } from "../../core/notebook.js";
@@ -56,7 +56,7 @@ function transcriptOf(words: string[], flags: Flags) {
 async function topologyIn([preset, cwd, extra]: string[], flags: Flags) {
   if (extra !== undefined || (preset !== undefined && flags.run !== undefined))
     throw badInput("bad_usage", "That is more than one preset.", "Name a preset, or a run with --run.");
-  const { topology, edgesOf, located } = await import("../../api/topology.js");
+  const { topology, edgesOf, located } = await import("../../api/presets/topology.js");
   const value = await topology({
     preset,
     cwd,
@@ -182,7 +182,7 @@ const INSPECTORS: Record<Artifact, Inspector> = {
   },
 
   async tasks(words, flags) {
-    const { tasks } = await import("../../api/tasks.js");
+    const { tasks } = await import("../../api/notes/tasks.js");
     const value = await withRun(targetOf(words, flags).choice, (_, runId, { dir }) => tasks({ cwd: dir, runId }));
     return {
       value,
@@ -192,7 +192,7 @@ const INSPECTORS: Record<Artifact, Inspector> = {
   },
 
   async memory(words, flags) {
-    const { memory } = await import("../../api/memory.js");
+    const { memory } = await import("../../api/notes/memory.js");
     const value = await memory(targetOf(words, flags).choice);
     const all = [...value.project, ...value.run];
     const table = tableOf(

@@ -1,4 +1,4 @@
-import { listKeys, newKey, removeKey } from "../../api/keys.js";
+import { listKeys, newKey, removeKey } from "../../api/hub/keys.js";
 import { report, write } from "../output.js";
 import { tableOf, terminalLines } from "../sheet.js";
 import type { Handler } from "../table.js";

@@ -1,5 +1,5 @@
-import { statusIfPlan } from "../../api/latest-plan.js";
-import { loops, PAGE_SIZE, status } from "../../api/status.js";
+import { statusIfPlan } from "../../api/plans/latest.js";
+import { loops, PAGE_SIZE, status } from "../../api/runs/status.js";
 import { unknownMember } from "../families.js";
 import { report } from "../output.js";
 import { limitOf, sayCut } from "../paging.js";

@@ -1,5 +1,5 @@
-import { type LoopDetail, loopPaths, showLoop, watchLoop } from "../../api/loop.js";
-import { health } from "../../api/overview.js";
+import { type LoopDetail, loopPaths, showLoop, watchLoop } from "../../api/runs/loop.js";
+import { health } from "../../api/runs/overview.js";
 import { oneLine } from "../../core/format.js";
 import { type Paint, painterFor, report, write } from "../output.js";
 import { limitOf, sayCut } from "../paging.js";

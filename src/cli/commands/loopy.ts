@@ -1,5 +1,5 @@
-import { hint, initPlan, resetPlan } from "../../api/loopy.js";
-import { planStatus } from "../../api/plan-status.js";
+import { hint, initPlan, resetPlan } from "../../api/plans/loopy.js";
+import { planStatus } from "../../api/plans/status.js";
 import { plural } from "../../core/format.js";
 import { badInput } from "../../host/errors.js";
 import { report } from "../output.js";

@@ -1,4 +1,4 @@
-import { nextTurn, playTurn } from "../../api/mock.js";
+import { nextTurn, playTurn } from "../../api/presets/mock.js";
 import { printStored, warn } from "../output.js";
 import type { Handler } from "../table.js";
 

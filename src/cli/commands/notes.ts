@@ -1,7 +1,7 @@
 /** `task` and `memory`. */
-import type { ReadOptions } from "../../api/book.js";
-import * as memory from "../../api/memory.js";
-import * as tasks from "../../api/tasks.js";
+import type { ReadOptions } from "../../api/notes/book.js";
+import * as memory from "../../api/notes/memory.js";
+import * as tasks from "../../api/notes/tasks.js";
 import { plural } from "../../core/format.js";
 import { memoryLines, wordsOf } from "../../core/memory.js";
 import { type Task, taskLines } from "../../core/notebook.js";

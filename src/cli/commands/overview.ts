@@ -1,5 +1,5 @@
-import type { Diagnosis } from "../../api/doctor.js";
-import { type Stats, stats } from "../../api/overview.js";
+import { type Stats, stats } from "../../api/runs/overview.js";
+import type { Diagnosis } from "../../api/upkeep/doctor.js";
 import { dollars, duration, oneLine, plural } from "../../core/format.js";
 import { type Paint, report } from "../output.js";
 import { loopTable } from "../run-table.js";
@@ -10,7 +10,7 @@ import { columns, healthRows, padded } from "../words.js";
 const MARKS = { ok: ["green", "✓"], warn: ["yellow", "!"], fail: ["red", "✗"] } as const;
 
 /** It needs the readers of settings and presets, which `stats` should not wait for. */
-const diagnosing = () => import("../../api/doctor.js");
+const diagnosing = () => import("../../api/upkeep/doctor.js");
 
 function statsLines({ projectDir, presets, agents, runsBeforeAgents }: Stats, paint: Paint): string[] {
   if (presets.length === 0) return [paint("plain", `No run has been made in ${projectDir}.`)];

@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
-import type { LoopEvent, PlanOptions } from "../../api/options.js";
-import { outlinePlan } from "../../api/plan-outline.js";
+import type { LoopEvent, PlanOptions } from "../../api/drive/options.js";
+import { outlinePlan } from "../../api/plans/outline.js";
 import { badInput } from "../../host/errors.js";
 import { optionsOf, readText } from "../inputs.js";
 import { outlineLines } from "../outline.js";
@@ -27,8 +27,8 @@ async function start(named: string | undefined, flags: Flags, asLoopy: boolean) 
   if (flags["dry-run"] && !flags.resume) return dryRun(file, options, flags);
   // A dry run has no need of the engine.
   const [{ plan }, { planToResume, resumePlan }, { inForeground }, { mirror }] = await Promise.all([
-    import("../../api/plan.js"),
-    import("../../api/plan-resume.js"),
+    import("../../api/plans/plan.js"),
+    import("../../api/plans/resume.js"),
     import("../foreground.js"),
     import("../stream.js"),
   ]);

@@ -1,5 +1,5 @@
 /** The commands that only look at presets. They have a bundle of their own, so keep their imports light. */
-import { chains, config, configFiles, hooks, presets } from "../../api/presets.js";
+import { chains, config, configFiles, hooks, presets } from "../../api/presets/presets.js";
 import { oneLine } from "../../core/format.js";
 import type { Hook } from "../../core/spec.js";
 import { type Paint, report } from "../output.js";

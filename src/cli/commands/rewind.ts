@@ -1,4 +1,4 @@
-import { rewind } from "../../api/rewind.js";
+import { rewind } from "../../api/drive/rewind.js";
 import { listSome, plural } from "../../core/format.js";
 import { wholeNumber } from "../arguments.js";
 import { report } from "../output.js";

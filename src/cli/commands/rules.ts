@@ -1,11 +1,11 @@
-import { checkRules, explainRules, type RulesExplained } from "../../api/rules.js";
-import { initRules } from "../../api/rules-init.js";
+import { checkRules, explainRules, type RulesExplained } from "../../api/hub/rules.js";
+import { initRules } from "../../api/hub/rules-init.js";
 import { dollars, duration, oneLine, plural } from "../../core/format.js";
 import { shellQuote } from "../../host/shell.js";
-import type { DayBudget, Trigger, Work } from "../../hub/rules.js";
-import { BrokenRules } from "../../hub/rules-file.js";
-import { faultLine } from "../../hub/rules-places.js";
-import { RULES_SCHEMA } from "../../hub/rules-schema.js";
+import { BrokenRules } from "../../hub/rules/file.js";
+import { faultLine } from "../../hub/rules/places.js";
+import type { DayBudget, Trigger, Work } from "../../hub/rules/rules.js";
+import { RULES_SCHEMA } from "../../hub/rules/schema.js";
 import { localTime } from "../../hub/zones.js";
 import { wholeNumber } from "../arguments.js";
 import { asText, printJson, report, warn, write } from "../output.js";

@@ -1,5 +1,5 @@
-import { backup, restore } from "../../api/backup.js";
-import { installService, removeService } from "../../api/service.js";
+import { installService, removeService } from "../../api/hub/service.js";
+import { backup, restore } from "../../api/upkeep/backup.js";
 import { plural } from "../../core/format.js";
 import { report, warn } from "../output.js";
 import type { Handler } from "../table.js";

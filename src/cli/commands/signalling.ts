@@ -1,5 +1,5 @@
 import { writeSync } from "node:fs";
-import { ask, emit } from "../../api/signal.js";
+import { ask, emit } from "../../api/notes/signal.js";
 import { badInput } from "../../host/errors.js";
 import type { Handler } from "../table.js";
 

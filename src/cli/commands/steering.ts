@@ -1,6 +1,6 @@
-import { cardOf, controls } from "../../api/control.js";
-import { showLoop } from "../../api/loop.js";
-import { guide, stop } from "../../api/steer.js";
+import { cardOf, controls } from "../../api/drive/control.js";
+import { guide, stop } from "../../api/drive/steer.js";
+import { showLoop } from "../../api/runs/loop.js";
 import { isNumber, wholeNumber } from "../arguments.js";
 import { report } from "../output.js";
 import type { Handler } from "../table.js";

@@ -1,4 +1,4 @@
-import { placeOf } from "../../api/options.js";
+import { placeOf } from "../../api/drive/options.js";
 import { lastMessage, pairsOf, type Script } from "../../api/templates/script.js";
 import { badInput } from "../../host/errors.js";
 import { print, report, warn } from "../output.js";

@@ -1,5 +1,5 @@
-import { answerHubCard, sendEvent } from "../../api/hub-actions.js";
-import { roundAfter, starterRule, TRY_EVENT, tryAgent } from "../../api/hub-try.js";
+import { answerHubCard, sendEvent } from "../../api/hub/actions.js";
+import { roundAfter, starterRule, TRY_EVENT, tryAgent } from "../../api/hub/try.js";
 import { badInput } from "../../host/errors.js";
 import { askCard } from "../asking.js";
 import { inForeground } from "../foreground.js";

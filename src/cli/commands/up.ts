@@ -1,11 +1,11 @@
 import { setFlagsFromString } from "node:v8";
-import { type Listening, up } from "../../api/up.js";
+import { type Listening, up } from "../../api/hub/up.js";
 import { oneLine, plural } from "../../core/format.js";
 import { badInput } from "../../host/errors.js";
 import { serve } from "../../http/server.js";
 import type { Card } from "../../hub/card.js";
 import { nextFiring } from "../../hub/cron.js";
-import { BrokenRules } from "../../hub/rules-file.js";
+import { BrokenRules } from "../../hub/rules/file.js";
 import { answerLine, triggerWords } from "../hub-words.js";
 import { asText, type Paint, painterFor, printJson, write } from "../output.js";
 import { portOf } from "../port.js";

@@ -1,5 +1,5 @@
-import { cleanRuns } from "../../api/clean.js";
-import { verify } from "../../api/verify.js";
+import { verify } from "../../api/drive/verify.js";
+import { cleanRuns } from "../../api/upkeep/clean.js";
 import { listSome, plural } from "../../core/format.js";
 import { report } from "../output.js";
 import type { Handler } from "../table.js";

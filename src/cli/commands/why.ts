@@ -1,6 +1,6 @@
-import { whyRound } from "../../api/hub-lists.js";
-import { withRun } from "../../api/scope.js";
-import { summarize } from "../../api/summary.js";
+import { whyRound } from "../../api/hub/lists.js";
+import { withRun } from "../../api/runs/scope.js";
+import { summarize } from "../../api/runs/summary.js";
 import type { RunEvent } from "../../core/events.js";
 import { oneLine } from "../../core/format.js";
 import { loadRun, readEvents } from "../../journal/log.js";

@@ -1,4 +1,4 @@
-import { cleanWorktrees, type Worktree, worktreeDiff, worktrees } from "../../api/worktrees.js";
+import { cleanWorktrees, type Worktree, worktreeDiff, worktrees } from "../../api/upkeep/worktrees.js";
 import { listSome, oneLine, plural } from "../../core/format.js";
 import { unknownMember } from "../families.js";
 import { type Paint, printJson, printStored, report } from "../output.js";

@@ -1,7 +1,7 @@
 /** What the owner sees and controls. */
 
-import { hubState, why } from "../../api/hub-state.js";
-import { kindOfKey } from "../../api/keys.js";
+import { kindOfKey } from "../../api/hub/keys.js";
+import { hubState, why } from "../../api/hub/state.js";
 import { LONGEST, readIncoming } from "../../core/incoming.js";
 import { iso } from "../../hub/card.js";
 import { cancelJob, pauseRule, replayRule, resumeRule, runRule } from "../../hub/controls.js";

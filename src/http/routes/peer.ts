@@ -1,10 +1,11 @@
 /** The routes of @mobrienv/autoloop's dashboard. Their project is the one that the server was started in. */
-import { artifacts } from "../../api/artifacts.js";
-import { startDetached } from "../../api/detached.js";
-import { showLoop } from "../../api/loop.js";
-import { presets } from "../../api/presets.js";
-import { guide } from "../../api/steer.js";
-import { journalLines } from "../../api/timeline.js";
+
+import { startDetached } from "../../api/drive/detached.js";
+import { guide } from "../../api/drive/steer.js";
+import { presets } from "../../api/presets/presets.js";
+import { artifacts } from "../../api/runs/artifacts.js";
+import { showLoop } from "../../api/runs/loop.js";
+import { journalLines } from "../../api/runs/timeline.js";
 import { candidatesFor, documentOf, runGroups } from "../../api/views/peer.js";
 import { AutoloopError } from "../../host/errors.js";
 import type { PlainCall, PlainHandle } from "../call.js";

@@ -1,6 +1,6 @@
 /** What sources send. */
 
-import { eventStatus } from "../../api/hub-state.js";
+import { eventStatus } from "../../api/hub/state.js";
 import { oneLine } from "../../core/format.js";
 import { readIncoming } from "../../core/incoming.js";
 import { contextIn } from "../../engine/outbox.js";
@@ -75,7 +75,7 @@ export const tell: Handle = async ({ site: { hub, journal, env }, key: sender, b
   }
   if (ask !== undefined) {
     if ((key ?? text) !== undefined) throw new Refusal(400, 'Send "ask", or else "key" and "text".');
-    const { askForTask } = await import("../../api/hub-actions.js");
+    const { askForTask } = await import("../../api/hub/actions.js");
     const { card, duplicate } = await askForTask(required(task, "task"), Object(ask), { env, cwd: journal.home });
     return { card, duplicate };
   }

@@ -3,7 +3,7 @@ import { oneLine } from "../../core/format.js";
 import { changeChannel, changeDelivery, channelRow, collect, deliveriesOf, dueNow } from "../../journal/deliveries.js";
 import type { Database } from "../../journal/schema.js";
 import { type Card, cardOf } from "../card.js";
-import type { Rules } from "../rules.js";
+import type { Rules } from "../rules/rules.js";
 
 export type Routing = Pick<Rules, "rules" | "channels" | "defaultChannels">;
 

@@ -4,7 +4,7 @@ import type { Journal } from "../../journal/journal.js";
 import { type KeyRow, keyRows } from "../../journal/keys.js";
 import type { HubConfig } from "../config.js";
 import type { Hub } from "../hub.js";
-import type { Rules } from "../rules.js";
+import type { Rules } from "../rules/rules.js";
 
 export type Start = {
   hub: Hub;
