@@ -1,10 +1,7 @@
 /** The agent in the test's own process, for what would take too many runs of the command. */
-import { vi } from "vitest";
 import type { AgentEvent, AgentOptions } from "../../src/builtin/agent.js";
+import { openAgent } from "../../src/builtin/agent.js";
 import { test as base, type ModelSetup, type Script } from "./support.js";
-
-vi.stubGlobal("PACKAGE_VERSION", "0.0.0");
-const { openAgent } = await import("../../src/builtin/agent.js");
 
 export const read = (path: string) => ({ name: "read", input: { path } });
 export const write = (path: string, content = "") => ({ name: "write", input: { path, content } });

@@ -1,15 +1,13 @@
 import { readdirSync, readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { gzipSync } from "node:zlib";
-import { expect, vi } from "vitest";
+import { expect } from "vitest";
 import { copyRun } from "../../bench/commands.js";
+import { ROUTES } from "../../src/http/routes.js";
 import { LOGGED_OUT } from "../failover/support.js";
 import { call, open } from "../hub/http-support.js";
 import { CHECKOUT, FIX, SOUND, test, until, write } from "../support/project.js";
 import { awaiting, dashboard } from "./support.js";
-
-vi.stubGlobal("PACKAGE_VERSION", "0");
-const { ROUTES } = await import("../../src/http/routes.js");
 
 const ended = (board, id: string) =>
   until(async () => {

@@ -3,14 +3,12 @@ import { mkdirSync, readFileSync, statSync } from "node:fs";
 import { connect } from "node:net";
 import { join } from "node:path";
 import { DatabaseSync } from "node:sqlite";
-import { expect, vi } from "vitest";
+import { expect } from "vitest";
 import { limiter } from "../../src/http/limits.js";
+import { ROUTES } from "../../src/http/routes.js";
 import { rulesOf, writeHome } from "../support/hub.js";
 import { test, until } from "../support/project.js";
 import { hubWithKeys, KEYS, open, start } from "./http-support.js";
-
-vi.stubGlobal("PACKAGE_VERSION", "0");
-const { ROUTES } = await import("../../src/http/routes.js");
 
 const event = { id: "e", type: "note" };
 

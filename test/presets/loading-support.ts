@@ -1,17 +1,14 @@
 /** Loads presets in this process, from scratch projects. */
 import { symlinkSync } from "node:fs";
 import { join } from "node:path";
-import { vi } from "vitest";
 import { presetOf } from "../../src/core/spec.js";
+import { requirePreset } from "../../src/workflows/preset/find.js";
+import { presetSpec } from "../../src/workflows/preset/spec.js";
 
-// What the bundler fills in.
-vi.stubGlobal("PACKAGE_VERSION", "0.0.0");
-vi.stubGlobal("BUNDLE_TO_PACKAGE", "../..");
-export const { findPreset, listPresets, requirePreset } = await import("../../src/workflows/preset/find.js");
-export const { inspectPreset } = await import("../../src/workflows/preset/inspect.js");
-export const { checkSetting, presetConfig } = await import("../../src/workflows/preset/layers.js");
-export const { spawnedSteps } = await import("../../src/workflows/preset/spawned.js");
-const { presetSpec } = await import("../../src/workflows/preset/spec.js");
+export { findPreset, listPresets, requirePreset } from "../../src/workflows/preset/find.js";
+export { inspectPreset } from "../../src/workflows/preset/inspect.js";
+export { checkSetting, presetConfig } from "../../src/workflows/preset/layers.js";
+export { spawnedSteps } from "../../src/workflows/preset/spawned.js";
 
 export const whereOf = ({ dir, env }) => ({ dir, root: dir, env });
 

@@ -3,7 +3,8 @@ import { join } from "node:path";
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
 import { ElicitRequestSchema } from "@modelcontextprotocol/sdk/types.js";
-import { expect, vi } from "vitest";
+import { expect } from "vitest";
+import { parseArguments } from "../../src/cli/arguments.js";
 import { rulesOf, writeHome } from "../support/hub.js";
 import { checklist, planned, when } from "../support/plans.js";
 import { BIN, CHECKOUT, FIX, test, until } from "../support/project.js";
@@ -160,8 +161,6 @@ test("every command and tool that the skill names exists", async ({ create }) =>
     ([, line, span]) => line ?? span,
   );
   expect(lines.length).toBeGreaterThan(15);
-  vi.stubGlobal("PACKAGE_VERSION", "0");
-  const { parseArguments } = await import("../../src/cli/arguments.js");
   for (const line of lines) {
     const argv = [...line.matchAll(/"([^"]*)"|\S+/g)].map(([word, quoted]) => quoted ?? word);
     expect(parseArguments(argv).command.summary, line).toBeTruthy();

@@ -3,14 +3,9 @@ import { randomBytes } from "node:crypto";
 import { once } from "node:events";
 import { createServer, type RequestListener } from "node:http";
 import { join } from "node:path";
-import { vi } from "vitest";
+import { openTools } from "../../src/builtin/tools/table.js";
+import { Supervisor, unconfined } from "../../src/host/supervisor.js";
 import { test as base, type Setup } from "../support/project.js";
-
-// What the bundler fills in.
-vi.stubGlobal("PACKAGE_VERSION", "0.0.0");
-vi.stubGlobal("BUNDLE_TO_PACKAGE", "../..");
-const { openTools } = await import("../../src/builtin/tools/table.js");
-const { Supervisor, unconfined } = await import("../../src/host/supervisor.js");
 
 async function open(project, overrides: object, cleanUp: AsyncDisposableStack) {
   const supervisor = new Supervisor(randomBytes(6).toString("hex"));
