@@ -1,6 +1,6 @@
 /**
  * As much of `Headers`, `Response` and `FormData` as a streamed JSON request needs. The first mention of Node's own
- * loads all of undici, which takes longer than Node takes to start. scripts/bundle.js puts these in their place.
+ * loads all of undici, which takes longer than Node takes to start. The bundler puts these in their place.
  */
 
 type HeaderList = Iterable<readonly string[]> | Record<string, string>;

@@ -1,5 +1,6 @@
-/** Heavy libraries stay out of the bundle, and load when a tool first needs them. */
+/** Heavy libraries load when a tool first needs them. */
 import { createRequire } from "node:module";
+import { join } from "node:path";
 import { Worker } from "node:worker_threads";
 import { packageFile } from "../../host/package.js";
 
@@ -12,7 +13,8 @@ export const nativeLibrary = <Module>(name: string): Module => createRequire(pac
 /** Runs a script of workers/ in a thread, where no input can stall the engine or leave it holding memory. */
 export async function inWorker<Output>(script: string, input: unknown, signal: AbortSignal): Promise<Output> {
   signal.throwIfAborted();
-  const worker = new Worker(packageFile("src/builtin/tools/workers", `${script}.js`), {
+  // The bundle has a workers/ too.
+  const worker = new Worker(join(import.meta.dirname, "workers", `${script}.js`), {
     workerData: input,
     resourceLimits: { maxOldGenerationSizeMb: WORKER_HEAP_MB },
     env: {},

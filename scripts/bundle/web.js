@@ -1,9 +1,9 @@
 // Bundles web/ into the folder that the dashboard is served from.
 import { readFileSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
+import { build } from "esbuild";
 
 export async function bundleWeb(root, outdir) {
-  const { build } = await import("esbuild");
   const { metafile } = await build({
     absWorkingDir: root,
     entryPoints: ["web/main.tsx", "web/style.css", "web/icon.svg"],
