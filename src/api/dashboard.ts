@@ -15,7 +15,7 @@ export type DashboardOptions = PlaceOptions &
 export async function dashboard({ listen, serve, onListening, log, signal, ...options }: DashboardOptions) {
   const { home, dir, env } = personsPlace(options, "dashboard");
   const config = { ...readHubConfig(env), listen };
-  await withJournal(home, async (journal) => {
+  await withJournal({ home, env }, async (journal) => {
     const { closed, ...where } = await serve({ journal, config, dir, env, log, signal });
     onListening(where);
     await closed;

@@ -3,7 +3,7 @@ import { adapters } from "../agents/table.js";
 import { AutoloopError } from "../host/errors.js";
 import { findProgram } from "../host/path.js";
 import { withJournal } from "../journal/journal.js";
-import { isAlive } from "../journal/lease.js";
+import { withLife } from "../journal/lease.js";
 import { readConfig } from "../workflows/config.js";
 import { findPlans } from "../workflows/plan/find.js";
 import { outline } from "../workflows/plan/read.js";
@@ -61,14 +61,19 @@ function describePlan(file: string, place: Place, root: string, defaults: Defaul
 }
 
 /** A run that was stopped counts only while it is the latest: after that, its owner has moved on. */
-function unfinishedRuns({ home, dir }: Place, root: string): Promise<Survey["runs"]> {
-  return withJournal(home, async ({ database }) => {
-    const rows = await (await runsHere(database, dir))?.query.where("root", "=", root).limit(RECENT_RUNS).execute();
-    return (rows ?? []).flatMap(({ id: runId, goal, outcome, stop_reason, lease_owner }, at): Survey["runs"] => {
-      if (outcome === null) return [{ runId, goal, status: isAlive(home, lease_owner) ? "running" : "interrupted" }];
-      if (outcome === "waiting" || (at === 0 && stop_reason === "plan_drafted"))
-        return [{ runId, goal, status: "waiting" }];
-      return outcome === "stopped" && at === 0 ? [{ runId, goal, status: "stopped" }] : [];
-    });
+function unfinishedRuns({ home, dir, env }: Place, root: string): Promise<Survey["runs"]> {
+  return withJournal({ home, env }, async (journal) => {
+    const rows = await (await runsHere(journal.database, dir))?.query
+      .where("root", "=", root)
+      .limit(RECENT_RUNS)
+      .execute();
+    return (await withLife(journal, rows ?? [])).flatMap(
+      ({ id: runId, goal, outcome, stop_reason, alive }, at): Survey["runs"] => {
+        if (outcome === null) return [{ runId, goal, status: alive ? "running" : "interrupted" }];
+        if (outcome === "waiting" || (at === 0 && stop_reason === "plan_drafted"))
+          return [{ runId, goal, status: "waiting" }];
+        return outcome === "stopped" && at === 0 ? [{ runId, goal, status: "stopped" }] : [];
+      },
+    );
   });
 }

@@ -1,10 +1,12 @@
 /** Removing what a run that has ended leaves behind. */
+
 import { readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { orElse } from "../host/files.js";
 import { runDir } from "../host/home.js";
 import type { Journal } from "../journal/journal.js";
 import type { Database } from "../journal/schema.js";
+import { atomically } from "../journal/transaction.js";
 import { notesPath } from "../workspace/notes.js";
 
 const TRANSCRIPT = /^\d+\.(prompt|stdout|stderr)$/;
@@ -23,7 +25,7 @@ export async function forget({ database, home }: Journal, run: { id: string; roo
   const family = await familyOf(database, run.id);
   for (const dir of family.flatMap((id) => [runDir(home, id), notesPath(run.root, id)]))
     rmSync(dir, { recursive: true, force: true });
-  await database.transaction().execute(async (transaction) => {
+  await atomically(database, async (transaction) => {
     for (const id of family) {
       for (const table of ["events", "snapshots", "rounds", "cards"] as const)
         await transaction.deleteFrom(table).where("run_id", "=", id).execute();

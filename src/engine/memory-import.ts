@@ -1,4 +1,5 @@
 /** Takes the peer's memory file into the journal, and never writes to it. */
+
 import { hash } from "node:crypto";
 import { statSync } from "node:fs";
 import { resolve } from "node:path";
@@ -7,6 +8,7 @@ import { type Memory, type MemorySignal, wordsOf } from "../core/memory.js";
 import { orElse, readEditedOrEmpty } from "../host/files.js";
 import { type Head, headOf, originsOf, saveHead, store } from "../journal/memories.js";
 import type { Database } from "../journal/schema.js";
+import { atomically } from "../journal/transaction.js";
 import { type Line, readMemoryLines } from "../workflows/memory-file.js";
 
 const LARGEST_FILE_BYTES = 2 ** 25;
@@ -31,7 +33,7 @@ export async function importMemory(
     const which = `${badLines.length === 1 ? "line" : "lines"} ${listSome(badLines.map(String), 10)}`;
     warn(`${file}: left out ${which}. Each line must be a JSON learning, preference, meta or tombstone.`);
   }
-  return database.transaction().execute(async (transaction) => {
+  return atomically(database, async (transaction) => {
     await takeIn(transaction, root, lines);
     const head = await headOf(transaction, root);
     head.imported[file] = stamp;

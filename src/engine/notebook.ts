@@ -1,7 +1,9 @@
 /** Memory and tasks around a round. */
+
 import { fitting, isRunsOwn, lineOf, type Memory, sizeOf } from "../core/memory.js";
 import { blockingTasks, inOrder, type Notebook, type NoteSignal, taskLine } from "../core/notebook.js";
 import { store } from "../journal/memories.js";
+import { atomically } from "../journal/transaction.js";
 import { projectMemory } from "./project-memory.js";
 import { lines, paragraphs, section } from "./prompt-parts.js";
 import type { Run } from "./run.js";
@@ -27,7 +29,7 @@ export async function afterRound({ parts, state }: Run, signals: NoteSignal[]): 
     .filter((signal) => signal.type === "memory")
     .filter((signal) => !(signal.action === "add" ? [signal.entry.id] : signal.ids).every(isRunsOwn));
   if (lasting.length === 0) return;
-  await parts.journal.database.transaction().execute((transaction) => store(transaction, state.spec.checkout, lasting));
+  await atomically(parts.journal.database, (transaction) => store(transaction, state.spec.checkout, lasting));
 }
 
 function memoryText({ count, chosen }: { count: number; chosen: Memory[] }, own: Memory[], room: number): string {

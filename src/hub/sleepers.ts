@@ -6,16 +6,17 @@ import { isAlive } from "../journal/lease.js";
 import type { Database } from "../journal/schema.js";
 
 /** Each with its latest event, by which a caller can tell whether it has moved since. */
-export async function dueRuns({ database, home }: Journal, now: number): Promise<Map<string, number>> {
+export async function dueRuns(journal: Journal, now: number): Promise<Map<string, number>> {
+  const { database } = journal;
   const runs = database.selectFrom("runs").select(["id", "parent_id", "outcome", "lease_owner", "seq"]);
   const due = new Map<string, number>();
   for (let run of await runs.where("wake_at", "<=", now).execute()) {
     while (run.parent_id) run = await runs.where("id", "=", run.parent_id).executeTakeFirstOrThrow();
-    const isWaiting = (run.outcome ?? "waiting") === "waiting" && !isAlive(home, run.lease_owner);
+    const isWaiting = (run.outcome ?? "waiting") === "waiting" && !(await isAlive(journal, run.lease_owner));
     if (isWaiting && !(await jobOfRun(database, run.id))) due.set(run.id, run.seq);
   }
   for (const { id, seq, lease_owner } of await cutOffRuns(database).execute())
-    if (!isAlive(home, lease_owner)) due.set(id, seq);
+    if (!(await isAlive(journal, lease_owner))) due.set(id, seq);
   return due;
 }
 

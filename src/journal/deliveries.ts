@@ -1,7 +1,9 @@
 /** The outbox: which card is owed to which channel, and how each channel is doing. Times are Unix milliseconds. */
+
 import type { Generated, Selectable, Updateable } from "kysely";
 import type { CardRow } from "./hub-tables.js";
 import type { Database } from "./schema.js";
+import { atomically } from "./transaction.js";
 
 export type DeliveryTables = {
   channels: {
@@ -97,7 +99,7 @@ export async function collect(
     .orderBy("seq")
     .execute();
   if (changed.length === 0) return;
-  await database.transaction().execute(async (transaction) => {
+  await atomically(database, async (transaction) => {
     // Another reader of this channel got here first.
     if ((await channelRow(transaction, channel)).seq !== seq) return;
     for (const card of changed) {
@@ -130,7 +132,7 @@ export async function dueNow(database: Database, channel: string, now: number, m
   });
   // A reminder is a new message, since an update makes no sound.
   if (stale.length === 0) return rows.map((row) => (row.state === "open" ? { ...row, ref: null } : row));
-  await database.transaction().execute(async (transaction) => {
+  await atomically(database, async (transaction) => {
     for (const { id } of stale) await changeDelivery(transaction, channel, id).set({ due_at: null }).execute();
   });
   return dueNow(database, channel, now, most);

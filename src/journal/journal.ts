@@ -4,12 +4,16 @@ import { migrate } from "./migrations.js";
 import type { Database } from "./schema.js";
 import { openSqlite } from "./sqlite.js";
 
-export type Journal = { home: string; database: Database };
+/** `url` is null on SQLite. It may hold a password. */
+export type Journal = { home: string; database: Database; url: string | null };
+
+/** The environment says whether the journal is in the home or on a server. */
+export type Whereabouts = { home: string; env: NodeJS.ProcessEnv };
 
 /** One connection a process: SQLite waits for a lock by blocking, so two in one thread could wait on each other. */
 const shared = new Map<string, { opening: Promise<Journal>; users: number }>();
 
-export async function withJournal<T>(home: string, use: (journal: Journal) => Promise<T>): Promise<T> {
+export async function withJournal<T>({ home }: Whereabouts, use: (journal: Journal) => Promise<T>): Promise<T> {
   const entry = shared.get(home) ?? { opening: open(home), users: 0 };
   shared.set(home, entry);
   entry.users++;
@@ -34,5 +38,5 @@ async function open(home: string): Promise<Journal> {
     await database.destroy();
     throw error;
   }
-  return { home, database };
+  return { home, database, url: null };
 }

@@ -5,6 +5,7 @@ import { privateDir } from "../host/home.js";
 import { randomId } from "../host/id.js";
 import { isLocked, tryLock } from "../host/lock.js";
 import type { Journal } from "./journal.js";
+import { atomically } from "./transaction.js";
 
 /** The right to drive a run. Each takeover raises the epoch, which fences out the holder before. */
 export type Lease = {
@@ -17,24 +18,37 @@ export type Lease = {
 
 const lockFile = (home: string, owner: string) => join(home, "owners", owner);
 
-export const isAlive = (home: string, owner: string | null) => owner !== null && isLocked(lockFile(home, owner));
+/** Whether a process of this machine holds that name. */
+export const holdsLock = (home: string, owner: string) => isLocked(lockFile(home, owner));
 
-/** Runs `use` under a new owner name, whose lock file is the proof that this process lives. */
-export async function asOwner<T>(journal: Journal, runId: string, use: (owner: string) => Promise<T>): Promise<T> {
+/** It may be called inside a transaction. */
+export const isAlive = async ({ home }: Journal, owner: string | null) => owner !== null && holdsLock(home, owner);
+
+/** Runs, each with whether a live process drives it. */
+export const withLife = <Row extends { lease_owner: string | null }>(journal: Journal, rows: Row[]) =>
+  Promise.all(rows.map(async (row) => ({ ...row, alive: await isAlive(journal, row.lease_owner) })));
+
+/** Runs `use` under a new owner name, whose lock file is the proof that this process lives. It frees `runId` after. */
+export async function asOwner<T>(
+  journal: Journal,
+  runId: string | null,
+  use: (owner: string) => Promise<T>,
+): Promise<T> {
   const owner = randomId(32);
   privateDir(join(journal.home, "owners"));
   const lock = tryLock(lockFile(journal.home, owner));
   try {
     return await use(owner);
   } finally {
-    await journal.database
-      .updateTable("runs")
-      .set({ lease_owner: null })
-      .where("id", "=", runId)
-      .where("lease_owner", "=", owner)
-      .execute()
-      // Dropping the lock frees the lease just as well, even on a full disk.
-      .catch(() => {});
+    if (runId)
+      await journal.database
+        .updateTable("runs")
+        .set({ lease_owner: null })
+        .where("id", "=", runId)
+        .where("lease_owner", "=", owner)
+        .execute()
+        // Dropping the lock frees the lease just as well, even on a full disk.
+        .catch(() => {});
     lock?.release();
     rmSync(lockFile(journal.home, owner), { force: true });
   }
@@ -42,15 +56,16 @@ export async function asOwner<T>(journal: Journal, runId: string, use: (owner: s
 
 export const firstLease = (runId: string, owner: string): Lease => ({ runId, owner, epoch: 1, deadOwner: null });
 
-export function takeLease({ home, database }: Journal, runId: string, owner: string): Promise<Lease> {
-  return database.transaction().execute(async (transaction) => {
+export function takeLease(journal: Journal, runId: string, owner: string): Promise<Lease> {
+  const { home, database } = journal;
+  return atomically(database, async (transaction) => {
     const { lease_owner: deadOwner, lease_epoch } = await transaction
       .selectFrom("runs")
       .select(["lease_owner", "lease_epoch"])
       .where("id", "=", runId)
       .executeTakeFirstOrThrow();
     // A parent takes its children up again under its own name.
-    if (deadOwner !== owner && isAlive(home, deadOwner)) {
+    if (deadOwner !== owner && (await isAlive(journal, deadOwner))) {
       throw badInput("run_busy", `Run ${runId} is still running.`, `Let it finish, or run \`autoloop stop ${runId}\`.`);
     }
     const epoch = lease_epoch + 1;
@@ -59,7 +74,8 @@ export function takeLease({ home, database }: Journal, runId: string, owner: str
       .set({ lease_owner: owner, lease_epoch: epoch })
       .where("id", "=", runId)
       .execute();
-    if (deadOwner && deadOwner !== owner) rmSync(lockFile(home, deadOwner), { force: true });
+    // One that was only frozen still needs its lock.
+    if (deadOwner && !holdsLock(home, deadOwner)) rmSync(lockFile(home, deadOwner), { force: true });
     return { runId, owner, epoch, deadOwner };
   });
 }

@@ -1,10 +1,12 @@
 import { sql } from "kysely";
 import { brokenEnvironment } from "../host/errors.js";
 import { DELIVERY_TABLES } from "./deliveries.js";
+import { FLEET_TABLES } from "./fleet-tables.js";
 import { HUB_TABLES } from "./hub-tables.js";
 import { KEY_TABLES } from "./keys.js";
 import { MEMORY_TABLES } from "./memories.js";
 import type { Database } from "./schema.js";
+import { atomically } from "./transaction.js";
 
 /** Entry N takes the format from version N to N + 1. A released entry never changes. */
 const MIGRATIONS: string[][] = [
@@ -55,6 +57,7 @@ const MIGRATIONS: string[][] = [
     `insert into agent_tallies (root, agent, model, results)
       select root, '', '', sum(runs) from tallies where preset <> 'job' and outcome <> 'waiting' group by root`,
   ],
+  [...FLEET_TABLES],
 ];
 
 export const FORMAT_VERSION = MIGRATIONS.length;
@@ -62,7 +65,7 @@ export const FORMAT_VERSION = MIGRATIONS.length;
 export async function migrate(database: Database, file: string): Promise<void> {
   if ((await versionOf(database, file)) === FORMAT_VERSION) return;
   await sql`pragma journal_mode = wal`.execute(database);
-  await database.transaction().execute(async (transaction) => {
+  await atomically(database, async (transaction) => {
     // Another process may have got here first.
     const pending = MIGRATIONS.slice(await versionOf(transaction, file)).flat();
     for (const statement of pending) await sql.raw(statement).execute(transaction);

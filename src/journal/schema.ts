@@ -3,12 +3,14 @@ import type { Call, Outcome, StopReason } from "../core/events.js";
 import type { Hold } from "../core/failover.js";
 import type { RoundEnd } from "../core/round.js";
 import type { DeliveryTables } from "./deliveries.js";
+import type { FleetTables } from "./fleet-tables.js";
 import type { HubTables } from "./hub-tables.js";
 import type { KeyTables } from "./keys.js";
 import type { MemoryRow } from "./memories.js";
 
 /** `events` is the record of runs. Every other table here but the lease columns follows from it, in the same transaction. */
 export type Tables = DeliveryTables &
+  FleetTables &
   HubTables &
   KeyTables & {
     format: { version: number };
@@ -98,6 +100,8 @@ export type Tables = DeliveryTables &
     };
     /** `model` is empty for the agent's default. An empty `agent` counts the runs from before this table. */
     agent_tallies: { root: string; agent: string; model: string } & Record<AgentSum, Generated<number>>;
+    /** On PostgreSQL only. `changed_at` is in microseconds. */
+    run_files: { run_id: string; name: string; changed_at: number; gzipped: Buffer };
     memories: MemoryRow;
     totals: { name: "rounds_done" | "cards" | "pruned_facts"; value: number };
   };

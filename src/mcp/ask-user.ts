@@ -7,7 +7,7 @@ import { withJournal } from "../journal/journal.js";
 import type { Call } from "./tool.js";
 
 export async function putToUser(id: number, { askUser, progress }: Call): Promise<object> {
-  const card = await withJournal(placeOf({}).home, ({ database }) => cardById(database, id));
+  const card = await withJournal(placeOf({}), ({ database }) => cardById(database, id));
   if (card?.state !== "open")
     throw badInput("unknown_card", `There is no open question ${id}.`, "read_report lists those that are.");
   const byHand = `Show the user the question. They answer in a terminal with \`autoloop answer ${id} N\` or \`--text "..."\`; do not run that for them.`;

@@ -303,7 +303,7 @@ test("help, capabilities and robot-docs tell of the same commands", async ({ cre
   );
   const { commands, ...contract } = JSON.parse(stdout);
   expect(contract).toMatchObject({
-    ...{ name: "autoloop", version: expect.any(String), contract_version: 1, journal_contract_version: 2 },
+    ...{ name: "autoloop", version: expect.any(String), contract_version: 1, journal_contract_version: 3 },
     ...{ exit_codes: { 1: "bad input" }, env: expect.any(Object), output_contract: expect.any(Object) },
   });
   const byName = Object.fromEntries(commands.map((command) => [command.name, command]));

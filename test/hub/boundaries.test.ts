@@ -137,7 +137,7 @@ test.for([
     expect(project.labFile("told")).toContain(told);
     expect(recentCards).toMatchObject([{ recommend: 1, deadline: expect.any(String), default: terms.default ?? null }]);
     expect(
-      await withJournal(project.home, ({ database }) => database.selectFrom("cards").select("remind_ms").execute()),
+      await withJournal(project, ({ database }) => database.selectFrom("cards").select("remind_ms").execute()),
     ).toEqual([{ remind_ms: 3_600_000 }]);
   },
 );
@@ -166,7 +166,7 @@ test.for(["SIGTERM", "SIGKILL"] as const)(
 
 test("no hub takes up a woken run that a person has stopped since", async ({ create }) => {
   const { project, runId } = await cutOff(create, "SIGTERM");
-  const due = () => withJournal(project.home, async (journal) => [...(await dueRuns(journal, Date.now())).keys()]);
+  const due = () => withJournal(project, async (journal) => [...(await dueRuns(journal, Date.now())).keys()]);
   expect(await due()).toEqual([runId]);
   await project.cli("stop", runId);
   expect(await due()).toEqual([]);

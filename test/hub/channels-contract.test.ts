@@ -69,7 +69,7 @@ const test = base.extend({
   desk: async ({}, use) => {
     const home = mkdtempSync(join(tmpdir(), "autoloop-test-"));
     vi.useFakeTimers({ toFake: ["Date"] });
-    await withJournal(home, (journal) => use(deskOf(journal)));
+    await withJournal({ home, env: {} }, (journal) => use(deskOf(journal)));
     vi.useRealTimers();
     rmSync(home, { recursive: true });
   },

@@ -21,7 +21,7 @@ const HANG = 'echo $$ > "$LAB/pid"; exec sleep 600';
 const ASK = 'autoloop ask "Which way?" Left Right; say Asked.';
 
 function journalOf(project) {
-  const use = (work) => withJournal(project.home, ({ database }) => work(database));
+  const use = (work) => withJournal(project, ({ database }) => work(database));
   const rows = (query: string) => use(async (database) => (await sql.raw(query).execute(database)).rows);
   return {
     use,
@@ -204,7 +204,7 @@ test("old polls lose their runs and old work its transcripts, and their events s
   await journal.send("e2", "fix");
   const work = await journal.shows("select run_id from jobs where state = 'done'");
   const prune = (days: number, env = {}) =>
-    withJournal(project.home, (it) => pruneJobs(it, env, undefined, Date.now() + days * DAY));
+    withJournal(project, (it) => pruneJobs(it, env, undefined, Date.now() + days * DAY));
   const transcripts = ({ run_id }) => {
     const dir = join(project.home, "runs", run_id);
     return existsSync(dir) && readdirSync(dir).includes("1.stdout");

@@ -18,7 +18,7 @@ const guidance = (text: string) => ({ type: "guidance.added", text });
 
 async function inJournal(use) {
   const home = mkdtempSync(join(tmpdir(), "autoloop-journal-"));
-  await withJournal(home, use).finally(() => rmSync(home, { recursive: true }));
+  await withJournal({ home, env: {} }, use).finally(() => rmSync(home, { recursive: true }));
 }
 
 test("a live holder keeps its lease; a dead one loses it at once, and its writes are fenced out", () =>

@@ -32,7 +32,7 @@ test("a journal of 0.1.0 migrates with nothing lost, and its parked run goes on"
   expect(rowsOf(file, tables)).toMatchObject(before.map((rows) => rows.map((row) => ({ ...row }))));
   expect(status).toMatchObject({ holds: [], runs: [{ state: "done" }] });
   expect(status.cards.map(({ title }) => title).sort()).toEqual(["Publish?", "Which port?"]);
-  await withJournal(project.home, async ({ database }) => {
+  await withJournal(project, async ({ database }) => {
     const runs = await database.selectFrom("runs").selectAll().execute();
     expect(runs.map(({ preset }) => preset).sort()).toEqual(["goal", "goal", "item", "job", "plan", "tidy"]);
     for (const { id, seq, outcome, iterations, cost_usd: costUsd } of runs)

@@ -7,7 +7,7 @@ import { test } from "../support/project.js";
 test("a long run with an older release's snapshot is replayed only once", async ({ create }) => {
   const project = create({ builder: ["autoloop emit continue more; say Later."] });
   const { runId } = await project.run("--check", "true", "--max-iterations", "1");
-  await withJournal(project.home, async ({ database }) => {
+  await withJournal(project, async ({ database }) => {
     let view = await loadRun(database, runId);
     while (view.seq < 120) view = await append(database, view, { type: "guidance.added", text: "Go on." });
     await database.updateTable("snapshots").set({ state_version: 0, state: "{}" }).execute();

@@ -51,7 +51,7 @@ test("a detached run outlives its caller, and is answered, resumed and merged th
 test("an answer that comes while the run's driver is still parking it is taken up", async ({ create }) => {
   const project = create({ builder: ['autoloop ask "Which?" this that; say Asked.', FIX] });
   const { runId, questions } = await project.run();
-  const { answering } = await withJournal(project.home, (journal) =>
+  const { answering } = await withJournal(project, (journal) =>
     asOwner(journal, runId, async (owner) => {
       await takeLease(journal, runId, owner);
       const answering = call(project, "answerDetached", questions[0].id, { option: 1 });

@@ -124,7 +124,7 @@ async function inEmptyTree({ home, env }: Place, use: (empty: Repository) => Pro
 /** A check that was asked for holds from the start. */
 function playTask({ check, ...rest }: RunSpec, main: Repository, place: Place, options: ChatOptions) {
   const spec = { ...rest, ...(check && check.source !== "flag" ? { check: null, laterCheck: check } : { check }) };
-  return withJournal(place.home, async (journal) => {
+  return withJournal(place, async (journal) => {
     const runId = await newRunId(journal.database);
     let view: View;
     const claim = async (owner: string) => {

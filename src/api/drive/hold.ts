@@ -4,7 +4,7 @@ import { badInput } from "../../host/errors.js";
 import { runDir } from "../../host/home.js";
 import { endOrphansOf, Supervisor } from "../../host/supervisor.js";
 import type { Journal } from "../../journal/journal.js";
-import { asOwner, isAlive, type Lease } from "../../journal/lease.js";
+import { asOwner, type Lease, withLife } from "../../journal/lease.js";
 import type { View } from "../../journal/log.js";
 import { lockCheckout, type Repository } from "../../workspace/repository.js";
 import { Workspace } from "../../workspace/workspace.js";
@@ -60,15 +60,15 @@ export function holdRun<T>(holding: Holding, use: (run: Run) => Promise<T>): Pro
   });
 }
 
-async function unfinishedIn({ database, home }: Journal, checkout: string) {
-  const rows = await database
+async function unfinishedIn(journal: Journal, checkout: string) {
+  const rows = await journal.database
     .selectFrom("runs")
     .select(["id", "lease_owner", "branch"])
     .where("outcome", "is", null)
     .where("parent_id", "is", null)
     .where("root", "=", checkout)
     .execute();
-  return rows.map((row) => ({ ...row, alive: isAlive(home, row.lease_owner) }));
+  return withLife(journal, rows);
 }
 
 function checkoutBusy({ root }: Repository, runId: string | undefined): Error {

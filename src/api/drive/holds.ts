@@ -1,10 +1,12 @@
 /** The agents that get no work for now, and a person's word that they may again. */
+
 import type { Hold } from "../../core/failover.js";
 import { listSome } from "../../core/format.js";
 import { badInput } from "../../host/errors.js";
 import { holdsInForce } from "../../journal/holds.js";
 import { withJournal } from "../../journal/journal.js";
 import type { Database } from "../../journal/schema.js";
+import { atomically } from "../../journal/transaction.js";
 import { type PlaceOptions, personsPlace, placeOf } from "./options.js";
 
 export type HoldListing = Omit<Hold, "until"> & {
@@ -22,12 +24,12 @@ export const listHolds = async (database: Database): Promise<HoldListing[]> =>
   (await holdsInForce(database)).map(listing);
 
 export const holds = (options: PlaceOptions = {}) =>
-  withJournal(placeOf(options).home, ({ database }) => listHolds(database));
+  withJournal(placeOf(options), ({ database }) => listHolds(database));
 
 /** Ends the holds on one agent, or all, and gives them. Whatever waited tries again at once, and may find them anew. */
 export function liftHolds(agent?: string, options: PlaceOptions = {}): Promise<HoldListing[]> {
-  return withJournal(personsPlace(options, "holds lift").home, ({ database }) =>
-    database.transaction().execute(async (transaction) => {
+  return withJournal(personsPlace(options, "holds lift"), ({ database }) =>
+    atomically(database, async (transaction) => {
       const all = await holdsInForce(transaction);
       const lifted = all.filter((hold) => agent === undefined || hold.name === agent || hold.agent === agent);
       if (agent !== undefined && lifted.length === 0) {

@@ -25,7 +25,7 @@ export async function rewind(
   options: PlaceOptions & { paths?: string[] } = {},
 ): Promise<{ runId: string; files: string[]; undo: string }> {
   const place = personsPlace(options, "rewind");
-  return withJournal(place.home, async (journal) => {
+  return withJournal(place, async (journal) => {
     const { database } = journal;
     const id = await findRun(database, runId, place.dir);
     const { spec, start, rewoundFrom } = (await loadRun(database, id)).state;

@@ -17,5 +17,5 @@ export const asksWhileAtWork = (event: LoopEvent) =>
 export async function tellChannels(env: Place["env"], ending?: RunEnding): Promise<string[]> {
   if (!existsSync(join(hubFolder(env), "config.json"))) return [];
   const { flushCards } = await import("../../hub/channels/flush.js");
-  return withJournal(homeDir(env), (journal) => flushCards(journal, env, ending));
+  return withJournal({ home: homeDir(env), env }, (journal) => flushCards(journal, env, ending));
 }

@@ -76,7 +76,7 @@ export function freezeGoal(goal: string, { asked, warn, ...where }: Request): Fr
 export async function resume(runId?: string, options: ResumeOptions = {}): Promise<RunSummary> {
   const place = personsPlace(options, "resume");
   const asked = readSettings(options, flagOf);
-  return withJournal(place.home, async (journal) =>
+  return withJournal(place, async (journal) =>
     goOn(journal, topRunOf(await findRun(journal.database, runId, place.dir)), place, asked, options),
   );
 }
@@ -97,7 +97,7 @@ export async function answer(
   options: WatchOptions = {},
 ): Promise<RunSummary | Delivered> {
   const place = personsPlace(options, "answer");
-  return withJournal(place.home, async (journal) => {
+  return withJournal(place, async (journal) => {
     const { database } = journal;
     const card = await database
       .selectFrom("cards")
@@ -157,7 +157,7 @@ async function wakeParent(journal: Journal, child: View, place: Place, options: 
 export async function mergeWorktree(runId: string, options: MergeOptions = {}): Promise<RunSummary | Delivered> {
   const place = personsPlace(options, "worktree merge");
   const asked = readSettings(options, flagOf);
-  return withJournal(place.home, async (journal) => {
+  return withJournal(place, async (journal) => {
     const view = await loadRun(journal.database, await findRun(journal.database, runId, place.dir));
     const { spec, ending, landed, conflicts, baseCommit } = view.state;
     const refuse = (why: string, next: string) => badInput("cannot_merge", `Run ${view.runId} ${why}.`, next);

@@ -55,7 +55,7 @@ const holdingOf = (
 });
 
 export function startRun({ place, main, settings, options, complete, ...start }: Start): Promise<RunSummary> {
-  return withJournal(place.home, async (journal) => {
+  return withJournal(place, async (journal) => {
     const runId = await newRunId(journal.database);
     const spec = wantsWorktree(settings) ? await inWorktree(start.spec, runId, main, settings, place) : start.spec;
     const holding = holdingOf(journal, runId, spec, place, options);

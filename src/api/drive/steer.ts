@@ -20,12 +20,12 @@ const STOP_PATIENCE_MS = 60_000;
 
 /** Adds guidance to every later prompt of a run, and to the round in progress if its agent can take it. */
 export async function guide(text: string, options: PlaceOptions & { runId?: string } = {}) {
-  const { home, dir } = personsPlace(options, "guide");
+  const { home, dir, env } = personsPlace(options, "guide");
   if (text.trim() === "" || text.length > LONGEST_GUIDANCE_CHARS) {
     const message = `Guidance must have from 1 to ${LONGEST_GUIDANCE_CHARS} characters.`;
     throw badInput("bad_guidance", message, 'Say it briefly, as in: autoloop guide "Leave the schema alone"');
   }
-  return withJournal(home, async (journal) => {
+  return withJournal({ home, env }, async (journal) => {
     const runId = topRunOf(await findRun(journal.database, options.runId, dir));
     await append(journal.database, await loadRun(journal.database, runId), ({ ending }) => {
       if (!isFinished(ending)) return { type: "guidance.added", text: text.trim() };
@@ -40,8 +40,8 @@ export async function stop(
   runId?: string,
   options: PlaceOptions & { reason?: string } = {},
 ): Promise<{ runId: string; stopped: boolean }> {
-  const { home, dir } = personsPlace(options, "stop");
-  return withJournal(home, async (journal) => {
+  const { home, dir, env } = personsPlace(options, "stop");
+  return withJournal({ home, env }, async (journal) => {
     const { database } = journal;
     const id = topRunOf(await findRun(database, runId, dir));
     await forgetWoken(database, id);
@@ -75,7 +75,11 @@ export async function closeUndriven(journal: Journal, runId: string, how: Ending
   });
 }
 
-export async function isDriven({ database, home }: Journal, runId: string): Promise<boolean> {
-  const row = await database.selectFrom("runs").select("lease_owner").where("id", "=", runId).executeTakeFirstOrThrow();
-  return isAlive(home, row.lease_owner);
+export async function isDriven(journal: Journal, runId: string): Promise<boolean> {
+  const row = await journal.database
+    .selectFrom("runs")
+    .select("lease_owner")
+    .where("id", "=", runId)
+    .executeTakeFirstOrThrow();
+  return isAlive(journal, row.lease_owner);
 }

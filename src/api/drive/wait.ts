@@ -16,7 +16,7 @@ export type WaitOptions = RunChoice & {
 /** Resolves once nobody drives the run, it asks something new, or the time is up. The run is left as it is. */
 export const waitForRun = ({ timeoutMs, signal, onLook, ...choice }: WaitOptions): Promise<LoopListing> =>
   withRun(choice, async (journal, id) => {
-    const { database, home } = journal;
+    const { database } = journal;
     const runId = topRunOf(id);
     const lastCard = async () => (await openCards(database, runId)).at(-1)?.id ?? 0;
     const known = await lastCard();
@@ -24,7 +24,7 @@ export const waitForRun = ({ timeoutMs, signal, onLook, ...choice }: WaitOptions
       // A driver that has ended the run still holds the checkout while it tidies up.
       const isHeld = await isDriven(journal, runId);
       const row = await database.selectFrom("runs").selectAll().where("id", "=", runId).executeTakeFirstOrThrow();
-      const run = loopListing(row, home);
+      const run = await loopListing(journal, row);
       onLook?.(run);
       // A lone loop is about to park on its question, and then is ready for the answer.
       const asksAtWork = !run.outcome && (run.state === "sleeping" || run.preset === "plan");

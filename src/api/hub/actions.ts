@@ -36,8 +36,8 @@ const LONGEST_REASON_CHARS = 1_000;
 /** Without a hub, what was asked for is stored and waits for one. */
 export type Acted<T> = T & { hubRunning: boolean };
 
-const act = <T>({ home }: Place, work: (journal: Journal) => Promise<T>): Promise<Acted<T>> =>
-  withJournal(home, async (journal) => ({ ...(await work(journal)), hubRunning: isHubRunning(home) }));
+const act = <T>({ home, env }: Place, work: (journal: Journal) => Promise<T>): Promise<Acted<T>> =>
+  withJournal({ home, env }, async (journal) => ({ ...(await work(journal)), hubRunning: isHubRunning(home) }));
 
 /** The rules that the hub goes by, or would if it were started. */
 export async function rulesInForce({ database, home }: Journal, place: Place, options: WatchOptions): Promise<Rules> {
@@ -158,7 +158,7 @@ export async function answerHubCard(
   options: PlaceOptions = {},
 ): Promise<Settled | null> {
   const place = personsPlace(options, "answer");
-  const card = await withJournal(place.home, ({ database }) => cardById(database, id));
+  const card = await withJournal(place, ({ database }) => cardById(database, id));
   if (!card || (card.runId && !card.rule)) return null;
   const reply = { choice: option === undefined ? undefined : option - 1, text, by: OWNER };
   return act(place, (journal) => settled(journal, id, answerCard(journal.database, id, reply)));

@@ -37,7 +37,7 @@ const when = (at?: number | null) => (at ? iso(at) : null);
 
 export async function listChannels({ env = process.env }: PlaceOptions = {}): Promise<ChannelState[]> {
   const channels = await openChannels(readHubConfig(env), env);
-  return withJournal(homeDir(env), async ({ database }) => {
+  return withJournal({ home: homeDir(env), env }, async ({ database }) => {
     const rows = await database.selectFrom("channels").selectAll().orderBy("id").execute();
     const remote = rows.filter(
       ({ id, settings }) => settings === null && !channels.some((channel) => channel.id === id),
@@ -75,7 +75,7 @@ export async function testChannels(id?: string, { env = process.env }: PlaceOpti
     throw badInput("no_channel", id === undefined ? "No channel is configured." : `No channel is named ${id}.`, next);
   }
   const channels = (await openChannels(config, env)).filter((channel) => (id ?? channel.id) === channel.id);
-  return withJournal(homeDir(env), ({ database }) =>
+  return withJournal({ home: homeDir(env), env }, ({ database }) =>
     Promise.all(
       channels.map(async (channel) => {
         const test = await tryOut(channel);

@@ -60,7 +60,7 @@ export function kindOfKey(kind: string): Key["kind"] {
 }
 
 const withKeys = <T>({ home, env }: Place, use: (database: Database) => Promise<T>) =>
-  withJournal(home, async (journal) => {
+  withJournal({ home, env }, async (journal) => {
     await adoptKeys(journal, readHubConfig(env));
     return atomically(journal.database, use);
   });
@@ -93,7 +93,7 @@ export async function newKey(kindName: string, name: string, options: PlaceOptio
 
 export async function listKeys(options: PlaceOptions = {}): Promise<Pick<KeyRow, "kind" | "name" | "origin">[]> {
   const { home, env } = placeOf(options);
-  const rows = await withJournal(home, ({ database }) => keyRows(database));
+  const rows = await withJournal({ home, env }, ({ database }) => keyRows(database));
   const stored = rows.filter(({ origin, removed }) => origin !== "home" || removed);
   const written = keysInFiles(home, readHubConfig(env)).filter((key) => !stored.some(({ hash }) => hash === key.hash));
   return [

@@ -11,7 +11,7 @@ const PAGE_SIZE = 20;
 
 export async function listRules(options: WatchOptions = {}): Promise<RuleLine[]> {
   const place = placeOf(options);
-  return withJournal(place.home, async (journal) => {
+  return withJournal(place, async (journal) => {
     const states = await journal.database.selectFrom("rule_states").selectAll().execute();
     const lines = linesOf(await rulesInForce(journal, place, options), states, Date.now());
     return lines.map((line) => ({ ...line, next: isoOrNull(nextFiring(line.when, Date.now())) }));
@@ -24,7 +24,7 @@ export async function rounds(
 ): Promise<RoundPage> {
   const place = placeOf(options);
   const { rule, before, limit = PAGE_SIZE } = options;
-  return withJournal(place.home, async (journal) => {
+  return withJournal(place, async (journal) => {
     const page = await roundPage(journal.database, { rule, before, limit, finished: true });
     if (rule !== undefined && before === undefined && page.runs.length === 0)
       requireRule(await rulesInForce(journal, place, options), rule, true);
@@ -33,4 +33,4 @@ export async function rounds(
 }
 
 export const whyRound = async (number: number, options: PlaceOptions = {}): Promise<WhyStep[]> =>
-  withJournal(placeOf(options).home, (journal) => why(journal, number));
+  withJournal(placeOf(options), (journal) => why(journal, number));

@@ -59,7 +59,11 @@ export async function checkRules(options: RulesOptions = {}): Promise<RulesCheck
 /** The journal is opened only if a key would make a difference. */
 async function channelWarnings(rules: Rules, config: HubConfig, env: NodeJS.ProcessEnv): Promise<string[]> {
   if (unreachedChannels(rules, config, []).length === 0) return [];
-  return unreachedChannels(rules, config, await withJournal(homeDir(env), ({ database }) => keyRows(database)));
+  return unreachedChannels(
+    rules,
+    config,
+    await withJournal({ home: homeDir(env), env }, ({ database }) => keyRows(database)),
+  );
 }
 
 const hasPlugin = ({ folder }: HubConfig, name: string, kind: string) =>

@@ -34,7 +34,7 @@ export async function starterRule(): Promise<string | null> {
   const { home, env } = personsPlace({}, "try");
   if (!isHubRunning(home)) return null;
   const { name } = readHubConfig(env).source;
-  const rules = await withJournal(home, ({ database }) => storedRules(database));
+  const rules = await withJournal({ home, env }, ({ database }) => storedRules(database));
   const starter = rules?.rules.find(
     ({ when }) =>
       "source" in when && when.source === name && when.types.some((type) => [TRY_EVENT, "try.*"].includes(type)),
@@ -47,7 +47,7 @@ export const roundAfter = (
   rule: string,
   cause: { event: number } | { card: number },
 ): Promise<Round & { cards: Card[] }> =>
-  withJournal(placeOf({}).home, async ({ database, home }) => {
+  withJournal(placeOf({}), async ({ database, home }) => {
     const newest = database
       .selectFrom("jobs")
       .innerJoin("job_events", "job_events.job", "jobs.id")

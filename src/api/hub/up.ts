@@ -40,7 +40,7 @@ export async function up({ log, serve, onListening, onCard, ...options }: UpOpti
   const { dir, env } = place;
   const config = readHubConfig(env);
   for (const warning of config.warnings) log(warning);
-  await withJournal(place.home, async (journal) => {
+  await withJournal(place, async (journal) => {
     const failed = new AbortController();
     const signal = AbortSignal.any([options.signal, failed.signal]);
     const listens = Promise.withResolvers<void>();

@@ -25,7 +25,7 @@ export function jobRunner(journal: Journal, hubs: Place): RunJob & Disposable {
   let env: Place["env"] | undefined;
   const muster = () =>
     new Promise<Crew>((resolve, reject) => {
-      asOwner(journal, "", async (owner) => {
+      asOwner(journal, null, async (owner) => {
         const supervisor = new Supervisor(owner);
         resolve({ owner, supervisor });
         await closed.promise;

@@ -1,4 +1,5 @@
 /** Tasks and memory outside a round, straight from the journal. */
+
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { withChanges } from "../../core/memory.js";
@@ -9,6 +10,7 @@ import { withJournal } from "../../journal/journal.js";
 import { loadRun } from "../../journal/log.js";
 import { changesSince, headOf, notebookOf, saveNotebook, store } from "../../journal/memories.js";
 import type { Database } from "../../journal/schema.js";
+import { atomically } from "../../journal/transaction.js";
 import { warnerOf } from "../drive/listener.js";
 import { type Place, placeOf } from "../drive/options.js";
 import { findRun } from "../runs/lookup.js";
@@ -16,14 +18,14 @@ import { type Book, type ReadOptions, requireRoom } from "./book.js";
 
 export function withProjectBook<T>(options: ReadOptions, access: "read" | "write", use: (book: Book) => Promise<T>) {
   const place = placeOf(options);
-  return withJournal(place.home, async ({ database }) => {
+  return withJournal(place, async ({ database }) => {
     const { runId } = options;
     const run = runId === undefined ? null : (await loadRun(database, await findRun(database, runId, place.dir))).state;
     const root = run?.spec.checkout ?? (await rootOf(database, place));
     await importMemory(database, root, (run?.spec.recall ?? DEFAULT_RECALL).memoryFile, warnerOf(options));
     const open = async (source: Database) =>
       use(bookOf(source, root, run?.notebook ?? (await notebookOf(source, root))));
-    return access === "write" ? database.transaction().execute(open) : open(database);
+    return access === "write" ? atomically(database, open) : open(database);
   });
 }
 

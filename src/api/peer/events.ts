@@ -8,7 +8,7 @@ import { initialState, type RunState } from "../../core/state.js";
 import { START } from "../../core/topics.js";
 import { homeDir } from "../../host/home.js";
 import { packageFile } from "../../host/package.js";
-import { withJournal } from "../../journal/journal.js";
+import { type Whereabouts, withJournal } from "../../journal/journal.js";
 import { readEvents } from "../../journal/log.js";
 import type { LoopEvent } from "../drive/options.js";
 
@@ -72,7 +72,7 @@ export function peerEvents(
   async function recall(resumed: RunEvent): Promise<void> {
     const held = [resumed];
     waiting = held;
-    const state = await stateBefore(resumed, home).finally(() => {
+    const state = await stateBefore(resumed, { home, env }).finally(() => {
       waiting = null;
     });
     if (state) runs.set(resumed.runId, { state, announced: 0 });
@@ -104,8 +104,8 @@ export function peerEvents(
   return hear;
 }
 
-const stateBefore = ({ runId, seq }: RunEvent, home: string) =>
-  withJournal(home, async ({ database }) => {
+const stateBefore = ({ runId, seq }: RunEvent, place: Whereabouts) =>
+  withJournal(place, async ({ database }) => {
     let state: RunState | null = null;
     for await (const event of readEvents(database, runId)) if (event.seq < seq) state = fold(state, event);
     return state;

@@ -26,8 +26,8 @@ export async function runsHere(database: Database, dir: string) {
 
 /** Null unless the latest run in this checkout is a plan. */
 export function statusIfPlan(options: PlaceOptions = {}): Promise<PlanStatus | null> {
-  const { home, dir } = placeOf(options);
-  return withJournal(home, async (journal) => {
+  const { home, dir, env } = placeOf(options);
+  return withJournal({ home, env }, async (journal) => {
     const latest = await (await runsHere(journal.database, dir))?.query.limit(1).executeTakeFirst();
     return latest?.goal.startsWith(PLAN_GOAL) ? (await import("./status.js")).statusOf(journal, latest) : null;
   });

@@ -68,14 +68,13 @@ export function initPlan(options: PlaceOptions = {}): { file: string; created: b
 
 /** Moves the files of .loopy to a folder in its archive. */
 export async function resetPlan(options: PlaceOptions = {}): Promise<{ archive: string | null; moved: string[] }> {
-  const { dir, home } = personsPlace(options, "plan reset");
-  const latest = await withJournal(home, ({ database }) => latestPlanRun(database, dir));
-  if (latest && !latest.state.ending && isAlive(home, latest.row.lease_owner))
-    throw badInput(
-      "run_active",
-      `Run ${latest.row.id} is at work on a plan here.`,
-      `Run \`autoloop stop ${latest.row.id}\` first.`,
-    );
+  const { dir, home, env } = personsPlace(options, "plan reset");
+  const busy = await withJournal({ home, env }, async (journal) => {
+    const latest = await latestPlanRun(journal.database, dir);
+    return latest && !latest.state.ending && (await isAlive(journal, latest.row.lease_owner)) && latest.row.id;
+  });
+  if (busy)
+    throw badInput("run_active", `Run ${busy} is at work on a plan here.`, `Run \`autoloop stop ${busy}\` first.`);
   const { folder } = loopyFiles(dir);
   // In a checkout of the home folder, Loopy's global config lies here too.
   const moved = (existsSync(folder) ? readdirSync(folder) : []).filter(

@@ -15,10 +15,10 @@ import { askedIn } from "./settings.js";
 import { latestPlanRun, noPlanRun } from "./status.js";
 
 export async function planToResume(file: string | undefined, options: PlaceOptions = {}) {
-  const { dir, home } = personsPlace(options, "resume");
+  const { dir, home, env } = personsPlace(options, "resume");
   const named = file && resolve(dir, file);
   const path = named && existsSync(named) ? realpathSync(named) : named;
-  const latest = await withJournal(home, ({ database }) => latestPlanRun(database, dir, path));
+  const latest = await withJournal({ home, env }, ({ database }) => latestPlanRun(database, dir, path));
   if (latest) return latest;
   throw noPlanRun(file);
 }

@@ -75,8 +75,8 @@ export const noPlanRun = (file?: string) =>
 
 /** Where the latest plan run in this checkout stands. */
 export function planStatus(options: PlaceOptions = {}): Promise<PlanStatus> {
-  const { home, dir } = placeOf(options);
-  return withJournal(home, async (journal) => {
+  const { home, dir, env } = placeOf(options);
+  return withJournal({ home, env }, async (journal) => {
     const latest = await latestPlanRun(journal.database, dir);
     const status = latest && (await statusOf(journal, latest.row));
     if (status) return status;
@@ -87,7 +87,8 @@ export function planStatus(options: PlaceOptions = {}): Promise<PlanStatus> {
 const iso = (time: number) => new Date(time).toISOString();
 
 /** Null if the run is no plan. */
-export async function statusOf({ database, home }: Journal, row: Row): Promise<PlanStatus | null> {
+export async function statusOf(journal: Journal, row: Row): Promise<PlanStatus | null> {
+  const { database, home } = journal;
   const { state } = await loadRun(database, row.id);
   const { workflow } = state.spec;
   const summary = planSummary(row.id, state);
@@ -137,7 +138,7 @@ export async function statusOf({ database, home }: Journal, row: Row): Promise<P
     lastBytes: sizeOf("prompt") + sizeOf("stdout") + sizeOf("stderr"),
     startedAt: iso(row.created_at),
     updatedAt: iso(Math.max(row.updated_at, children[0]?.updated_at ?? 0)),
-    isAgentRunning: children.some(({ active_role }) => active_role) && isAlive(home, row.lease_owner),
+    isAgentRunning: children.some(({ active_role }) => active_role) && (await isAlive(journal, row.lease_owner)),
     history: verdicts
       .slice(-HISTORY)
       .map(({ at, runId, type, error }) => `${iso(at)} ${oneLine(titleOf(runId), 80)}: ${type}: ${error ?? "ok"}`),

@@ -25,7 +25,7 @@ export async function validateHooks(options: PlaceOptions & { preset?: string } 
 export async function suspendedRuns(options: PlaceOptions = {}): Promise<string[]> {
   const place = placeOf(options);
   const { root } = await whereOf(place);
-  const rows = await withJournal(place.home, ({ database }) =>
+  const rows = await withJournal(place, ({ database }) =>
     database
       .selectFrom("runs")
       .select("id")

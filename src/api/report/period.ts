@@ -4,14 +4,15 @@ import type { Outcome } from "../../core/events.js";
 import type { Journal } from "../../journal/journal.js";
 import type { Database } from "../../journal/schema.js";
 import { inFamily } from "../runs/scope.js";
-import { loopListing, type RunListing, type RunRow, tidyCost, unfinishedRuns } from "../runs/status.js";
+import { loopListings, type RunListing, type RunRow, tidyCost, unfinishedRuns } from "../runs/status.js";
 
 export type Scope = { runId: string | null; root: string | null; since: number; limit: number };
 
 const OUTCOMES_THAT_END = ["verified", "unverified", "needs_review", "stopped", "failed"] as const;
 
 /** It reads an index of endings, and no event, so its cost follows the period and not the history. */
-export async function gather({ database, home }: Journal, { runId, root, since, limit }: Scope) {
+export async function gather(journal: Journal, { runId, root, since, limit }: Scope) {
+  const { database } = journal;
   const tops = database.selectFrom("runs").where("parent_id", "is", null);
   const open = runId
     ? await tops.selectAll().where("id", "=", runId).execute()
@@ -42,8 +43,8 @@ export async function gather({ database, home }: Journal, { runId, root, since, 
 
   const groups = [
     ...sums,
-    ...open.map((row) => ({
-      status: loopListing(row, home).state,
+    ...(await loopListings(journal, open)).map((row) => ({
+      status: row.state,
       runs: 1,
       priced: row.cost_usd === null ? 0 : 1,
       cost: row.cost_usd,

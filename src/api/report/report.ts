@@ -1,8 +1,10 @@
 /** What landed, what it cost, what proves it, and what needs a person. Every form of the report shows this model. */
+
 import { badInput } from "../../host/errors.js";
 import { cardOf, iso } from "../../hub/card.js";
 import { withJournal } from "../../journal/journal.js";
 import type { Database } from "../../journal/schema.js";
+import { atomically } from "../../journal/transaction.js";
 import { enclosingRound, type PlaceOptions, placeOf } from "../drive/options.js";
 import { timeOf } from "../given-time.js";
 import { findRun, topRunOf } from "../runs/lookup.js";
@@ -81,16 +83,16 @@ export async function report(options: ReportOptions = {}): Promise<Report> {
   if (!Number.isSafeInteger(limit) || limit < 1)
     throw badInput("bad_usage", `${limit} cannot be a limit.`, "Give a whole number from 1.");
   const given = options.since === undefined ? null : iso(timeOf(options.since, -1));
-  return withJournal(home, async (journal) => {
+  return withJournal({ home, env }, async (journal) => {
     const { database } = journal;
     const runId = options.runId === undefined ? null : topRunOf(await findRun(database, options.runId, dir));
     const root = project === undefined ? null : await withCheckout({ cwd: project, env }, async (_, found) => found);
     const since = runId ? null : (given ?? readBookmark(home)[again ? "since" : "until"]);
     const scope = { runId, root, limit, since: since ? Date.parse(since) : 0 };
     // Events get their times in transactions too, so none from before `until` is still to be written.
-    const { until, rows, totals } = await database.transaction().execute(async (transaction) => ({
+    const { until, rows, totals } = await atomically(database, async (transaction) => ({
       until: iso(Date.now()),
-      ...(await gather({ home, database: transaction }, scope)),
+      ...(await gather({ ...journal, database: transaction }, scope)),
     }));
     const runs: RunReport[] = [];
     for (const row of rows) runs.push(await reportRun(journal, row, env));

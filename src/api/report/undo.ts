@@ -46,7 +46,7 @@ type Job = { journal: Journal; place: Place; git: Git; run: View; top: View; cha
  */
 export async function undo(runId: string, options: PlaceOptions = {}): Promise<Undid> {
   const place = personsPlace(options, "undo");
-  return withJournal(place.home, async (journal) => {
+  return withJournal(place, async (journal) => {
     const { database } = journal;
     const run = await loadRun(database, await findRun(database, runId, place.dir));
     const top = await loadRun(database, topRunOf(run.runId));

@@ -96,10 +96,11 @@ const NOT_STARTED: Omit<WorkReport, "title"> = {
 };
 
 /** `top` is the run itself, or the one that it is part of. */
-async function read({ database, home }: Journal, row: RunRow, top: View, undone: Set<string>) {
+async function read(journal: Journal, row: RunRow, top: View, undone: Set<string>) {
+  const { database } = journal;
   const [isTop, isUndone] = [row.id === top.runId, undone.has(row.id)];
   const { state } = isTop ? top : await loadRun(database, row.id);
-  const run = loopListing(row, home);
+  const run = await loopListing(journal, row);
   const summary = await summarize(database, row.id, { ...state, ending: state.ending ?? CUT_OFF });
   const { evidence, merged, commit } = summary;
   const isMoving = run.state === "running" || run.state === "sleeping";

@@ -11,7 +11,7 @@ import { notesPath } from "../../workspace/notes.js";
 import { questionId } from "../peer/words.js";
 import { type Liveness, livenessOf } from "./overview.js";
 import { inFamily, type Page, pageOf, type RunChoice, withRun } from "./scope.js";
-import { type Card, type LoopListing, loopListing, openCards, PAGE_SIZE } from "./status.js";
+import { type Card, type LoopListing, loopListing, loopListings, openCards, PAGE_SIZE } from "./status.js";
 
 const WATCH_EVERY_MS = 200;
 
@@ -73,7 +73,7 @@ export const showLoop = (options: RunChoice & { limit?: number } = {}): Promise<
 export async function detailOf(journal: Journal, runId: string, state: RunState, limit?: number): Promise<LoopDetail> {
   const { spec, ending, claim, refusal, guidance } = state;
   const row = await rowOf(journal, runId);
-  const run = loopListing(row, journal.home);
+  const run = await loopListing(journal, row);
   const children = await childrenOf(journal, runId, limit);
   const isRejected = claim?.review ? !claim.review.approved : refusal?.reason === "review_rejected";
   return {
@@ -103,20 +103,13 @@ export async function detailOf(journal: Journal, runId: string, state: RunState,
 const rowOf = ({ database }: Journal, runId: string) =>
   database.selectFrom("runs").selectAll().where("id", "=", runId).executeTakeFirstOrThrow();
 
-export async function childrenOf(
-  { database, home }: Journal,
-  runId: string,
-  limit = PAGE_SIZE,
-): Promise<Page<LoopListing>> {
-  const children = database.selectFrom("runs").selectAll().where("parent_id", "=", runId);
+export async function childrenOf(journal: Journal, runId: string, limit = PAGE_SIZE): Promise<Page<LoopListing>> {
+  const children = journal.database.selectFrom("runs").selectAll().where("parent_id", "=", runId);
   const rows = await children
     .orderBy("created_at", "desc")
     .limit(limit + 1)
     .execute();
-  return pageOf(
-    rows.map((row) => loopListing(row, home)),
-    limit,
-  );
+  return pageOf(await loopListings(journal, rows), limit);
 }
 
 /** A run's own and its children's, each also under the name that `control respond` takes. */
@@ -142,11 +135,11 @@ export async function openQuestions({ database }: Journal, runId: string): Promi
 /** Tells of a run's events and its children's from the start, and resolves once it has ended, parked or lost its engine. */
 export const watchLoop = (options: RunChoice & { onEvent(event: RunEvent): void }): Promise<LoopDetail> =>
   withRun(options, async (journal, runId) => {
-    const { database, home } = journal;
+    const { database } = journal;
     const told = new Map<string, number>();
     for (;;) {
       // Read first, so that the last events are told before leaving.
-      const { state } = loopListing(await rowOf(journal, runId), home);
+      const { state } = await loopListing(journal, await rowOf(journal, runId));
       const family = await database.selectFrom("runs").select(["id", "seq"]).where(inFamily("id", runId)).execute();
       const fresh: RunEvent[] = [];
       for (const { id } of family.filter(({ id, seq }) => seq !== told.get(id))) {

@@ -9,7 +9,7 @@ import type { PlaceOptions } from "../drive/options.js";
 import { peerStatus } from "../peer/words.js";
 import { type ByAgent, statsByAgent } from "./agent-stats.js";
 import { inFamily, topRunsOf, withCheckout } from "./scope.js";
-import { type LoopListing, loopListing, PAGE_SIZE, tidyCost, unfinishedRuns } from "./status.js";
+import { type LoopListing, loopListings, PAGE_SIZE, tidyCost, unfinishedRuns } from "./status.js";
 
 export type Liveness = "active" | "watching" | "stuck" | "waiting";
 
@@ -35,8 +35,11 @@ const PATIENCE = new Map<string, [number, number]>([
 ]);
 
 /** The runs of a checkout that are moving or parked. */
-export const unfinishedIn = async ({ database, home }: Journal, root: string) =>
-  (await unfinishedRuns(database)).filter((row) => row.root === root).map((row) => loopListing(row, home));
+export const unfinishedIn = async (journal: Journal, root: string) =>
+  loopListings(
+    journal,
+    (await unfinishedRuns(journal.database)).filter((row) => row.root === root),
+  );
 
 /** Null once it has ended. A run whose engine died is stuck, and one that sleeps by design is not. */
 export async function livenessOf({ database, home }: Journal, run: LoopListing): Promise<Liveness | null> {

@@ -28,9 +28,7 @@ export async function withRun<T>(
   const place = placeOf(options);
   const round = roundContext(place.env);
   const given = options.runId ?? (round?.home === place.home ? round.runId : undefined);
-  return withJournal(place.home, async (journal) =>
-    use(journal, await findRun(journal.database, given, place.dir), place),
-  );
+  return withJournal(place, async (journal) => use(journal, await findRun(journal.database, given, place.dir), place));
 }
 
 export async function withCheckout<T>(
@@ -38,7 +36,7 @@ export async function withCheckout<T>(
   use: (journal: Journal, root: string, place: Place) => Promise<T>,
 ): Promise<T> {
   const place = placeOf(options);
-  return withJournal(place.home, async (journal) =>
+  return withJournal(place, async (journal) =>
     use(journal, (await rootAbove(journal.database, place.dir)) ?? place.dir, place),
   );
 }

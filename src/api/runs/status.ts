@@ -3,7 +3,7 @@ import type { Selectable } from "kysely";
 import type { Outcome, StopReason } from "../../core/events.js";
 import { isSuccess } from "../../core/state.js";
 import { isHubRunning } from "../../hub/presence.js";
-import { withJournal } from "../../journal/journal.js";
+import { type Journal, withJournal } from "../../journal/journal.js";
 import { isAlive } from "../../journal/lease.js";
 import type { Database, Tables } from "../../journal/schema.js";
 import { type HoldListing, listHolds } from "../drive/holds.js";
@@ -72,7 +72,7 @@ const RECENT = 5;
 export const PAGE_SIZE = 50;
 
 export function status(options: PlaceOptions = {}): Promise<Status> {
-  return withJournal(placeOf(options).home, async (journal) => {
+  return withJournal(placeOf(options), async (journal) => {
     const { database, home } = journal;
     const rounds = await foregroundRounds(database);
     const state = await hubState(journal);
@@ -81,9 +81,10 @@ export function status(options: PlaceOptions = {}): Promise<Status> {
     const unfinished = await unfinishedRuns(database);
     const latest = await newestFirst(database).limit(PAGE_SIZE).execute();
     const ofJobs = await runsOfJobs(database, state.runs.length > 0 ? [...unfinished, ...children, ...latest] : []);
-    const listed = (rows: RunRow[]) => rows.flatMap((row) => (ofJobs.has(topRunOf(row.id)) ? [] : listing(row, home)));
-    const recent = listed(latest.filter(({ id }) => !unfinished.some((run) => run.id === id))).slice(0, RECENT);
-    const moving = listed([...unfinished, ...children]);
+    const listed = (rows: RunRow[]) =>
+      Promise.all(rows.flatMap((row) => (ofJobs.has(topRunOf(row.id)) ? [] : listing(journal, row))));
+    const recent = (await listed(latest.filter(({ id }) => !unfinished.some((run) => run.id === id)))).slice(0, RECENT);
+    const moving = await listed([...unfinished, ...children]);
     const hub = { running: isHubRunning(home) };
     // What a dead hub had claimed is not at work, and the next hub takes it up.
     const [atWork, cutOff] = hub.running ? [state.totals.running, 0] : [0, state.totals.running];
@@ -95,7 +96,7 @@ export function status(options: PlaceOptions = {}): Promise<Status> {
     };
     const active = state.active.map((round) => (hub.running ? round : { ...round, state: "queued" as const }));
     const holds = await listHolds(database);
-    return { ...state, totals, active, hub, holds, loops: [...listed(unfinished), ...recent] };
+    return { ...state, totals, active, hub, holds, loops: [...(await listed(unfinished)), ...recent] };
   });
 }
 
@@ -116,9 +117,10 @@ async function runsOfJobs(database: Database, rows: RunRow[]): Promise<Set<strin
 /** The runs that have not ended or, with `all`, the latest runs. Newest first, and at most `limit`. */
 export function loops(options: PlaceOptions & { all?: boolean; limit?: number } = {}): Promise<LoopListing[]> {
   const { all, limit = PAGE_SIZE } = options;
-  return withJournal(placeOf(options).home, async ({ database, home }) => {
+  return withJournal(placeOf(options), async (journal) => {
+    const { database } = journal;
     const rows = await (all ? newestFirst(database).limit(limit).execute() : unfinishedRuns(database));
-    return rows.slice(0, limit).map((row) => loopListing(row, home));
+    return loopListings(journal, rows.slice(0, limit));
   });
 }
 
@@ -131,8 +133,11 @@ export async function unfinishedRuns(database: Database): Promise<RunRow[]> {
   return [...moving, ...(await newestFirst(database).where("outcome", "=", "waiting").execute())];
 }
 
-export function loopListing(row: RunRow, home: string): LoopListing {
-  const run = listing(row, home);
+export const loopListings = (journal: Journal, rows: RunRow[]) =>
+  Promise.all(rows.map((row) => loopListing(journal, row)));
+
+export async function loopListing(journal: Journal, row: RunRow): Promise<LoopListing> {
+  const run = await listing(journal, row);
   return {
     run_id: run.runId,
     status: peerStatus(run.status, run.stopReason),
@@ -154,9 +159,9 @@ export function loopListing(row: RunRow, home: string): LoopListing {
   };
 }
 
-function listing(row: RunRow, home: string): RunListing {
+async function listing(journal: Journal, row: RunRow): Promise<RunListing> {
   const status =
-    row.outcome ?? (isAlive(home, row.lease_owner) ? (row.wake_at ? "sleeping" : "running") : "interrupted");
+    row.outcome ?? ((await isAlive(journal, row.lease_owner)) ? (row.wake_at ? "sleeping" : "running") : "interrupted");
   const iso = (time: number) => new Date(time).toISOString();
   return {
     runId: row.id,

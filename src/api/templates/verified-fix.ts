@@ -13,7 +13,7 @@ export type Fix = Awaited<ReturnType<typeof verifiedFix>>;
 
 /** Only a run that a rule started for `subject`, in a worktree of this checkout, and that ended verified. */
 export async function verifiedFix({ place: { dir, env, home } }: Call, runId: string, subject: string) {
-  const [view, job] = await withJournal(home, ({ database }) =>
+  const [view, job] = await withJournal({ home, env }, ({ database }) =>
     Promise.all([loadRunIfAny(database, runId), jobOfRun(database, runId)]),
   );
   const { spec, ending, claim, commit, changes, start, baseTree } = view?.state ?? {};

@@ -26,7 +26,7 @@ import { privateDir } from "../../host/home.js";
 import { hubFolder, rulesPath } from "../../hub/config.js";
 import { isHubRunning, lockHub } from "../../hub/presence.js";
 import { checkJournal, copyJournal } from "../../journal/copy.js";
-import { isAlive } from "../../journal/lease.js";
+import { holdsLock } from "../../journal/lease.js";
 import { FORMAT_VERSION } from "../../journal/migrations.js";
 import { isFile, isInside, namesIn } from "../../workflows/preset/find.js";
 import { type PlaceOptions, personsPlace } from "../drive/options.js";
@@ -166,7 +166,7 @@ export async function restore(from: string, options: PlaceOptions & { yes?: bool
       );
     // Held to the end, so that no hub starts on half of it.
     lock = await lockHub(home);
-    if (namesIn(join(home, "owners")).some((owner) => !owner.endsWith("-journal") && isAlive(home, owner)))
+    if (namesIn(join(home, "owners")).some((owner) => !owner.endsWith("-journal") && holdsLock(home, owner)))
       throw badInput("run_busy", "A run is at work.", "Let it finish, or stop it: `autoloop status` shows it.");
 
     // Never into Agent Autoloop's folder: with rules of its own, the home takes over.

@@ -72,7 +72,7 @@ export async function cleanRuns(options: CleanRunsOptions = {}): Promise<Cleaned
     const main = await findCheckout(root, env);
     const held = new Map((main ? await worktrees({ cwd: root, env }) : []).map((tree) => [topRunOf(tree.runId), tree]));
     const checkpoints = main && (await checkpointsIn(main, old[0].created_at));
-    await asOwner(journal, "", async (owner) => {
+    await asOwner(journal, null, async (owner) => {
       for (const row of old) {
         const why = await reasonToKeep(journal, row, held.get(row.id));
         if (why || !(dryRun || (await seize(journal, row, owner)))) {
@@ -92,8 +92,9 @@ export async function cleanRuns(options: CleanRunsOptions = {}): Promise<Cleaned
   });
 }
 
-async function reasonToKeep({ database, home }: Journal, row: RunRow, worktree?: { runId: string; status: string }) {
-  if (isAlive(home, row.lease_owner)) return "it is in use";
+async function reasonToKeep(journal: Journal, row: RunRow, worktree?: { runId: string; status: string }) {
+  const { database, home } = journal;
+  if (await isAlive(journal, row.lease_owner)) return "it is in use";
   if (row.outcome === "waiting") return `it is parked; \`autoloop stop ${row.id}\` closes it`;
   if (worktree?.status === "unmerged")
     return `it is not merged; \`autoloop worktree merge ${worktree.runId}\` merges it`;

@@ -12,7 +12,7 @@ import { findSandbox, trySandbox } from "../../host/sandbox/system.js";
 import { rulesPath } from "../../hub/config.js";
 import { isHubRunning } from "../../hub/presence.js";
 import { withJournal } from "../../journal/journal.js";
-import { isAlive } from "../../journal/lease.js";
+import { withLife } from "../../journal/lease.js";
 import { FORMAT_VERSION } from "../../journal/migrations.js";
 import { readConfig } from "../../workflows/config.js";
 import { withLimits } from "../../workflows/goal.js";
@@ -106,7 +106,8 @@ const CHECKS: Record<string, (patient: Patient) => Finding | Finding[] | Promise
     return ok(`${home} is writable.`);
   },
 
-  registry: ({ home }) => withJournal(home, async () => ok(`The journal opens, and has format ${FORMAT_VERSION}.`)),
+  registry: ({ home, env }) =>
+    withJournal({ home, env }, async () => ok(`The journal opens, and has format ${FORMAT_VERSION}.`)),
 
   runs: ({ dir, env }) =>
     withCheckout({ cwd: dir, env }, async (journal, root) => {
@@ -123,15 +124,15 @@ const CHECKS: Record<string, (patient: Patient) => Finding | Finding[] | Promise
       const unended = await journal.database.selectFrom("runs").selectAll().where("outcome", "is", null).execute();
       const children = unended.filter((row) => row.parent_id && row.root === root);
       const resumable = new Set((await unfinishedIn(journal, root)).map(({ run_id }) => run_id));
-      const cutOff = children.flatMap(({ id, lease_owner }) =>
-        isAlive(journal.home, lease_owner) || !resumable.has(topRunOf(id)) ? [] : id,
+      const cutOff = (await withLife(journal, children)).flatMap(({ id, alive }) =>
+        alive || !resumable.has(topRunOf(id)) ? [] : id,
       );
       if (cutOff.length === 0) return ok("No branch, step or item is cut off.");
       return warn(`Cut off in mid-work: ${listSome(cutOff)}. Resuming the parent takes them up.`);
     }),
 
   async worktrees({ dir, env, isGit, home, root }) {
-    const mayHaveAny = isGit && (await withJournal(home, (journal) => hasHadWorktrees(journal, root)));
+    const mayHaveAny = isGit && (await withJournal({ home, env }, (journal) => hasHadWorktrees(journal, root)));
     const left = (mayHaveAny ? await worktrees({ cwd: dir, env }) : []).filter(({ status }) => status !== "running");
     if (left.length === 0) return ok("None is left over.");
     const named = left.map(({ runId, status }) => `${runId} (${status})`);

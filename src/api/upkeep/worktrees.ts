@@ -76,7 +76,7 @@ async function findAll(journal: Journal, place: Place, only?: string): Promise<F
       createdAt: new Date(created_at).toISOString(),
       mergedAt: state.landed && new Date(updated_at).toISOString(),
     };
-    const isRunning = !state.ending && isAlive(journal.home, lease_owner);
+    const isRunning = !state.ending && (await isAlive(journal, lease_owner));
     const [worker] = workerRoots(journal.home, id, main.root);
     const cutOff = Object.values(state.graph.children).some(({ status }) => status === "active");
     if (branch)
@@ -128,7 +128,7 @@ const plain = ({ state, tree, main, ...worktree }: Found): Worktree => worktree;
 /** Those of this checkout, newest first, or just one run's. */
 export function worktrees(options: PlaceOptions & { runId?: string } = {}): Promise<Worktree[]> {
   const place = placeOf(options);
-  return withJournal(place.home, async (journal) => (await findAll(journal, place, options.runId)).map(plain));
+  return withJournal(place, async (journal) => (await findAll(journal, place, options.runId)).map(plain));
 }
 
 export type WorktreeDiff = Pick<Worktree, "runId" | "branch" | "base"> & {
@@ -142,7 +142,7 @@ export type WorktreeDiff = Pick<Worktree, "runId" | "branch" | "base"> & {
 /** What a worktree or branch holds now, committed or not, beyond the commit that it lies on. */
 export function worktreeDiff(runId: string, options: PlaceOptions = {}): Promise<WorktreeDiff> {
   const place = placeOf(options);
-  return withJournal(place.home, async (journal) => {
+  return withJournal(place, async (journal) => {
     const [{ main, state, tree, branch, base, ...found }] = (await findAll(journal, place, runId)) as [Found];
     if (!branch)
       throw badInput(
@@ -172,7 +172,7 @@ export type Cleaned = { removed: Worktree[]; kept: (Worktree & { why: string })[
 /** Removes merged worktrees and their branches. Work that is not merged is never deleted. */
 export function cleanWorktrees(options: CleanOptions = {}): Promise<Cleaned> {
   const place = personsPlace(options, "worktree clean");
-  return withJournal(place.home, async (journal) => {
+  return withJournal(place, async (journal) => {
     const cleaned: Cleaned = { removed: [], kept: [] };
     for (const found of await findAll(journal, place, options.runId)) {
       const why = reasonToKeep(found, options);

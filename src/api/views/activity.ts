@@ -7,7 +7,7 @@ import type { RunSpec } from "../../core/spec.js";
 import { orElse } from "../../host/files.js";
 import { callFile } from "../../host/home.js";
 import type { Journal } from "../../journal/journal.js";
-import { isAlive } from "../../journal/lease.js";
+import { withLife } from "../../journal/lease.js";
 import { loadRun } from "../../journal/log.js";
 import { revisionOf } from "../../journal/revision.js";
 
@@ -61,7 +61,8 @@ export function stepsOf(home: string, runId: string, { call, agent: name }: Turn
 export type Activity = Record<string, string[]>;
 
 /** `mark` differs whenever a view might. An output is read again only once it has grown. */
-export function pulseTaker({ database, home }: Journal): () => Promise<{ mark: string; activity: Activity }> {
+export function pulseTaker(journal: Journal): () => Promise<{ mark: string; activity: Activity }> {
+  const { database, home } = journal;
   let known = new Map<string, { size: string; steps: string[] }>();
   return async () => {
     const revision = await revisionOf(database);
@@ -74,7 +75,7 @@ export function pulseTaker({ database, home }: Journal): () => Promise<{ mark: s
       .limit(MOST_WATCHED)
       .execute();
     // An engine that dies writes nothing to say so.
-    const alive = open.filter(({ lease_owner }) => isAlive(home, lease_owner));
+    const alive = (await withLife(journal, open)).filter((run) => run.alive);
     const now: typeof known = new Map();
     for (const { id, calls: call, agent } of alive.filter(({ active_role }) => active_role)) {
       const sizeOf = (kind: "stdout" | "stderr") => orElse(0, () => statSync(callFile(home, id, call, kind)).size);

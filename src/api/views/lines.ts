@@ -13,8 +13,9 @@ const PAGE_SIZE = 30;
 
 export type RunLine = Awaited<ReturnType<typeof lineOf>>;
 
-export async function lineOf({ database, home }: Journal, row: RunRow) {
-  const { state, role, cost_usd } = loopListing(row, home);
+export async function lineOf(journal: Journal, row: RunRow) {
+  const { database } = journal;
+  const { state, role, cost_usd } = await loopListing(journal, row);
   const ended = row.outcome && (await lastEnding(database, row.id));
   return {
     ...{ id: row.id, goal: row.goal, kind: row.preset, project: row.root, agent: row.agent, state, role },

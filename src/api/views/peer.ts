@@ -5,17 +5,17 @@ import { badInput } from "../../host/errors.js";
 import { orElse } from "../../host/files.js";
 import { loopPaths } from "../runs/loop.js";
 import { health } from "../runs/overview.js";
-import { loopListing } from "../runs/status.js";
+import { loopListings } from "../runs/status.js";
 import { type Desk, topRuns } from "./lines.js";
 
 const MOST_CANDIDATES = 20;
 const LARGEST_DOCUMENT_BYTES = 4 * 2 ** 20;
 
 /** The project's runs in the peer's groups. It has none for those that wait or were stopped, so two are added. */
-export async function runGroups({ journal: { database, home }, dir, env }: Desk) {
+export async function runGroups({ journal, dir, env }: Desk) {
   const groups = Object.entries(await health({ cwd: dir, env })).map(async ([name, { run_ids }]) => {
-    const rows = run_ids.length > 0 ? await topRuns(database).where("id", "in", run_ids).execute() : [];
-    return [name.replace(/_(\w)/, (_, letter) => letter.toUpperCase()), rows.map((row) => loopListing(row, home))];
+    const rows = run_ids.length > 0 ? await topRuns(journal.database).where("id", "in", run_ids).execute() : [];
+    return [name.replace(/_(\w)/, (_, letter) => letter.toUpperCase()), await loopListings(journal, rows)];
   });
   return Object.fromEntries(await Promise.all(groups));
 }

@@ -1,4 +1,5 @@
 /** Takes what the outbox owes a built-in channel to its service, at the service's pace. */
+
 import { oneLine } from "../../core/format.js";
 import {
   type ChannelRow,
@@ -9,6 +10,7 @@ import {
   dueNow,
   firstDueAt,
 } from "../../journal/deliveries.js";
+import { atomically } from "../../journal/transaction.js";
 import { type Card, cardOf } from "../card.js";
 import { sha256 } from "../secrets.js";
 import { faultIn, linkFor, type Of, type Post } from "./channel.js";
@@ -60,7 +62,7 @@ export async function deliverNext(post: Post, channel: Of<"service">): Promise<n
 
 async function recordSent({ journal, poke }: Post, row: ChannelRow, { cards }: Parcel, { ref, restMs = 0 }: Sent) {
   const [{ id, requests }, now] = [row, Date.now()];
-  await journal.database.transaction().execute(async (transaction) => {
+  await atomically(journal.database, async (transaction) => {
     // A digest is never updated: it stands for many cards.
     for (const card of cards) await strikeOff(transaction, id, card, (cards.length === 1 && ref) || null);
     await changeChannel(transaction, id, { requests, failures: 0, sent_at: now, rest_until: now + restMs });
@@ -77,7 +79,7 @@ async function recordFault(post: Post, row: ChannelRow, { cards, ref }: Parcel, 
   }
   const failures = fault === "passing" ? row.failures + 1 : row.failures;
   const restMs = fault === "passing" ? Math.max(error.restMs, Math.min(backoffMs(failures), LONGEST_REST_MS)) : 0;
-  await post.journal.database.transaction().execute(async (transaction) => {
+  await atomically(post.journal.database, async (transaction) => {
     for (const card of cards) {
       if (fault === "passing") await putOff(transaction, id, card.id);
       else if (isUpdate) await strikeOff(transaction, id, card, null);

@@ -1,7 +1,9 @@
 /** What any channel does with the outbox, whether it is built in, a plugin, or a program that calls the HTTP API. */
+
 import { oneLine } from "../../core/format.js";
 import { changeChannel, changeDelivery, channelRow, collect, deliveriesOf, dueNow } from "../../journal/deliveries.js";
 import type { Database } from "../../journal/schema.js";
+import { atomically } from "../../journal/transaction.js";
 import { type Card, cardOf } from "../card.js";
 import type { Rules } from "../rules/rules.js";
 
@@ -36,7 +38,7 @@ export async function nextCard(database: Database, routing: Routing, channel: st
 
 /** False if the card was never offered to the channel. */
 export const delivered = (database: Database, channel: string, id: number, version: number, ref: string | null) =>
-  database.transaction().execute(async (transaction) => {
+  atomically(database, async (transaction) => {
     await changeChannel(transaction, channel, { sent_at: Date.now(), failures: 0 });
     return strikeOff(transaction, channel, { id, version }, ref);
   });
@@ -57,7 +59,7 @@ export async function strikeOff(
 
 /** The card is offered again after a pause that doubles. False if it was not owed. */
 export const failed = (database: Database, channel: string, id: number, error: string) =>
-  database.transaction().execute(async (transaction) => {
+  atomically(database, async (transaction) => {
     if (!(await putOff(transaction, channel, id))) return false;
     const failures = (await channelRow(transaction, channel)).failures + 1;
     await changeChannel(transaction, channel, { failures, error: oneLine(error, LONGEST_ERROR), error_at: Date.now() });

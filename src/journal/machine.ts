@@ -1,0 +1,23 @@
+import { existsSync, linkSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { hostname } from "node:os";
+import { join } from "node:path";
+import { privateDir } from "../host/home.js";
+import { randomId } from "../host/id.js";
+
+/** The lasting name of a home, among those that share a journal. Two homes on one host are two machines. */
+export function machineOf(home: string): string {
+  const file = join(home, "machine");
+  if (!existsSync(file)) {
+    // Linked into place, so that two first commands agree and neither reads half a name.
+    const draft = join(privateDir(home), `machine.${randomId(8)}`);
+    writeFileSync(draft, `${hostname().replace(/\..*/, "")}-${randomId(6)}\n`);
+    try {
+      linkSync(draft, file);
+    } catch (error) {
+      if (!existsSync(file)) throw error;
+    } finally {
+      rmSync(draft);
+    }
+  }
+  return readFileSync(file, "utf8").trim();
+}
