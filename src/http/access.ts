@@ -19,11 +19,13 @@ export function placeCheck({ listen, publicUrl, url }: HubConfig): (request: Inc
   const names = new Set([listen.host.toLowerCase(), ...known.map(({ host }) => nameOf(host))]);
   const origins = new Set(known.map(({ origin }) => origin));
   const isOnNetwork = !isLoopback(listen.host);
+  const isOurs = (name: string) => names.has(name) || isLoopback(name) || (isOnNetwork && isIP(name));
+  let lastGood: string | undefined;
   return ({ headers: { host = "", origin } }) => {
-    const name = nameOf(host);
-    if (!(names.has(name) || isLoopback(name) || (isOnNetwork && isIP(name)))) {
+    if (host !== lastGood && !isOurs(nameOf(host))) {
       throw new Refusal(403, "This server does not go by that Host. Behind a proxy, set hub.publicUrl in config.json.");
     }
+    lastGood = host;
     if (origin !== undefined && origin !== `http://${host}` && !origins.has(origin)) {
       throw new Refusal(403, "Requests from a page of another Origin are refused.");
     }

@@ -1,4 +1,5 @@
 /** Reading a request, and writing its reply. */
+import { isUtf8 } from "node:buffer";
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { oneLine } from "../core/format.js";
 import { Markup, PAGE_HEADERS } from "./html.js";
@@ -13,14 +14,15 @@ export class Refusal extends Error {
 }
 
 export const ALWAYS = { "cache-control": "no-store", "x-content-type-options": "nosniff" };
-const JSON_HEADERS = { ...ALWAYS, "content-type": "application/json; charset=utf-8" };
+const JSON_HEADERS = Object.entries({ ...ALWAYS, "content-type": "application/json; charset=utf-8" }).flat();
+const MARKUP_HEADERS = Object.entries({ ...ALWAYS, ...PAGE_HEADERS }).flat();
 
 /** A page if it is `Markup`, and otherwise JSON. */
 export function send(response: ServerResponse, status: number, value: unknown): void {
   const isPage = value instanceof Markup;
   const text = isPage ? value.source : JSON.stringify(value);
-  const headers = isPage ? { ...ALWAYS, ...PAGE_HEADERS } : JSON_HEADERS;
-  response.writeHead(status, { ...headers, "content-length": Buffer.byteLength(text) });
+  const headers = isPage ? MARKUP_HEADERS : JSON_HEADERS;
+  response.writeHead(status, [...headers, "content-length", `${Buffer.byteLength(text)}`]);
   const { req: request } = response;
   if (request.complete) return void response.end(text);
   // Closing on a client that is still sending would lose it the reply. The rest is thrown away, but not for long.
@@ -52,20 +54,18 @@ export function readBody(request: IncomingMessage, response: ServerResponse): Pr
       request.off("data", keep);
       reject(tooLarge());
     });
-    request.on("end", () => resolve(Buffer.concat(chunks)));
+    request.on("end", () => resolve((chunks.length === 1 && chunks[0]) || Buffer.concat(chunks)));
     request.on("error", () => reject(new Refusal(400, "The body was cut off.")));
   });
 }
 
-const UTF8 = new TextDecoder("utf-8", { fatal: true });
-
 /** No body is an empty object. */
 export function jsonOf(body: Buffer): unknown {
   try {
-    return JSON.parse(UTF8.decode(body).trim() || "{}");
-  } catch {
-    throw new Refusal(400, "The body is not JSON in UTF-8.");
-  }
+    // Trimming also takes off a byte order mark.
+    if (isUtf8(body)) return JSON.parse(body.toString().trim() || "{}");
+  } catch {}
+  throw new Refusal(400, "The body is not JSON in UTF-8.");
 }
 
 /** Gives a reader's complaint the status of bad input. */

@@ -19,7 +19,7 @@ type Rate = { burst: number; perSecond: number };
 
 export const RATES = {
   /** For each key or webhook. A source may have a long backlog to hand over. */
-  source: { burst: 200_000, perSecond: 2_000 },
+  source: { burst: 500_000, perSecond: 2_000 },
   key: { burst: 5_000, perSecond: 500 },
   link: { burst: 120, perSecond: 2 },
   /** For each address. Only a request that fails is counted or refused, so a good key is never locked out. */

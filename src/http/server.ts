@@ -146,15 +146,16 @@ function handler(site: Site, report: (error: unknown) => void) {
     let route: Route | undefined;
     try {
       checkPlace(request);
-      const [, path = "", search] = /^([^?]*)(.*)$/.exec(request.url ?? "") ?? [];
-      const { params, ...found } = routeFor(request.method ?? "", path);
+      const { url = "", method = "" } = request;
+      const queryAt = url.indexOf("?");
+      const found = routeFor(method, queryAt < 0 ? url : url.slice(0, queryAt));
       route = found.route;
       if (Number(request.headers["content-length"]) > BODY_BYTES) throw tooLarge();
-      const query = new URLSearchParams(search);
+      const query = new URLSearchParams(queryAt < 0 ? undefined : url.slice(queryAt));
       const key = await admitted(request, route, query);
       if (route.needsPerson) requirePerson(site.callerOf(request.socket));
       const body = route.method === "POST" ? await readBody(request, response) : NO_BODY;
-      const reply = await route.handle({ site, request, response, params, query, key, body });
+      const reply = await route.handle({ site, request, response, params: found.params, query, key, body });
       // The hub knows of the events that it has stored itself.
       if (route.method !== "GET" && !route.ingests) site.hub?.poke();
       if (reply !== undefined) send(response, 200, reply);

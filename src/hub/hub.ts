@@ -126,12 +126,12 @@ class Dispatcher implements Hub {
     this.#nudge();
   }
 
-  async ingest(source: string, events: Incoming[]) {
+  ingest(source: string, events: Incoming[]) {
     this.#group ??= this.#openGroup();
     const { arrivals, stored } = this.#group;
     const from = arrivals.length;
     for (const event of events) arrivals.push({ source, event });
-    return (await stored).slice(from, from + events.length);
+    return stored.then((replies) => replies.slice(from, from + events.length));
   }
 
   /** A commit blocks the thread, so the requests that came during one are all read before the next. */

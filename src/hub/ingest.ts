@@ -1,5 +1,6 @@
 /** Storing events and routing them. A batch costs a few statements, however many events it holds. */
-import type { Selectable } from "kysely";
+import { type Selectable, sql } from "kysely";
+import { compiledOnce } from "../journal/compiled.js";
 import { recordArrivals } from "../journal/facts.js";
 import type { Depth, JobRow } from "../journal/hub-tables.js";
 import type { Database, Tables } from "../journal/schema.js";
@@ -45,7 +46,7 @@ export async function route(step: Step, arrivals: Arrival[], emitter?: JobRow): 
   const inherited = emitter && { hops: emitter.hops + 1, wakes: emitter.wakes, chain: emitter.chain ?? emitter.id };
   const isSpent = await isChainSpent(database, inherited?.chain ?? null);
   const planned = arrivals.map(({ source, event: given, isOwn }) => {
-    const depth = inherited ?? { ...FRESH, hops: given.hops };
+    const depth = inherited ?? (given.hops === 0 ? FRESH : { ...FRESH, hops: given.hops });
     const event = inherited ? { ...given, hops: depth.hops } : given;
     const matched = rulesFor(rules, source, event);
     const isUntrusted = matched.length > 0 && !isOwn && !isTrusted(rules, source, event);
@@ -60,9 +61,10 @@ export async function route(step: Step, arrivals: Arrival[], emitter?: JobRow): 
 
   const batches = new Map<string, { thread: Thread; batch: Batch }>();
   let started = 0;
-  for (const [index, { source, event, depth, taking, paused, fate }] of planned.entries()) {
-    const { event: id, duplicate } = stored[index] as Ingested;
-    if (duplicate) continue;
+  let index = 0;
+  for (const { source, event, depth, taking, paused, fate } of planned) {
+    const { event: id, duplicate } = stored[index++] as Ingested;
+    if (duplicate || fate === "unrouted") continue;
     if (fate === "fused") await blowFuse(step, depth, `"${event.type}" from ${source}`);
     for (const rule of paused) await database.insertInto("skipped").values({ rule, event: id, at: now }).execute();
     for (const rule of taking) {
@@ -86,46 +88,53 @@ export async function route(step: Step, arrivals: Arrival[], emitter?: JobRow): 
 
 const namesOf = (rules: Rule[]) => rules.map(({ name }) => name);
 
+const COLUMNS = ["source", "key", "data", "received_at", "fate", "routed", "paused", "card", "timer"] as const;
+
+/** Takes the values of `COLUMNS`, row after row, and returns the events that are new. */
+const insertEvents = compiledOnce((database, values: unknown[]) => {
+  const rows = [];
+  for (let at = 0; at < values.length; at += COLUMNS.length)
+    rows.push(sql`(${sql.join(values.slice(at, at + COLUMNS.length))})`);
+  return database
+    .insertInto("hub_events")
+    .columns(COLUMNS)
+    .expression(sql`values ${sql.join(rows)}`)
+    .onConflict((conflict) => conflict.columns(["source", "key"]).doNothing())
+    .returning(["id", "source", "key"]);
+});
+
+const listed = (names: string[]) => (names.length === 0 ? "[]" : JSON.stringify(names));
+
 /** One reply an event, in order. A repeat gets the reply of the first. */
 async function store({ database, now }: Moment, all: NewEvent[]): Promise<Ingested[]> {
   const replies: Ingested[] = [];
   for (let from = 0; from < all.length; from += ROWS_AN_INSERT) {
     const events = all.slice(from, from + ROWS_AN_INSERT);
-    const rows = events.map(({ source, event, fate, routed, paused, card, timer }) => ({
-      source,
-      key: event.id,
-      data: JSON.stringify(event),
-      received_at: now,
-      fate,
-      routed: JSON.stringify(routed),
-      paused: JSON.stringify(paused),
-      ...(card && { card }),
-      ...(timer && { timer }),
-    }));
-    const inserted = await database
-      .insertInto("hub_events")
-      .values(rows)
-      .onConflict((conflict) => conflict.columns(["source", "key"]).doNothing())
-      .returning(["id", "source", "key"])
-      .execute();
-    const fresh = new Map(inserted.map(({ id, source, key }) => [`${source} ${key}`, id]));
-    await recordArrivals(database, [...fresh.values()]);
-    for (const { source, event, ...fortune } of events) {
-      const id = fresh.get(`${source} ${event.id}`);
-      fresh.delete(`${source} ${event.id}`);
-      replies.push(id ? replyOf(id, false, fortune) : await firstReply(database, source, event.id));
+    const values: unknown[] = [];
+    for (const { source, event, fate, routed, paused, card = null, timer = null } of events)
+      values.push(source, event.id, JSON.stringify(event), now, fate, listed(routed), listed(paused), card, timer);
+    // Ids rise in the order of the rows, so what is new comes in the order of `events`.
+    const fresh = (await insertEvents(database, values)).sort((a, b) => a.id - b.id);
+    if (fresh.length > 0)
+      await recordArrivals(
+        database,
+        fresh.map(({ id }) => id),
+      );
+    let taken = 0;
+    for (const given of events) {
+      const row = fresh[taken];
+      const isNew = row?.key === given.event.id && row.source === given.source;
+      if (isNew) taken++;
+      replies.push(isNew ? replyOf(row.id, false, given) : await firstReply(database, given.source, given.event.id));
     }
   }
   return replies;
 }
 
-const replyOf = (event: number, duplicate: boolean, { fate, routed, paused }: Omit<NewEvent, "source" | "event">) => ({
-  event,
-  duplicate,
-  routed,
-  paused,
-  ...((fate === "untrusted" || fate === "fused") && { refused: fate }),
-});
+const replyOf = (event: number, duplicate: boolean, { fate, routed, paused }: Omit<NewEvent, "source" | "event">) =>
+  fate === "untrusted" || fate === "fused"
+    ? { event, duplicate, routed, paused, refused: fate }
+    : { event, duplicate, routed, paused };
 
 async function firstReply(database: Database, source: string, key: string): Promise<Ingested> {
   const { id, fate, routed, paused } = await database

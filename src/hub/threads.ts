@@ -1,5 +1,6 @@
 /** Putting events into jobs, and moving jobs from state to state. */
 import type { Updateable } from "kysely";
+import { compiledOnce } from "../journal/compiled.js";
 import { type NewFact, record } from "../journal/facts.js";
 import type { Depth, JobRow, JobState } from "../journal/hub-tables.js";
 import type { Database, Tables } from "../journal/schema.js";
@@ -126,6 +127,8 @@ export async function setRuleState(database: Database, rule: string, change: Upd
 export const ruleState = (database: Database, rule: string) =>
   database.selectFrom("rule_states").selectAll().where("rule", "=", rule).executeTakeFirst();
 
+const allRuleStates = compiledOnce((database) => database.selectFrom("rule_states").selectAll());
+
 export async function ruleStates(database: Database) {
-  return new Map((await database.selectFrom("rule_states").selectAll().execute()).map((state) => [state.rule, state]));
+  return new Map((await allRuleStates(database, [])).map((state) => [state.rule, state]));
 }

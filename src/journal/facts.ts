@@ -1,5 +1,6 @@
 /** The hub's append-only log. */
-import type { Selectable } from "kysely";
+import { type Selectable, sql } from "kysely";
+import { compiledOnce } from "./compiled.js";
 import type { Database, Tables } from "./schema.js";
 
 export type FactType =
@@ -44,15 +45,14 @@ export async function record(database: Database, at: number, fact: NewFact): Pro
 }
 
 /** One fact an event. What it says is read from the event itself, so that a burst does not write everything twice. */
-export async function recordArrivals(database: Database, events: number[]): Promise<void> {
-  if (events.length === 0) return;
+export const recordArrivals = compiledOnce((database, events: number[]) => {
   const arrivals = database
     .selectFrom("hub_events")
-    .select((row) => ["received_at", row.val("event.received").as("type"), "id", row.val("{}").as("data")])
+    .select(["received_at", sql.lit("event.received").as("type"), "id", sql.lit("{}").as("data")])
     .where("id", "in", events)
     .orderBy("id");
-  await database.insertInto("facts").columns(["at", "type", "event", "data"]).expression(arrivals).execute();
-}
+  return database.insertInto("facts").columns(["at", "type", "event", "data"]).expression(arrivals);
+});
 
 export const factOf = (row: Selectable<Tables["facts"]>) => ({ ...row, data: JSON.parse(row.data) }) as HubFact;
 

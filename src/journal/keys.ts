@@ -1,4 +1,6 @@
 /** Who may call the HTTP API. Only a key's hash is kept. */
+import { sql } from "kysely";
+import { compiledOnce } from "./compiled.js";
 import type { Database } from "./schema.js";
 
 export const KEY_KINDS = ["owner", "source", "channel", "worker"] as const;
@@ -30,13 +32,16 @@ export const KEY_TABLES = [
 export const keyRows = (database: Database) =>
   database.selectFrom("keys").selectAll().orderBy("kind").orderBy("name").execute();
 
-export const liveKey = (database: Database, hash: string): Promise<Key | undefined> =>
+const liveKeys = compiledOnce((database, [hash]: [string]) =>
   database
     .selectFrom("keys")
     .select(["kind", "name", "hash"])
     .where("hash", "=", hash)
-    .where("removed", "=", 0)
-    .executeTakeFirst();
+    .where("removed", "=", sql.lit(0)),
+);
+
+export const liveKey = async (database: Database, hash: string): Promise<Key | undefined> =>
+  (await liveKeys(database, [hash]))[0];
 
 export async function addKey(database: Database, key: Key, origin: KeyRow["origin"]): Promise<void> {
   await database

@@ -1,7 +1,9 @@
 import { describe, expect, test } from "vitest";
+import { readIncoming } from "../../src/core/incoming.js";
 import { NO_USAGE } from "../../src/core/round.js";
 import { addCard, cardsChangedSince, resolveCard } from "../../src/hub/cards.js";
 import { cancelJob, pauseRule, replayRule, resumeRule, runRule } from "../../src/hub/controls.js";
+import { route } from "../../src/hub/ingest.js";
 import { createWorld, DAY, failure, HOUR, idsOf, MINUTE, resultOf, SECOND, START } from "./world.js";
 
 const session = (id: string, inputTokens = 0) => ({ id, total: { ...NO_USAGE, inputTokens } });
@@ -20,6 +22,28 @@ describe("events", () => {
     await world.send("work", { id: "d-2" });
     await world.work();
     expect(world.claims.map(idsOf)).toEqual([["d-1"], ["d-2"]]);
+  });
+
+  test("in one batch of new events and repeats, from two sources, each gets its own reply", async () => {
+    const world = await createWorld();
+    await world.send("work", { id: "e3" });
+    const arrivals = Array.from({ length: 150 }, (_, at) => ({
+      source: at % 4 === 0 ? "other" : "local",
+      event: readIncoming({ id: `e${Math.floor(at / 3)}`, type: "news" }),
+    }));
+    const replies = await world.step((step) => route(step, arrivals));
+    const rows = await world.rows("select id, source || key as name from hub_events order by id");
+    const names = ["locale3", ...arrivals.map(({ source, event }) => source + event.id)];
+    expect(rows.map(({ name }) => name)).toEqual([...new Set(names)]);
+    expect(replies).toMatchObject(
+      names.slice(1).map((name, at) => ({
+        event: rows.find((row) => row.name === name).id,
+        duplicate: names.indexOf(name) <= at,
+      })),
+    );
+    expect(await world.rows("select event as id from facts where type = 'event.received' order by seq")).toEqual(
+      rows.map(({ id }) => ({ id })),
+    );
   });
 
   test("an unrouted event is kept, and a later rule does not take it", async () => {

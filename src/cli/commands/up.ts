@@ -68,7 +68,7 @@ function speedUpUnderLoad(): void {
     const isBusy = process.cpuUsage(last).user > BUSY_MICROSECONDS;
     last = process.cpuUsage();
     if (!isBusy) return;
-    setFlagsFromString("--semi-space-growth-factor=2 --sparkplug --maglev --turbofan");
+    setFlagsFromString("--semi-space-growth-factor=16 --sparkplug --maglev --turbofan");
     clearInterval(watch);
   }, LOAD_EVERY_MS).unref();
 }

@@ -17,15 +17,14 @@ import { checked, fieldsOf, jsonOf, Refusal, required } from "../exchange.js";
 import { RATES } from "../limits.js";
 
 /** What a job's agent posts is that job's, so that a chain of events cannot start afresh by going through HTTP. */
-async function ingest(
-  { hub, journal, senderOf }: Call["site"],
-  { socket }: Call["request"],
-  source: string,
-  events: Incoming[],
-) {
-  const caller = senderOf(socket);
+function ingest(site: Call["site"], { socket }: Call["request"], source: string, events: Incoming[]) {
+  const caller = site.senderOf(socket);
   const round = caller.kind === "agent" && contextIn(caller.note);
-  const job = round && (await jobOfRun(journal.database, round.runId));
+  return round ? ingestFromRun(site, round.runId, source, events) : site.hub.ingest(source, events);
+}
+
+async function ingestFromRun({ hub, journal }: Call["site"], runId: string, source: string, events: Incoming[]) {
+  const job = await jobOfRun(journal.database, runId);
   if (!job) return hub.ingest(source, events);
   const arrivals = events.map((event) => ({ source, event }));
   return atomically(journal.database, (database) =>
@@ -33,8 +32,8 @@ async function ingest(
   ).finally(() => hub.poke());
 }
 
-export const postEvent: Handle = async ({ site, request, key, body }) =>
-  (await ingest(site, request, key.name, [checked(() => readIncoming(jsonOf(body)))]))[0];
+export const postEvent: Handle = ({ site, request, key, body }) =>
+  ingest(site, request, key.name, [checked(() => readIncoming(jsonOf(body)))]).then((replies) => replies[0]);
 
 export const getEvent: Handle = async ({ site, key, params: [number] }) => {
   const status = await eventStatus(site.journal, key.name, Number(number));
