@@ -5,8 +5,11 @@ import { basename, join } from "node:path";
 import { build } from "esbuild";
 import { lazyBuiltins } from "./lazy-builtins.js";
 
-/** Commands that agents and scripts call all the time, or that stay in memory, and their modules in src/cli/commands. */
+/** Commands that are called all the time, or that stay in memory, and their modules in src/cli/commands. */
 const QUICK = {
+  run: "driving",
+  resume: "driving",
+  answer: "driving",
   plan: "plan",
   up: "up",
   "chat --task": "chat",
@@ -32,7 +35,7 @@ const QUICK = {
 };
 
 /** The other modules that the same first word may lead to. */
-const ALSO = { plan: ["loopy"], loops: ["listing"], inspect: ["help"] };
+const ALSO = { driving: ["answer"], plan: ["loopy"], loops: ["listing"], inspect: ["help"] };
 
 /** Scripts that other bundles load, and so need not hold. The providers' clients are more of them. */
 const APART = {

@@ -1,9 +1,9 @@
-import { setFlagsFromString } from "node:v8";
 import type { LoopEvent, WatchOptions } from "../api/drive/options.js";
 import type { Delivered } from "../api/drive/run.js";
 import { asksWhileAtWork, tellChannels } from "../api/drive/run-news.js";
 import type { RunSummary } from "../api/runs/summary.js";
 import type { Outcome } from "../core/events.js";
+import { keepHeapSmall } from "../host/heap.js";
 import { Supervisor } from "../host/supervisor.js";
 import { askWhatNext } from "./asking.js";
 import { closingLines } from "./closing.js";
@@ -50,8 +50,7 @@ export async function inForeground(
   start: (watch: WatchOptions) => Promise<RunSummary | Delivered>,
   alsoTell?: WatchOptions["onEvent"],
 ): Promise<number> {
-  // Every spawn copies this process's page tables, so a small heap makes for quick rounds.
-  setFlagsFromString("--semi-space-growth-factor=1");
+  keepHeapSmall();
   const screen = flags.json ? process.stderr : process.stdout;
   const { signal, exitCodeOf } = interruptible();
 

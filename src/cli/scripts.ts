@@ -26,8 +26,9 @@ export function scriptLoader(homes: string[], use: string): (name: string) => un
     const source = `(function(module,require,__filename,__dirname){${readFileSync(filename, "utf8")}\n})`;
     const script = new Script(source, { filename, cachedData });
     if (cache && (!cachedData || script.cachedDataRejected))
-      // A command that was refused has used little of its code.
-      process.once("exit", (code) => code !== 1 && save(script, cache));
+      // Last in, first out, so that each is saved under the V8 flags that it was loaded under. A command that was
+      // refused has used little of its code.
+      process.prependOnceListener("exit", (code) => code !== 1 && save(script, cache));
     const module = { exports: {} };
     loaded.set(name, module);
     script.runInThisContext()(module, requireIn, filename, __dirname);

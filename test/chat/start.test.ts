@@ -1,7 +1,7 @@
 /** What makes a task start quickly must change nothing else. */
 
 import { execFileSync } from "node:child_process";
-import { cpSync, mkdirSync, readdirSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { cpSync, globSync, mkdirSync, readdirSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import * as fc from "fast-check";
 import { expect } from "vitest";
@@ -55,6 +55,19 @@ test("compiled code is kept, used, made again when V8 refuses it, and done witho
   rmSync(join(lab, "compiled"), { recursive: true });
   writeFileSync(join(lab, "compiled"), "");
   expect(status()).toBe(said);
+});
+
+test("so is that of a run, which changes V8's flags as it goes", async ({ create }) => {
+  const project = create({ builder: ["date +%N > made; say Made."] });
+  const copy = join(project.lab, "copy");
+  for (const name of ["bin", "dist", "presets"])
+    cpSync(join(CHECKOUT, name), join(copy, name), { recursive: true, filter: (path) => !path.endsWith("/compiled") });
+  async function cacheAfterRun() {
+    const args = project.runArgs("Make it", "--check", "true", "--review", "off");
+    expect(await project.start(args, { program: join(copy, "bin/autoloop") }).done).toMatchObject({ code: 0 });
+    return statSync(globSync(join(copy, "dist/compiled/*/driving.cjs.run"))[0]).ino;
+  }
+  expect(await cacheAfterRun()).toBe(await cacheAfterRun());
 });
 
 test("the light headers and response behave as Node's own", async () => {

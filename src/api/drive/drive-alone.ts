@@ -1,6 +1,7 @@
 /** The far end of detached.ts: a process that has one run to drive, and nobody watching. */
-import { setFlagsFromString } from "node:v8";
+
 import { orElse } from "../../host/files.js";
+import { keepHeapSmall } from "../../host/heap.js";
 import { readHubConfig, withoutChannelSecrets } from "../../hub/config.js";
 import { plan } from "../plans/plan.js";
 import { topRunOf } from "../runs/lookup.js";
@@ -15,8 +16,7 @@ const DRIVERS = { run, runPreset, runChain, plan, resume, answer, mergeWorktree 
 
 /** Resolves once the run is on record, and leaves it going. */
 export function driveAlone([name, ...args]: Drive, options: WatchOptions): Promise<Detached> {
-  // Every spawn copies this process's page tables, so a small heap makes for quick rounds.
-  setFlagsFromString("--semi-space-growth-factor=1");
+  keepHeapSmall();
   const { signal: caller, env: whole = process.env } = options;
   const { promise, resolve, reject } = Promise.withResolvers<Detached>();
   const controller = new AbortController();
