@@ -7,6 +7,7 @@ import { subjectOf } from "../core/format.js";
 import { NO_ANSWER } from "../core/questions.js";
 import { isWatched, type RunState } from "../core/state.js";
 import { sleepUntil, within } from "../host/clock.js";
+import { shareFiles } from "../journal/run-files.js";
 import { commitWork } from "../workspace/commit.js";
 import { trailerOf } from "../workspace/merge.js";
 import { auditClaim, check } from "./evidence.js";
@@ -134,6 +135,7 @@ async function end(run: Run, ending: Ending): Promise<void> {
   await keepOnBranch(run);
   const changes = isWatched(run.state.spec) ? await changesOf(run) : null;
   const detail = `${ending.detail} ${adviceFor(run.state, ending)}`.trim();
+  await shareFiles(run.parts.journal, run.id);
   await run.record(
     (latest) => restartOfAnswered(latest) ?? { type: "run.ended", ending: { ...ending, detail }, changes },
   );

@@ -5,11 +5,10 @@ import { join } from "node:path";
 import { orElse } from "../host/files.js";
 import { runDir } from "../host/home.js";
 import type { Journal } from "../journal/journal.js";
+import { TRANSCRIPT } from "../journal/run-files.js";
 import type { Database } from "../journal/schema.js";
 import { atomically } from "../journal/transaction.js";
 import { notesPath } from "../workspace/notes.js";
-
-const TRANSCRIPT = /^\d+\.(prompt|stdout|stderr)$/;
 
 async function familyOf(database: Database, id: string): Promise<string[]> {
   const family = [id];
@@ -21,7 +20,7 @@ async function familyOf(database: Database, id: string): Promise<string[]> {
 }
 
 /** Files first: if this is cut off, the rows are still there for the next clean to find. */
-export async function forget({ database, home }: Journal, run: { id: string; root: string }): Promise<void> {
+export async function forget({ database, home, url }: Journal, run: { id: string; root: string }): Promise<void> {
   const family = await familyOf(database, run.id);
   for (const dir of family.flatMap((id) => [runDir(home, id), notesPath(run.root, id)]))
     rmSync(dir, { recursive: true, force: true });
@@ -29,13 +28,17 @@ export async function forget({ database, home }: Journal, run: { id: string; roo
     for (const id of family) {
       for (const table of ["events", "snapshots", "rounds", "cards"] as const)
         await transaction.deleteFrom(table).where("run_id", "=", id).execute();
+      if (url) await transaction.deleteFrom("run_files").where("run_id", "=", id).execute();
       await transaction.deleteFrom("runs").where("id", "=", id).execute();
     }
   });
 }
 
-export async function forgetTranscripts({ database, home }: Journal, runId: string): Promise<void> {
-  for (const dir of (await familyOf(database, runId)).map((id) => runDir(home, id))) {
+export async function forgetTranscripts({ database, home, url }: Journal, runId: string): Promise<void> {
+  for (const id of await familyOf(database, runId)) {
+    const dir = runDir(home, id);
+    if (url)
+      await database.deleteFrom("run_files").where("run_id", "=", id).where("name", "~", TRANSCRIPT.source).execute();
     for (const name of orElse([], () => readdirSync(dir))) if (TRANSCRIPT.test(name)) rmSync(join(dir, name));
   }
 }

@@ -23,7 +23,8 @@ export const brokenEnvironment = (code: string, message: string, next: string) =
 
 /** Gives whatever was thrown a cause and a next step. */
 export function explain(error: unknown): AutoloopError {
-  if (error instanceof AutoloopError) return error;
+  // Each file of the bundle has its own copy of the class.
+  if (error instanceof Error && error.name === "AutoloopError") return error as AutoloopError;
   const message = error instanceof Error ? error.message : String(error);
   const resume = "then run the command again, or `autoloop resume` if a run had started";
   if (/ENOSPC|EDQUOT|EFBIG|disk is full|No space left|disk I\/O error/i.test(message)) {

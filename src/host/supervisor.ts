@@ -92,7 +92,7 @@ export class Supervisor {
     // The watchdog hears of the job before it exists, so no crash falls between the two.
     this.#guard(id, 0);
     const [program, ...args] = job.argv;
-    const env = { ...job.env, PWD: job.dir, [markerName(this.#owner)]: id };
+    const env = { ...job.env, AUTOLOOP_DATABASE_URL: undefined, PWD: job.dir, [markerName(this.#owner)]: id };
     const stdio: StdioOptions = [job.stdin === null ? "ignore" : "pipe", "pipe", "pipe"];
     const child = masked(job.isPrivate, () => spawn(program, args, { cwd: job.dir, env, stdio, detached: true }));
     this.#guard(id, child.pid ?? null);

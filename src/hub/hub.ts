@@ -7,7 +7,7 @@ import { explain } from "../host/errors.js";
 import { orElse } from "../host/files.js";
 import { learnSecrets } from "../host/secrets.js";
 import type { Journal } from "../journal/journal.js";
-import { changeMark } from "../journal/sqlite.js";
+import { changeMark } from "../journal/revision.js";
 import { atomically } from "../journal/transaction.js";
 import { claim } from "./claim.js";
 import { advance, nextDueAt } from "./clockwork.js";
@@ -174,7 +174,7 @@ class Dispatcher implements Hub {
           prunedAt = uptimeMs();
           this.#track(prune(signal));
         }
-        const mark = await changeMark(journal.database);
+        const mark = await changeMark(journal);
         if (mark !== seen || this.#isPoked || this.#now() >= dueAt) {
           this.#isPoked = false;
           dueAt = await this.#sweep();

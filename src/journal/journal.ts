@@ -1,21 +1,29 @@
 import { join } from "node:path";
+import { Kysely } from "kysely";
 import { privateDir } from "../host/home.js";
 import { migrate } from "./migrations.js";
+import type { Server } from "./postgres/postgres.js";
 import type { Database } from "./schema.js";
 import { openSqlite } from "./sqlite.js";
 
-/** `url` is null on SQLite. It may hold a password. */
-export type Journal = { home: string; database: Database; url: string | null };
+/** `url` is null on SQLite. It may hold a password: show `server.label` instead. */
+export type Journal = { home: string; database: Database; url: string | null; server?: Server };
 
 /** The environment says whether the journal is in the home or on a server. */
 export type Whereabouts = { home: string; env: NodeJS.ProcessEnv };
 
+export const journalFile = (home: string) => join(home, "journal.db");
+
+export const databaseUrl = ({ env }: Whereabouts) => env.AUTOLOOP_DATABASE_URL || null;
+
 /** One connection a process: SQLite waits for a lock by blocking, so two in one thread could wait on each other. */
 const shared = new Map<string, { opening: Promise<Journal>; users: number }>();
 
-export async function withJournal<T>({ home }: Whereabouts, use: (journal: Journal) => Promise<T>): Promise<T> {
-  const entry = shared.get(home) ?? { opening: open(home), users: 0 };
-  shared.set(home, entry);
+export async function withJournal<T>(place: Whereabouts, use: (journal: Journal) => Promise<T>): Promise<T> {
+  const url = databaseUrl(place);
+  const key = `${place.home}\0${url}`;
+  const entry = shared.get(key) ?? { opening: open(privateDir(place.home), url), users: 0 };
+  shared.set(key, entry);
   entry.users++;
   let journal: Journal | undefined;
   try {
@@ -23,20 +31,23 @@ export async function withJournal<T>({ home }: Whereabouts, use: (journal: Journ
     return await use(journal);
   } finally {
     if (--entry.users === 0) {
-      shared.delete(home);
-      await journal?.database.destroy();
+      shared.delete(key);
+      if (journal) await close(journal);
     }
   }
 }
 
-async function open(home: string): Promise<Journal> {
-  const file = join(privateDir(home), "journal.db");
-  const database = openSqlite(file);
+async function open(home: string, url: string | null): Promise<Journal> {
+  const server = url ? await (await import("./postgres/postgres.js")).connect(url) : undefined;
+  const database: Database = server ? new Kysely({ dialect: server.dialect }) : openSqlite(journalFile(home));
+  const journal = { home, database, url, server };
   try {
-    await migrate(database, file);
+    await migrate(database, server?.label ?? journalFile(home), server);
   } catch (error) {
-    await database.destroy();
-    throw error;
+    await close(journal);
+    throw server?.explain(error as Error) ?? error;
   }
-  return { home, database, url: null };
+  return journal;
 }
+
+const close = ({ database, server }: Journal) => Promise.all([database.destroy(), server?.owners.close()]);

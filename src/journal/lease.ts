@@ -5,6 +5,7 @@ import { privateDir } from "../host/home.js";
 import { randomId } from "../host/id.js";
 import { isLocked, tryLock } from "../host/lock.js";
 import type { Journal } from "./journal.js";
+import { machineOf } from "./machine.js";
 import { atomically } from "./transaction.js";
 
 /** The right to drive a run. Each takeover raises the epoch, which fences out the holder before. */
@@ -21,14 +22,19 @@ const lockFile = (home: string, owner: string) => join(home, "owners", owner);
 /** Whether a process of this machine holds that name. */
 export const holdsLock = (home: string, owner: string) => isLocked(lockFile(home, owner));
 
-/** It may be called inside a transaction. */
-export const isAlive = async ({ home }: Journal, owner: string | null) => owner !== null && holdsLock(home, owner);
+/** On a shared journal it must also have been heard from. This may be called inside a transaction. */
+export async function isAlive({ home, server }: Journal, owner: string | null): Promise<boolean> {
+  if (owner === null) return false;
+  if (!server) return holdsLock(home, owner);
+  const machine = await server.owners.heardOn(owner);
+  return machine !== null && (machine !== machineOf(home) || holdsLock(home, owner));
+}
 
 /** Runs, each with whether a live process drives it. */
 export const withLife = <Row extends { lease_owner: string | null }>(journal: Journal, rows: Row[]) =>
   Promise.all(rows.map(async (row) => ({ ...row, alive: await isAlive(journal, row.lease_owner) })));
 
-/** Runs `use` under a new owner name, whose lock file is the proof that this process lives. It frees `runId` after. */
+/** Runs `use` under a new owner name, whose lock file and heartbeat prove that this process lives. It frees `runId` after. */
 export async function asOwner<T>(
   journal: Journal,
   runId: string | null,
@@ -37,7 +43,9 @@ export async function asOwner<T>(
   const owner = randomId(32);
   privateDir(join(journal.home, "owners"));
   const lock = tryLock(lockFile(journal.home, owner));
+  let heartbeat: AsyncDisposable | undefined;
   try {
+    heartbeat = await journal.server?.owners.join(owner, machineOf(journal.home));
     return await use(owner);
   } finally {
     if (runId)
@@ -49,6 +57,7 @@ export async function asOwner<T>(
         .execute()
         // Dropping the lock frees the lease just as well, even on a full disk.
         .catch(() => {});
+    await heartbeat?.[Symbol.asyncDispose]();
     lock?.release();
     rmSync(lockFile(journal.home, owner), { force: true });
   }

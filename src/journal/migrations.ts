@@ -5,6 +5,7 @@ import { FLEET_TABLES } from "./fleet-tables.js";
 import { HUB_TABLES } from "./hub-tables.js";
 import { KEY_TABLES } from "./keys.js";
 import { MEMORY_TABLES } from "./memories.js";
+import type { Server } from "./postgres/postgres.js";
 import type { Database } from "./schema.js";
 import { atomically } from "./transaction.js";
 
@@ -62,25 +63,28 @@ const MIGRATIONS: string[][] = [
 
 export const FORMAT_VERSION = MIGRATIONS.length;
 
-export async function migrate(database: Database, file: string): Promise<void> {
-  if ((await versionOf(database, file)) === FORMAT_VERSION) return;
-  await sql`pragma journal_mode = wal`.execute(database);
+/** `name` is for messages. */
+export async function migrate(database: Database, name: string, server?: Server): Promise<void> {
+  if ((await versionOf(database, name, server)) === FORMAT_VERSION) return;
+  if (!server) await sql`pragma journal_mode = wal`.execute(database);
   await atomically(database, async (transaction) => {
     // Another process may have got here first.
-    const pending = MIGRATIONS.slice(await versionOf(transaction, file)).flat();
-    for (const statement of pending) await sql.raw(statement).execute(transaction);
+    const version = await versionOf(transaction, name, server);
+    const pending = MIGRATIONS.slice(version).flat();
+    for (const statement of server ? await server.statements(pending, version === 0) : pending)
+      await sql.raw(statement).execute(transaction);
     await transaction.updateTable("format").set({ version: FORMAT_VERSION }).execute();
   });
 }
 
-async function versionOf(database: Database, file: string): Promise<number> {
-  const { rows } = await sql`select 1 from sqlite_schema where name = 'format'`.execute(database);
-  if (rows.length === 0) return 0;
+async function versionOf(database: Database, name: string, server?: Server): Promise<number> {
+  const hasFormat = server?.hasFormat ?? "select 1 from sqlite_schema where name = 'format'";
+  if ((await sql.raw(hasFormat).execute(database)).rows.length === 0) return 0;
   const { version } = await database.selectFrom("format").select("version").executeTakeFirstOrThrow();
   if (version <= FORMAT_VERSION) return version;
   throw brokenEnvironment(
     "journal_too_new",
-    `${file} was written by a newer autoloop (format ${version}; this one reads up to ${FORMAT_VERSION}).`,
-    "Upgrade autoloop, or point AUTOLOOP_HOME at another folder.",
+    `${name} was written by a newer autoloop (format ${version}; this one reads up to ${FORMAT_VERSION}).`,
+    `Upgrade autoloop, or point ${server ? "AUTOLOOP_DATABASE_URL at another database" : "AUTOLOOP_HOME at another folder"}.`,
   );
 }

@@ -22,12 +22,20 @@ const isLater = (one: number, other = 0) => one > other + 2;
 
 const filesOf = (database: Database, runId: string) => database.selectFrom("run_files").where("run_id", "=", runId);
 
-/** Stores those that are new or have changed. */
-export async function shareFiles({ database, home, url }: Journal, runId: string): Promise<void> {
+const namesOf = (call: number) => [`${call}.prompt`, `${call}.stdout`, `${call}.stderr`, "reply"];
+
+const versionsOf = (database: Database, runId: string, call?: number) =>
+  filesOf(database, runId)
+    .select(["name", "changed_at"])
+    .$if(call !== undefined, (all) => all.where("name", "in", namesOf(call ?? 0)))
+    .execute();
+
+/** Stores those that are new or have changed: of one call, or all. */
+export async function shareFiles({ database, home, url }: Journal, runId: string, call?: number): Promise<void> {
   if (!url) return;
-  const rows = await filesOf(database, runId).select(["name", "changed_at"]).execute();
-  const stored = new Map(rows.map(({ name, changed_at }) => [name, changed_at]));
-  for (const name of orElse([], () => readdirSync(runDir(home, runId))).filter(isShared)) {
+  const stored = new Map((await versionsOf(database, runId, call)).map(({ name, changed_at }) => [name, changed_at]));
+  const names = call === undefined ? orElse([], () => readdirSync(runDir(home, runId))) : namesOf(call);
+  for (const name of names.filter(isShared)) {
     const file = join(runDir(home, runId), name);
     const changed_at = changedAt(file);
     const text = isLater(changed_at, stored.get(name)) && orElse(null, () => readFileSync(file));
@@ -48,10 +56,9 @@ export async function shareFiles({ database, home, url }: Journal, runId: string
 /** Brings into this home those that it lacks: of one call, or all. */
 export async function fetchFiles({ database, home, url }: Journal, runId: string, call?: number): Promise<void> {
   if (!url) return;
-  for (const { name, changed_at } of await filesOf(database, runId).select(["name", "changed_at"]).execute()) {
+  for (const { name, changed_at } of await versionsOf(database, runId, call)) {
     const file = join(runDir(home, runId), name);
-    const isWanted = isShared(name) && (call === undefined || name.startsWith(`${call}.`));
-    if (!isWanted || !isLater(changed_at, changedAt(file))) continue;
+    if (!isShared(name) || !isLater(changed_at, changedAt(file))) continue;
     const row = await filesOf(database, runId).select("gzipped").where("name", "=", name).executeTakeFirst();
     if (!row) continue;
     const draft = join(privateDir(runDir(home, runId)), `fetching-${randomId(8)}`);

@@ -78,7 +78,10 @@ test("inside a round an agent can look, but cannot steer", async ({ create }) =>
 });
 
 test("an agent gets the variables that the contract names", async ({ create }) => {
-  const project = create({ builder: [`env > "$LAB/env"; cp "$AUTOLOOP_CONTEXT" "$LAB/context"\n${FIX}`] });
+  const project = create({
+    database: "sqlite",
+    builder: [`env > "$LAB/env"; cp "$AUTOLOOP_CONTEXT" "$LAB/context"\n${FIX}`],
+  });
   const { runId } = await project.run();
   for (const line of [
     `AUTOLOOP_RUN_ID=${runId}`,

@@ -2,9 +2,7 @@
  * What must hold of any journal, whatever wrote it. It is written from the promises, and uses none of the core's own
  * logic, so that a fault there cannot hide itself.
  */
-import { existsSync } from "node:fs";
-import { join } from "node:path";
-import { DatabaseSync } from "node:sqlite";
+import { storedJournal } from "./stored.js";
 
 const ofType = (events, type: string) => events.filter((event) => event.type === type);
 
@@ -189,14 +187,10 @@ export const STORED_BREACHES = {
   "a card answered twice": "select card from facts where type = 'card.answered' group by card having count(*) > 1",
 };
 
-export function breachesIn(home: string): string[] {
-  const file = join(home, "journal.db");
-  if (!existsSync(file)) return [];
-  using database = new DatabaseSync(file, { timeout: 30_000 });
-  // One view of it, though a process may still be writing.
-  database.exec("begin");
+export function breachesIn(home: string, url?: string): string[] {
+  using database = storedJournal(home, url);
   const rows = (query: string) => database.prepare(query).all();
-  // It was killed before its tables were made.
+  // It was never opened, or was killed before its tables were made.
   if (rows("select 1 from sqlite_schema").length === 0) return [];
   const events = rows("select * from events order by run_id, seq").map(({ data, call, ...row }) => ({
     ...row,

@@ -16,6 +16,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { test as base, expect } from "vitest";
 import { findProgram } from "../../src/host/path.js";
 import { breachesIn } from "./invariants.js";
+import { journalEnv } from "./postgres.js";
 
 export const CHECKOUT = join(import.meta.dirname, "../..");
 export const BIN = join(CHECKOUT, "bin/autoloop");
@@ -74,6 +75,8 @@ export type Setup = {
   git?: "committed" | "unborn" | "none";
   folder?: string;
   env?: Record<string, string>;
+  /** Default: TEST_DATABASE. Projects that are given one AUTOLOOP_DATABASE_URL in `env` are machines that share a journal. */
+  database?: "sqlite" | "postgres";
   fakeClock?: boolean;
   /** Puts the project and HOME where a user has them: outside the temporary folder, which a sandbox leaves open. */
   outsideTmp?: boolean;
@@ -97,6 +100,7 @@ function createProject(setup: Setup) {
     npm_config_update_notifier: "false",
     AUTOLOOP_KEEP_AWAKE: "0",
     ...(setup.fakeClock && { NODE_OPTIONS: `--import=${join(import.meta.dirname, "fake-clock.js")}` }),
+    ...(!setup.env?.AUTOLOOP_DATABASE_URL && journalEnv(setup.database)),
     ...setup.env,
   };
   const agent = join(lab, "bin", setup.as ?? "agent");
@@ -170,7 +174,8 @@ function createProject(setup: Setup) {
     dispose() {
       for (const child of children) child.kill("SIGKILL");
       try {
-        if (!project.isDamaged) expect(breachesIn(project.env.AUTOLOOP_HOME ?? project.home)).toEqual([]);
+        if (!project.isDamaged)
+          expect(breachesIn(env.AUTOLOOP_HOME ?? project.home, env.AUTOLOOP_DATABASE_URL)).toEqual([]);
       } finally {
         for (const folder of [lab, site]) rmSync(folder, { recursive: true, force: true, maxRetries: 5 });
       }

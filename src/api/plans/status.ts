@@ -1,4 +1,5 @@
 /** A plan's run as Loopy's `status` tells it, read from the journal. */
+
 import { statSync } from "node:fs";
 import type { Selectable } from "kysely";
 import type { RunEvent } from "../../core/events.js";
@@ -10,6 +11,7 @@ import { callFile } from "../../host/home.js";
 import { type Journal, withJournal } from "../../journal/journal.js";
 import { isAlive } from "../../journal/lease.js";
 import { loadRun } from "../../journal/log.js";
+import { fetchFiles } from "../../journal/run-files.js";
 import type { Database, Tables } from "../../journal/schema.js";
 import { HINTS_HEADING, readHints } from "../../workflows/loopy-folder.js";
 import { type PlaceOptions, placeOf } from "../drive/options.js";
@@ -120,6 +122,7 @@ export async function statusOf(journal: Journal, row: Row): Promise<PlanStatus |
   const current = ["running", "unlanded", "open", "blocked"].map((wanted) =>
     summary.items.find(({ state }) => state === wanted),
   );
+  if (lastRound) await fetchFiles(journal, lastRound.runId, lastRound.call);
   const sizeOf = (kind: "prompt" | "stdout" | "stderr") =>
     (lastRound && statSync(callFile(home, lastRound.runId, lastRound.call, kind), { throwIfNoEntry: false })?.size) ??
     0;

@@ -1,4 +1,5 @@
 /** What `inspect` shows of a run. Lists of rounds take in those of its steps, items and branches. */
+
 import { statSync } from "node:fs";
 import { join } from "node:path";
 import type { Measurement } from "../../core/events.js";
@@ -9,6 +10,7 @@ import { COORDINATION } from "../../core/topics.js";
 import { orElse, readOrEmpty } from "../../host/files.js";
 import { callFile } from "../../host/home.js";
 import { eventOf, loadRun } from "../../journal/log.js";
+import { fetchFiles } from "../../journal/run-files.js";
 import type { Database } from "../../journal/schema.js";
 import { listNotes } from "../../workspace/notes.js";
 import { callsOf } from "./history.js";
@@ -225,9 +227,11 @@ export const artifacts = (choice: RunChoice = {}) =>
 
 /** How two rounds of a run differ in what was said, printed, spent and emitted. */
 export const compareRounds = (iterA: number, iterB: number, choice: RunChoice = {}) =>
-  withRun(choice, async ({ database, home }, runId) => {
+  withRun(choice, async (journal, runId) => {
+    const { database, home } = journal;
     const read = async (round: number) => {
       const { last } = await callsOf(database, runId, round);
+      await fetchFiles(journal, runId, last.call);
       const prompt = readOrEmpty(callFile(home, runId, last.call, "prompt"));
       return { prompt, cost: last.cost_usd, ...(await resultOf(database, last)) };
     };

@@ -5,6 +5,7 @@ import { badInput } from "../../host/errors.js";
 import { readOrEmpty } from "../../host/files.js";
 import { callFile } from "../../host/home.js";
 import { loadRun, readEvents } from "../../journal/log.js";
+import { fetchFiles } from "../../journal/run-files.js";
 import type { Database } from "../../journal/schema.js";
 import { openRepository } from "../../workspace/repository.js";
 import { diffStat, patch } from "../../workspace/trees.js";
@@ -63,8 +64,10 @@ export type Transcript = { runId: string; round: number; role: string; prompt: s
 
 /** What an agent was told in a round, and what it printed. */
 export async function transcript(options: RoundOptions & { role?: string } = {}): Promise<Transcript> {
-  return withRun(options, async ({ database, home }, runId) => {
+  return withRun(options, async (journal, runId) => {
+    const { database, home } = journal;
     const { call, iteration, role } = (await callsOf(database, runId, options.round, options.role)).last;
+    await fetchFiles(journal, runId, call);
     const read = (kind: Parameters<typeof callFile>[3]) => readOrEmpty(callFile(home, runId, call, kind));
     return { runId, round: iteration, role, prompt: read("prompt"), stdout: read("stdout"), stderr: read("stderr") };
   });

@@ -65,7 +65,7 @@ export function pulseTaker(journal: Journal): () => Promise<{ mark: string; acti
   const { database, home } = journal;
   let known = new Map<string, { size: string; steps: string[] }>();
   return async () => {
-    const revision = await revisionOf(database);
+    const revision = await revisionOf(journal);
     const open = await database
       .selectFrom("runs")
       .leftJoin("rounds", (on) => on.onRef("run_id", "=", "id").onRef("call", "=", "calls"))

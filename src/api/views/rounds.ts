@@ -1,4 +1,5 @@
 /** A run's rounds: a page of its timeline, or all there is of one. A round is named here by its call. */
+
 import type { Selectable } from "kysely";
 import type { RunEvent } from "../../core/events.js";
 import { oneLine } from "../../core/format.js";
@@ -6,6 +7,7 @@ import { emits, verdictOf } from "../../core/rounds.js";
 import { badInput } from "../../host/errors.js";
 import { callFile } from "../../host/home.js";
 import { eventOf, loadRun } from "../../journal/log.js";
+import { fetchFiles } from "../../journal/run-files.js";
 import type { Database, Tables } from "../../journal/schema.js";
 import { openRepository } from "../../workspace/repository.js";
 import { patch } from "../../workspace/trees.js";
@@ -94,6 +96,7 @@ export async function round({ journal, dir }: Desk, { id, call }: { id: string; 
     .where("call", "=", call + 1)
     .where("purpose", "=", "review")
     .executeTakeFirst();
+  await fetchFiles(journal, runId, call);
   const file = (kind: Parameters<typeof callFile>[3], bytes: number) =>
     tailOf(callFile(home, runId, call, kind), bytes);
   const checks = events.flatMap((event) => (event.type === "check.ended" ? event.result.parts : []));

@@ -1,0 +1,56 @@
+/** Heartbeats, by the server's clock. They have a connection of their own, so that they never wait for a writer. */
+import type { Link } from "./link.js";
+
+const BEAT_MS = 2_000;
+const SILENCE_MS = 8_000;
+
+const BEAT = `insert into owners values ($1, $2, now()) on conflict (owner) do update set seen_at = excluded.seen_at`;
+
+/** Nobody could beat while the server was down. */
+const LOOK = `select machine, greatest(seen_at, pg_postmaster_start_time()) > now() - interval '${SILENCE_MS} ms'
+  as is_heard from owners where owner = $1`;
+
+/** An owner that was only frozen makes its row again. */
+const SWEEP = `delete from owners where seen_at < now() - interval '30 days';
+  delete from writers where seen_at < now() - interval '30 days'`;
+
+export class Owners {
+  readonly #link: Link;
+
+  constructor(link: Link) {
+    this.#link = link;
+  }
+
+  /** Beats for `owner` until it is disposed of. */
+  async join(owner: string, machine: string): Promise<AsyncDisposable> {
+    const beat = () => this.#ask(BEAT, [owner, machine]);
+    await beat();
+    await this.#ask(SWEEP);
+    const timer = setTimeout(async () => {
+      await beat().catch(() => {});
+      timer.refresh();
+    }, BEAT_MS).unref();
+    return {
+      [Symbol.asyncDispose]: async () => {
+        clearTimeout(timer);
+        // One try: silence says the same, a little later.
+        await this.#link.send("delete from owners where owner = $1", [owner]).catch(() => {});
+      },
+    };
+  }
+
+  /** The machine of an owner that has been heard from lately, or null. */
+  async heardOn(owner: string): Promise<string | null> {
+    const [row] = (await this.#ask(LOOK, [owner])).rows;
+    // Whatever kept this process from the server may have kept the owner from it too.
+    return row && (row.is_heard || Date.now() - this.#link.recoveredAt < SILENCE_MS) ? row.machine : null;
+  }
+
+  #ask(text: string, values?: string[]) {
+    return this.#link.patiently(() => this.#link.send(text, values));
+  }
+
+  close() {
+    return this.#link.close();
+  }
+}

@@ -1,0 +1,54 @@
+/** The journal's way to PostgreSQL. This folder and the driver are a bundle of their own, which SQLite never loads. */
+import { type Dialect, PostgresAdapter, PostgresIntrospector, PostgresQueryCompiler } from "kysely";
+import { brokenEnvironment } from "../../host/errors.js";
+import { addressOf, problemOf } from "./address.js";
+import { Session } from "./driver.js";
+import { Link } from "./link.js";
+import { Owners } from "./owners.js";
+import { SERVER_TABLES, translate } from "./tables.js";
+
+/** Kysely then hands out the connection to one user at a time. */
+class OneConnection extends PostgresAdapter {
+  override get supportsMultipleConnections() {
+    return false;
+  }
+}
+
+export type Server = Awaited<ReturnType<typeof connect>>;
+
+/** A server that is away now is an error. One that goes away later is waited for. */
+export async function connect(url: string) {
+  const address = addressOf(url);
+  const { label } = address;
+  let isAway = false;
+  const onOutage = (isOver: boolean) => {
+    const news = isOver ? "is back." : "cannot be reached. Waiting for it; nothing is lost.";
+    if (isAway === isOver) process.stderr.write(`The database ${label} ${news}\n`);
+    isAway = !isOver;
+  };
+  const link = new Link(address, onOutage);
+  await link.connect().catch((error) => {
+    throw problemOf(error, address);
+  });
+  const dialect: Dialect = {
+    createDriver: () => new Session(link),
+    createAdapter: () => new OneConnection(),
+    createQueryCompiler: () => new PostgresQueryCompiler(),
+    createIntrospector: (database) => new PostgresIntrospector(database),
+  };
+  return {
+    /** The URL without its password. */
+    label,
+    dialect,
+    owners: new Owners(new Link(address, onOutage)),
+    /** For migrations. */
+    hasFormat: "select 1 from pg_tables where schemaname = 'autoloop' and tablename = 'format'",
+    async statements(pending: string[], isNew: boolean): Promise<string[]> {
+      const { server_encoding: encoding } = (await link.send("show server_encoding")).rows[0];
+      if (encoding === "UTF8") return [...(isNew ? SERVER_TABLES : []), ...pending].flatMap(translate);
+      const next = "Make one with `createdb --encoding UTF8 --template template0`.";
+      throw brokenEnvironment("database_refused", `The database ${label} is in ${encoding}, and not UTF8.`, next);
+    },
+    explain: (error: Error) => (error.name === "AutoloopError" ? error : problemOf(error, address)),
+  };
+}
