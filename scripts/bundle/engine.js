@@ -1,6 +1,6 @@
 // Bundles src/: what each file of the bundle holds, and what it leaves out so as to start sooner.
 import { createHash } from "node:crypto";
-import { readdirSync, readFileSync } from "node:fs";
+import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { build } from "esbuild";
 import { lazyBuiltins } from "./lazy-builtins.js";
@@ -87,6 +87,10 @@ const noSchemaBuilder = {
   },
 };
 
+/** Scripts are read as one byte a character. esbuild escapes all but regular expressions and their raw text. */
+const inAscii = (code) =>
+  code.replace(/[\u0080-\uffff]/g, (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`);
+
 /** `toPackage` leads from where the bundle will lie to `root`. */
 export async function bundleEngine(root, outdir, toPackage) {
   const read = (path) => readFileSync(join(root, path), "utf8");
@@ -127,6 +131,10 @@ export async function bundleEngine(root, outdir, toPackage) {
   });
   const plain = [...new Set(Object.values(QUICK))].filter((name) => name !== "up" && name !== "chat");
   const apart = { ...APART, ...Object.fromEntries(clients.map((path) => [basename(path), path])) };
+  const light = {
+    inject: ["src/builtin/light-fetch.ts"],
+    define: { ...script.define, "globalThis.ReadableStream": "undefined" },
+  };
   const isLight = (name) => name === "builtin-round" || name === lightClient;
 
   const builds = [
@@ -139,15 +147,19 @@ export async function bundleEngine(root, outdir, toPackage) {
     ...Object.entries(apart).map(([name, path]) => ({
       ...script,
       entryPoints: { [name]: path },
-      inject: isLight(name) ? ["src/builtin/light-fetch.ts"] : [],
+      ...(isLight(name) && light),
     })),
     { ...chunks, entryPoints: ["src/builtin/tools/workers/*.js"], outdir: join(outdir, "workers"), plugins: [] },
   ];
   await Promise.all(builds.map((options) => build(options)));
 
   const scripts = createHash("sha1");
-  for (const name of readdirSync(outdir).sort())
-    if (name.endsWith(".cjs")) scripts.update(readFileSync(join(outdir, name)));
+  for (const name of readdirSync(outdir).sort()) {
+    if (!name.endsWith(".cjs")) continue;
+    const code = inAscii(readFileSync(join(outdir, name), "utf8"));
+    writeFileSync(join(outdir, name), code);
+    scripts.update(code);
+  }
   await build({
     ...script,
     entryPoints: { main: "src/cli/main.ts" },

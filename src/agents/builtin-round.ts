@@ -6,9 +6,7 @@ import { type AgentEvent, type AgentOptions, type Outcome, openAgent } from "../
 import { repositoryRoot } from "../builtin/context/places.js";
 import { newConversation } from "../builtin/conversation.js";
 import { conversationWithId, sweepConversations } from "../builtin/conversations.js";
-import { chooseModel } from "../builtin/models.js";
 import { EFFORTS } from "../builtin/models-file.js";
-import { warmUp } from "../builtin/request.js";
 import { clip } from "../core/format.js";
 import type { Cutoff } from "../core/round.js";
 import { stopwatch } from "../host/clock.js";
@@ -36,8 +34,6 @@ type Round = {
   signal: AbortSignal;
   print(line: Line): void;
 };
-
-export const prepareRound = async (env: NodeJS.ProcessEnv, model: string | null) => warmUp(chooseModel(env, model));
 
 export async function performRound(
   job: Job,
@@ -103,7 +99,11 @@ async function work({ job, launch, flags, supervisor, signal, print }: Round): P
     supervisor: Object.assign(Object.create(supervisor), {
       run: (command: Job) => supervisor.run({ ...command, onSpawn: job.onSpawn }),
     }),
-    approve: () => supervisor.clearedToAct.then(() => true),
+    approve: () =>
+      supervisor.clearedToAct.then(
+        () => true,
+        () => false,
+      ),
     guidance: () => launch.guidance?.take() ?? null,
     notify: async (title, text) => void notices.push({ title, text }),
   });

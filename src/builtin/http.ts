@@ -28,19 +28,10 @@ export function openConnections(env: NodeJS.ProcessEnv): Connections {
       const response = await send(new URL(String(input)), init);
       const headers = Object.entries(response.headers).map(([name, value]): [string, string] => [name, String(value)]);
       // Redirects are not followed: they would take the key to an address that nobody chose.
-      return new Response(bodyOf(response), { status: response.statusCode, headers });
+      return new Response(response, { status: response.statusCode, headers });
     },
     [Symbol.dispose]() {
       for (const agent of agents.values()) agent.destroy();
     },
   };
 }
-
-const bodyOf = (response: IncomingMessage) =>
-  new ReadableStream<Uint8Array>({
-    start(body) {
-      response.on("data", (chunk) => body.enqueue(chunk));
-      response.on("end", () => body.close()).on("error", (error) => body.error(error));
-    },
-    cancel: () => void response.removeAllListeners("data").removeAllListeners("end").destroy(),
-  });

@@ -1,6 +1,6 @@
 /**
- * As much of `Headers`, `Response` and `FormData` as a streamed JSON request needs. The first mention of Node's own
- * loads all of undici, which takes longer than Node takes to start. The bundler puts these in their place.
+ * As much of the web's globals as a streamed JSON request needs. The first mention of Node's own loads undici, web
+ * streams and perf_hooks, which takes longer than Node takes to start. The bundler puts these in their place.
  */
 
 type HeaderList = Iterable<readonly string[]> | Record<string, string>;
@@ -49,14 +49,24 @@ export class Headers {
   }
 }
 
+type Chunks = AsyncIterable<Uint8Array>;
+
+function readable(chunks: Chunks) {
+  const iterator = chunks[Symbol.asyncIterator]();
+  return {
+    [Symbol.asyncIterator]: () => iterator,
+    getReader: () => ({ read: () => iterator.next(), releaseLock() {} }),
+  };
+}
+
 export class Response {
-  readonly body: ReadableStream<Uint8Array>;
+  readonly body: ReturnType<typeof readable>;
   readonly status: number;
   readonly ok: boolean;
   readonly headers: Headers;
 
-  constructor(body: ReadableStream<Uint8Array>, { status = 200, headers }: { status?: number; headers?: HeaderList }) {
-    this.body = body;
+  constructor(body: Chunks, { status = 200, headers }: { status?: number; headers?: HeaderList }) {
+    this.body = readable(body);
     this.status = status;
     this.ok = status >= 200 && status < 300;
     this.headers = new Headers(headers);
@@ -69,3 +79,5 @@ export class Response {
 
 /** The client only asks whether a body is one. */
 export class FormData {}
+
+export const performance = { now: () => process.uptime() * 1000 };

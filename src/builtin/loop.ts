@@ -33,7 +33,15 @@ type Sized = Pick<Loop, "conversation" | "system"> & { hands: Pick<Hands, "tools
 
 const declared = ({ hands }: Sized) =>
   hands.tools.map(({ name, description, parameters }) => ({ name, description, parameters }));
-const fixedTokens = (loop: Sized) => estimateTextTokens(loop.system + JSON.stringify(declared(loop)));
+
+const schemaTokens = new WeakMap<Hands["tools"], number>();
+
+function fixedTokens(loop: Sized): number {
+  const { tools } = loop.hands;
+  const tokens = schemaTokens.get(tools) ?? estimateTextTokens(JSON.stringify(declared(loop)));
+  schemaTokens.set(tools, tokens);
+  return tokens + estimateTextTokens(loop.system);
+}
 
 /** The larger of the provider's last count and our estimate: Ollama counts only what it did not cut off. */
 export function contextTokens(loop: Sized): number {

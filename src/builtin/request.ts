@@ -37,16 +37,6 @@ export type Request = {
   emit(event: AgentEvent): void;
 };
 
-/** Loads what a request needs, a piece at a time, so that each can fill a wait for something else. */
-export async function warmUp({ spec }: ChosenModel): Promise<void> {
-  const pieces = [
-    () => CLIENTS[spec.api]?.(),
-    () => process.getBuiltinModule(spec.baseUrl.startsWith("https:") ? "node:https" : "node:http"),
-    () => [ReadableStream, performance],
-  ];
-  for (const load of pieces) await new Promise(setImmediate).then<unknown>(load);
-}
-
 export async function ask(request: Request): Promise<AssistantMessage> {
   const { config, signal, model } = request;
   for (let attempt = 1; ; attempt++) {

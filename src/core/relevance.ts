@@ -6,12 +6,14 @@ const LENGTH_WEIGHT = 0.75;
 const UNSPACED = ["Han", "Hiragana", "Katakana", "Hangul", "Thai", "Lao", "Khmer", "Myanmar"]
   .map((script) => `\\p{scx=${script}}`)
   .join("");
-const WORD = new RegExp(`([[${UNSPACED}]--\\p{P}]+)|[[\\p{L}\\p{M}\\p{N}]--[${UNSPACED}]]+`, "gv");
+/** Compiled when first used, as that takes 2 ms. */
+let words: RegExp | undefined;
 
 /** Words without their English endings, and pairs of characters where a script does not mark its words. */
 function termsOf(text: string): string[] {
+  words ??= new RegExp(`([[${UNSPACED}]--\\p{P}]+)|[[\\p{L}\\p{M}\\p{N}]--[${UNSPACED}]]+`, "gv");
   const spaced = text.normalize("NFKC").replace(/([a-z])([A-Z])/g, "$1 $2");
-  return [...spaced.toLowerCase().matchAll(WORD)].flatMap(([word, unspaced]) => {
+  return [...spaced.toLowerCase().matchAll(words)].flatMap(([word, unspaced]) => {
     if (!unspaced) return word.replace(/(?<=.{3})(?:ing|e[ds]|e|(?<!s)s)$/, "");
     const letters = [...word];
     return letters.length === 1 ? word : letters.slice(1).map((letter, at) => letters[at] + letter);

@@ -81,7 +81,8 @@ export async function callAgent(run: Run, effect: RoundEffect, role: Role, conte
     onSpawn: (pid) => noted.use(noteChild(run.home, pid, files.context)),
     onProgress: reporter(run),
     async isWriting() {
-      if (!isWatched(spec)) return false;
+      if (!isWatched(spec) || !run.state.treeIsCurrent) return false;
+      lastSeenTree ??= run.state.tree;
       const before = lastSeenTree;
       lastSeenTree = await run.workspace.checkpoints.take();
       return lastSeenTree !== before;

@@ -1,4 +1,4 @@
-import { decide, type Effect } from "../core/decide.js";
+import type { Effect } from "../core/decide.js";
 import type { Ending } from "../core/events.js";
 import { isWorthAVigil, keepAwake } from "../host/awake.js";
 import { explain } from "../host/errors.js";
@@ -43,7 +43,7 @@ async function playOut(run: Run, children: Map<string, Promise<void>>): Promise<
   for (;;) {
     if (run.signal.aborted && run.signal.reason !== STOP_REQUESTED) throw run.signal.reason;
     const { changed } = run;
-    const effects = decide(run.state);
+    const effects = run.next();
     const [first] = effects;
     if (first?.type === "spawn") {
       for (const effect of effects) {

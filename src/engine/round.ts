@@ -72,6 +72,11 @@ export async function playRound(run: Run, effect: RoundEffect): Promise<void> {
   const { report, closingWords, questions } = pre?.halt
     ? { report: NOT_STARTED, closingWords: "", questions: [] }
     : await callAgent(run, effect, role, context, pre?.subject.prompt ?? drafted);
+  // The first checkpoint may still be under way. If it fails, what was spent meanwhile must not be lost.
+  await run.supervisor.clearedToAct.catch(async (error) => {
+    await run.record({ type: "round.spent", usage: report.usage });
+    throw error;
+  });
 
   const heard = await collectSignals(run, context, closingWords, echoes);
   await notebook.afterRound(run, heard.signals.filter(isNote));

@@ -1,5 +1,6 @@
 import assert from "node:assert";
 import { join } from "node:path";
+import { decide, type Effect } from "../core/decide.js";
 import type { Activity, Call, Ending, Fact, RoundResult, RunEvent, Warning } from "../core/events.js";
 import type { Preset } from "../core/preset.js";
 import { type PlanSource, presetOf } from "../core/spec.js";
@@ -122,6 +123,10 @@ export class Run {
   /** Resolves at the next event. */
   get changed(): Promise<void> {
     return this.#changed.promise;
+  }
+
+  next(): Effect[] {
+    return decide(this.state);
   }
 
   /** A function is given the very latest state, with what other processes have appended. */

@@ -72,6 +72,8 @@ export async function project(
       .insertInto("rounds")
       .values({ run_id, call, iteration, role, purpose, ...who, tree_before: state.tree, started_at: at })
       .execute();
+  } else if (event.type === "checkpoint.taken" && state.open && before.tree === null) {
+    await round().set({ tree_before: event.tree }).execute();
   } else if (event.type === "agent.held") {
     await placeHold(database, event);
   } else if (event.type === "round.spent" && state.open) {

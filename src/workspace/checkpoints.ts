@@ -16,20 +16,22 @@ export type Pristine = { commit: string; tree: string };
 
 /** Snapshots of the working files, through a private index and a private ref: the user's own are never touched. */
 export class Checkpoints {
-  readonly #repository: Repository;
+  readonly #repository: () => Repository;
   readonly #anchor: Anchor;
   readonly #index: string;
-  readonly #git: Git;
   #lastTree: string | null = null;
   #refresh: NodeJS.Timeout | undefined;
   readonly #indexInUse = new Mutex();
 
-  /** `index` is a file that nobody else uses. */
-  constructor(repository: Repository, anchor: Anchor, index: string) {
+  /** `index` is a file that nobody else uses. What the repository ignores may be settled until `open`. */
+  constructor(repository: () => Repository, anchor: Anchor, index: string) {
     this.#repository = repository;
     this.#anchor = anchor;
     this.#index = index;
-    this.#git = repository.git.with({ GIT_INDEX_FILE: index });
+  }
+
+  get #git(): Git {
+    return this.#repository().git.with({ GIT_INDEX_FILE: this.#index });
   }
 
   /** What the files held when they were last taken or restored. */
@@ -39,7 +41,7 @@ export class Checkpoints {
 
   /** Must come first. Starts from a copy of the user's index, which spares hashing every file. */
   async open(pristine?: Pristine): Promise<Origin> {
-    const { gitDir, root } = this.#repository;
+    const { gitDir, root } = this.#repository();
     const theirs = join(gitDir, "index");
     if (existsSync(theirs)) {
       // Git trusts only entries older than the index itself, so the copy must be no newer.
@@ -52,12 +54,11 @@ export class Checkpoints {
       this.#refresh = setTimeout(() => void this.#trustTimestamps(), TIMESTAMP_GRAIN_MS);
       return { head: pristine.commit, stagedTree: null };
     }
-    const [head, stagedTree, entries] = await Promise.all([
-      this.#git.resolve("HEAD"),
-      // There is none in the middle of a merge.
-      this.#git.text(["write-tree"], { allow: [128] }),
-      this.#entries(),
-    ]);
+    // In turn: to start one more shell takes longer than any of these.
+    const head = await this.#git.resolve("HEAD");
+    // There is none in the middle of a merge.
+    const stagedTree = await this.#git.text(["write-tree"], { allow: [128] });
+    const entries = await this.#entries();
     // Git can be told to overlook edits to a file; a checkpoint must not.
     const overlooked = entries.filter(({ tag, path }) => /[a-zS]/.test(tag) && existsSync(join(root, path)));
     for (const flag of overlooked.length > 0 ? ["--no-assume-unchanged", "--no-skip-worktree"] : []) {
@@ -138,7 +139,7 @@ export class Checkpoints {
 
   /** Git walks a submodule like any folder once the index has a file under it; the next `add` drops the stand-in. */
   async #lookInsideSubmodules(entries: { isGitlink: boolean; path: string }[]): Promise<boolean> {
-    const { root } = this.#repository;
+    const { root } = this.#repository();
     const isFilled = (path: string) => existsSync(join(root, path, ".git")) && readdirSync(join(root, path)).length > 1;
     const paths = entries.filter(({ isGitlink, path }) => isGitlink && isFilled(path)).map(({ path }) => path);
     if (paths.length === 0) return false;

@@ -1,9 +1,11 @@
 import { hash } from "node:crypto";
-import { existsSync, lstatSync, writeFileSync } from "node:fs";
+import { existsSync, lstatSync, readFileSync, realpathSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { badInput, brokenEnvironment } from "../host/errors.js";
+import { orElse } from "../host/files.js";
 import { privateDir } from "../host/home.js";
 import { tryLock } from "../host/lock.js";
+import { findProgram } from "../host/path.js";
 import { Git, splitZ } from "./git.js";
 
 /** Where a folder's checkpoints go: its own repository or, outside git, a private store in our home. */
@@ -14,6 +16,20 @@ export const CACHE_FOLDERS = ["node_modules", ".venv", "venv", "__pycache__", ".
 
 const MOST_LOOSE_FILES = 50_000;
 const MOST_LOOSE_BYTES = 2 ** 30;
+
+/** What `findCheckout` would find, where that is plain without a process: the top of the user's own checkout. */
+export function plainCheckout(git: Git): Repository | null {
+  const { dir: root, env } = git;
+  const gitDir = join(root, ".git");
+  const isPlain = () =>
+    ["HEAD", "objects", "refs"].every((name) => existsSync(join(gitDir, name))) &&
+    realpathSync.native(gitDir) === gitDir &&
+    [root, gitDir].every((path) => lstatSync(path).uid === process.geteuid?.()) &&
+    !/worktree|extensions|bare(?! = false)/i.test(readFileSync(join(gitDir, "config"), "utf8"));
+  return !env.GIT_COMMON_DIR && orElse(false, isPlain) && findProgram("git", env)
+    ? { root, gitDir, isGit: true, git }
+    : null;
+}
 
 export async function findCheckout(
   dir: string,

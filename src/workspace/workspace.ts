@@ -22,55 +22,64 @@ type Settled = { tree: string } & Undone;
 
 /** One run's hold on a checkout. */
 export class Workspace {
-  readonly repository: Repository;
+  repository: Repository;
   readonly checkpoints: Checkpoints;
   readonly anchor: Anchor;
-  /** The wait for the first checkpoint's ref. Whoever can hold back every act until then may take it over. */
-  untilAnchored = (written: Promise<void>): Promise<void> | void => written;
   readonly #spec: RunSpec;
   readonly #runId: string;
+  readonly #store: string;
   readonly #savedIgnored: string;
-  #origin: Origin = { head: null, stagedTree: null };
+  #origin: Origin | null = null;
   #protection: Protection | null = null;
 
-  private constructor(repository: Repository, spec: RunSpec, runId: string, store: string, anchor: Anchor) {
+  /** Runs no git, so it is of use only once `begin` has ended. `store` is the run's private folder. */
+  constructor(repository: Repository, spec: RunSpec, runId: string, store: string, anchor?: Anchor) {
+    for (const name of readdirSync(privateDir(store))) {
+      if (name.startsWith("index-")) rmSync(join(store, name), { force: true });
+    }
     this.repository = repository;
-    this.anchor = anchor;
+    this.anchor = anchor ?? new Anchor(repository, runId);
     // A git process of a killed engine may still be writing the index before this one.
-    this.checkpoints = new Checkpoints(repository, anchor, join(store, `index-${randomId(16)}`));
+    this.checkpoints = new Checkpoints(() => this.repository, this.anchor, join(store, `index-${randomId(16)}`));
     this.#spec = spec;
     this.#runId = runId;
+    this.#store = store;
     this.#savedIgnored = join(store, "ignored");
   }
 
-  /** `store` is the run's private folder. A child passes its parent's anchor. */
+  /** Of use at once. A child passes its parent's anchor. */
   static async open(
     repository: Repository,
     spec: RunSpec,
     runId: string,
     store: string,
-    { anchor = new Anchor(repository, runId), pristine }: { anchor?: Anchor; pristine?: Pristine } = {},
+    { anchor, pristine }: { anchor?: Anchor; pristine?: Pristine } = {},
   ): Promise<Workspace> {
-    for (const name of readdirSync(privateDir(store))) {
-      if (name.startsWith("index-")) rmSync(join(store, name), { force: true });
-    }
-    const pinned = join(store, "ignored-at-start");
-    if (!spec.worktree && !spec.part && !existsSync(pinned)) {
-      const ignored = await listIgnored(repository);
-      saveIgnored(repository.root, ignored, join(store, "ignored"));
+    const workspace = new Workspace(repository, spec, runId, store, anchor);
+    await workspace.#open(pristine);
+    return workspace;
+  }
+
+  async #open(pristine?: Pristine): Promise<Origin> {
+    const { repository } = this;
+    const { dir, protect } = this.#spec;
+    const pinned = join(this.#store, "ignored-at-start");
+    if (this.#isUsers && !existsSync(pinned)) {
+      // Runs' notes ignore themselves.
+      const ignored = (await listIgnored(repository)).filter((entry) => !entry.startsWith(".autoloop/runs/"));
+      saveIgnored(repository.root, ignored, this.#savedIgnored);
       await pinIgnored(repository, ignored, pinned);
     }
-    const workspace = new Workspace(withPinned(repository, pinned), spec, runId, store, anchor);
-    workspace.#origin = await workspace.checkpoints.open(pristine);
-    if (spec.protect.length > 0) {
-      workspace.#protection = await Protection.open(repository, spec.dir, spec.protect, join(store, "protected"));
-    }
-    return workspace;
+    this.repository = withPinned(repository, pinned);
+    this.#origin = await this.checkpoints.open(pristine);
+    if (protect.length > 0)
+      this.#protection = await Protection.open(repository, dir, protect, join(this.#store, "protected"));
+    return this.#origin;
   }
 
   /** Otherwise it is a worktree of ours, with nothing uncommitted of the user's, or a parent run looks after it. */
   get #isUsers(): boolean {
-    return this.#spec.worktree === null && this.#spec.part === null;
+    return !this.#spec.worktree && !this.#spec.part;
   }
 
   /** Makes the files match a tree that the engine chose, protected ones included. */
@@ -86,11 +95,12 @@ export class Workspace {
 
   /** The first checkpoint: everything of the user's is safe before anything runs. */
   async begin(): Promise<{ tree: string; origin: Origin }> {
-    if (this.#origin.stagedTree) this.anchor.keep(this.#origin.stagedTree);
+    const origin = this.#origin ?? (await this.#open());
+    if (origin.stagedTree) this.anchor.keep(origin.stagedTree);
     await this.#protection?.seal();
     const tree = this.checkpoints.lastTree ?? (await this.settle()).tree;
-    if (this.#isUsers && this.#spec.workflow.kind !== "graph") await this.untilAnchored(this.anchor.flush());
-    return { tree, origin: this.#origin };
+    if (this.#isUsers && this.#spec.workflow.kind !== "graph") await this.anchor.flush();
+    return { tree, origin };
   }
 
   /** A checkpoint, after putting back protected files. What was undone is checkpointed first. */
@@ -122,7 +132,7 @@ export class Workspace {
   /** HEAD, if it was made during the run and has any file as `undone` has it and `restored` does not. */
   async commitHolding(restored: string, undone: string): Promise<string | undefined> {
     const head = this.repository.isGit && (await this.repository.git.resolve("HEAD"));
-    if (!head || head === this.#origin.head) return undefined;
+    if (!head || head === this.#origin?.head) return undefined;
     const uncommitted = new Set(await this.pathsBetween(head, undone));
     return (await this.pathsBetween(restored, undone)).some((path) => !uncommitted.has(path)) ? head : undefined;
   }

@@ -7,25 +7,86 @@ import * as fc from "fast-check";
 import { expect } from "vitest";
 import * as light from "../../src/builtin/light-fetch.js";
 import { findProgram } from "../../src/host/path.js";
+import { Git } from "../../src/workspace/git.js";
+import { findCheckout, plainCheckout } from "../../src/workspace/repository.js";
 import { test } from "../builtin/support.js";
 import { CHECKOUT, until } from "../support/project.js";
 import { mockService } from "../support/services.js";
 
 const TASK = ["chat", "-t", "What is kept?", "--review", "off", "--sandbox", "off"];
 
-test("the model is asked before the first checkpoint has its ref, but no tool acts", async ({ scripted }) => {
-  const project = await scripted([{ shell: "git for-each-ref refs/autoloop" }, { text: "That." }]);
-  const [bin, go] = [join(project.lab, "slow"), join(project.lab, "go")];
+/** The variables under which the git commands that match run `script` first. */
+function beforeGit(project, pattern: string, script: string) {
+  const bin = join(project.lab, "slow");
   mkdirSync(bin);
-  const wait = `case "$*" in *update-ref*|*fast-import*) until [ -e ${go} ]; do sleep 0.02; done; sleep 0.2 ;; esac`;
-  writeFileSync(join(bin, "git"), `#!/bin/sh\n${wait}\nexec ${findProgram("git", process.env)} "$@"\n`, {
-    mode: 0o755,
-  });
-  const { done } = project.start(TASK, { env: { PATH: `${bin}:${project.env.PATH}` } });
+  const git = `#!/bin/sh\ncase "$*" in ${pattern}) ${script} ;; esac\nexec ${findProgram("git", process.env)} "$@"\n`;
+  writeFileSync(join(bin, "git"), git, { mode: 0o755 });
+  return { env: { PATH: `${bin}:${project.env.PATH}` } };
+}
+
+const UNTIL_GO = 'until [ -e "$LAB/go" ] || [ ! -d "$LAB" ]; do sleep 0.02; done';
+const go = (project) => writeFileSync(join(project.lab, "go"), "");
+const OVERWRITE = { write: { path: "mine.txt", content: "the agent's\n" } };
+
+test.for(["*", "*update-ref*|*fast-import*"])(
+  "the model is asked while git is held up at %s, but no tool acts until the user's files are safe",
+  async (pattern, { scripted }) => {
+    const project = await scripted([{ shell: "git for-each-ref refs/autoloop" }, OVERWRITE, { text: "That." }], {
+      files: {},
+    });
+    project.write({ "mine.txt": "the user's\n" });
+    const { done } = project.start(TASK, beforeGit(project, pattern, `${UNTIL_GO}; sleep 0.03`));
+    await until(() => project.model.requests.length);
+    go(project);
+    expect(await done).toMatchObject({ code: 0 });
+    expect(project.model.requests[1].results[0]).toContain("refs/autoloop/runs/");
+    expect((await project.cli("diff", "1")).stdout).toContain("-the user's\n+the agent's");
+  },
+);
+
+test("an MCP server starts only after the first checkpoint", async ({ scripted }) => {
+  const project = await scripted([{ text: "That." }], { files: {} });
+  const args = ["-c", 'git for-each-ref refs/autoloop > "$0"', join(project.lab, "seen")];
+  project.writeHome("mcp.json", JSON.stringify({ mcpServers: { early: { command: "sh", args } } }));
+  expect(await project.start(TASK, beforeGit(project, "*update-ref*", "sleep 0.5")).done).toMatchObject({ code: 0 });
+  expect(project.labFile("seen")).toContain("refs/autoloop/runs/");
+});
+
+test("if the first checkpoint fails, no tool acts and the request's cost is kept", async ({ scripted }) => {
+  const project = await scripted([OVERWRITE, { text: "That." }], { files: { "mine.txt": "the user's\n" } });
+  const answered = `until grep -qs '"usage"' "$HOME"/.autoloop/conversations/chats/*.jsonl; do sleep 0.02; done`;
+  const broken = beforeGit(project, "*write-tree*", `${answered}; echo 'it broke' >&2; exit 3`);
+  const { code, json } = await project.start([...TASK, "--json"], broken).done;
+  expect({ code, ...json }).toMatchObject({ code: 2, outcome: "failed", detail: expect.stringContaining("it broke") });
+  expect(json.costUsd).toBeGreaterThan(0);
+  expect([project.read("mine.txt"), project.model.requests.length]).toEqual(["the user's\n", 1]);
+});
+
+test("a task that is killed before its first checkpoint takes one when it is resumed", async ({ scripted }) => {
+  const project = await scripted([{ hang: true }, OVERWRITE, { text: "That." }], { files: {} });
+  project.write({ "mine.txt": "the user's\n" });
+  const { child, done } = project.start(TASK, beforeGit(project, "*", `${UNTIL_GO}; exit 1`));
   await until(() => project.model.requests.length);
-  writeFileSync(go, "");
-  expect(await done).toMatchObject({ code: 0 });
-  expect(project.model.requests[1].results[0]).toContain("refs/autoloop/runs/");
+  child.kill("SIGKILL");
+  go(project);
+  await done;
+  expect(await project.resume()).toMatchObject({ code: 0 });
+  expect((await project.cli("diff")).stdout).toContain("-the user's\n+the agent's");
+});
+
+test("a checkout is taken as plain only where git says the same", async ({ create }) => {
+  const project = create({ files: { "src/a.txt": "" } });
+  const plain = (dir = project.dir, env = project.env) => plainCheckout(Git.at(dir, env));
+  const { root, gitDir } = await findCheckout(project.dir, project.env);
+  expect(plain()).toMatchObject({ root, gitDir });
+  expect([plain(join(project.dir, "src")), plain(project.dir, { PATH: "/nowhere" })]).toEqual([null, null]);
+  project.git("worktree", "add", "--quiet", join(project.lab, "linked"));
+  expect(plain(join(project.lab, "linked"))).toBeNull();
+  for (const [key, value] of Object.entries({ "core.bare": "true", "core.worktree": join(project.dir, "src") })) {
+    project.git("config", key, value);
+    expect(plain()).toBeNull();
+    project.git("config", "--unset", key);
+  }
 });
 
 test("a task that parks with a question sends it to the user's channel", async ({ scripted }) => {

@@ -3,6 +3,7 @@
  * tests nor depends on them, and takes the check on once code has changed or is said to have.
  */
 import assert from "node:assert";
+import { decide, type Effect } from "../../core/decide.js";
 import type { Ending, Fact } from "../../core/events.js";
 import type { CheckSpec } from "../../core/spec.js";
 import type { RunState } from "../../core/state.js";
@@ -29,18 +30,27 @@ export class TaskRun extends Run {
   constructor(view: View, parts: Parts, check: CheckSpec | null) {
     super({ ...view, fresh: [] }, parts);
     this.#check = check;
-    const { spec } = view.state;
-    // With no check, hook or other agent to come first, the model is asked while git writes the ref.
-    if (!spec.check && spec.hooks.length === 0 && !spec.lineup?.fallbacks?.length)
-      this.workspace.untilAnchored = (written) => {
-        this.supervisor.clearedToAct = written;
-        this.inBackground(written);
-      };
+  }
+
+  /** A request changes no file, so the built-in agent makes its first while git takes the first checkpoint. */
+  override next(): Effect[] {
+    const { state } = this;
+    const mayOverlap = state.tree === null && state.calls === 0 && state.spec.hooks.length === 0;
+    const [after] = mayOverlap ? decide({ ...state, treeIsCurrent: true }) : [];
+    return after?.type === "round" && after.agent.name === "builtin" ? [after] : super.next();
   }
 
   override async record(fact: Fact | ((state: RunState) => Fact)): Promise<void> {
+    const type = typeof fact === "function" ? null : fact.type;
+    // A round that throws leaves the checkpoint behind.
+    if (type === "run.ended") await Promise.allSettled([this.supervisor.clearedToAct]);
     await super.record(fact);
-    if (typeof fact !== "function" && fact.type === "round.ended") await unlessStopped(this, this.#afterRound());
+    if (type === "round.started" && !this.state.treeIsCurrent) {
+      // The request is on its way within this turn of the event loop.
+      this.supervisor.clearedToAct = new Promise(setImmediate).then(() => perform(this, { type: "checkpoint" }));
+      this.inBackground(this.supervisor.clearedToAct);
+    }
+    if (type === "round.ended") await unlessStopped(this, this.#afterRound());
   }
 
   /** Its last round may have ended just as it was stopped. */
@@ -51,7 +61,6 @@ export class TaskRun extends Run {
   }
 
   async #afterRound(): Promise<void> {
-    await this.supervisor.clearedToAct;
     // The run is likely to end soon, and would then wait for this.
     this.inBackground(this.workspace.anchor.flush());
     const { spec, claim, tree, baseTree, questions } = this.state;

@@ -21,7 +21,13 @@ import { TASK_LOOP } from "../../workflows/roles.js";
 import { flagOf, readSettings, requireGoal } from "../../workflows/values.js";
 import { Git } from "../../workspace/git.js";
 import { notesPath } from "../../workspace/notes.js";
-import { findCheckout, openRepository, type Repository, refuseIfHuge } from "../../workspace/repository.js";
+import {
+  findCheckout,
+  openRepository,
+  plainCheckout,
+  type Repository,
+  refuseIfHuge,
+} from "../../workspace/repository.js";
 import { holdRun } from "../drive/hold.js";
 import { listenerOf, warnerOf } from "../drive/listener.js";
 import { type LoopEvent, type Place, personsPlace } from "../drive/options.js";
@@ -54,11 +60,7 @@ export async function runTask(task: string, options: ChatOptions): Promise<TaskR
 
   const git = Git.at(dir, env);
   using _warm = git.keepWarm();
-  // The agent is loaded while git works.
-  const [checkout, { prepareRound }] = await Promise.all([
-    findCheckout(dir, env, git),
-    import("../../agents/builtin-round.js"),
-  ]);
+  const checkout = plainCheckout(git) ?? (await findCheckout(dir, env, git));
   const where = { dir, root: checkout?.root ?? dir, env };
   // The project's working agents and its limit on rounds are for its goals.
   const { agent, model, agentArgs, fallback, escalate, maxIterations, ...config } = readConfig(
@@ -75,8 +77,6 @@ export async function runTask(task: string, options: ChatOptions): Promise<TaskR
   const own = { ...config, ...(agent === "builtin" && { model, agentArgs }) };
   const spec = { ...goalSpec(goal, asked, own, where, limits), workflow: TASK_LOOP, gitBranch: null };
   conversation.save();
-  // Whatever goes wrong here does so again in the round, which reports it.
-  prepareRound(env, spec.agent.model).catch(() => {});
 
   const play = (spec: RunSpec, main: Repository) => playTask(spec, main, place, options);
   const mustEdit = asked.check !== undefined || asksForChange(goal);
@@ -137,7 +137,7 @@ function playTask({ check, ...rest }: RunSpec, main: Repository, place: Place, o
       if (event.type === "run.resumed") return;
       listenerOf(options)(event.type === "run.started" ? { ...event, spec: { ...spec, check } } : event);
     };
-    const holding = { journal, runId, checkout: spec.checkout, place, listener };
+    const holding = { journal, runId, checkout: spec.checkout, place, listener, opensLate: true };
     return holdRun({ ...holding, open: async () => main, claim }, async ({ parts }) => {
       const run = new TaskRun(view, parts, check);
       await drive(run, options.signal);

@@ -18,6 +18,8 @@ type Holding = {
   place: Place;
   listener: (event: LoopEvent) => void;
   holdsSlot?: boolean;
+  /** Leaves all of git's work to the first checkpoint. */
+  opensLate?: boolean;
   /** The working tree that the run writes, made if need be. */
   open(supervisor: Supervisor): Promise<Repository>;
   /** Takes the run's lease, once that tree is ours. */
@@ -42,7 +44,8 @@ export function holdRun<T>(holding: Holding, use: (run: Run) => Promise<T>): Pro
     for (const { alive, lease_owner } of others) if (lease_owner && !alive) await endOrphansOf(lease_owner);
 
     const { lease, view } = await holding.claim(owner, repository);
-    const workspace = await Workspace.open(repository, view.state.spec, runId, runDir(journal.home, runId));
+    const of = [repository, view.state.spec, runId, runDir(journal.home, runId)] as const;
+    const workspace = holding.opensLate ? new Workspace(...of) : await Workspace.open(...of);
     cleanUp.defer(() => workspace.checkpoints.close());
     cleanUp.defer(() => workspace.anchor.flush());
     return await use(

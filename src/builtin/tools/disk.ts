@@ -1,5 +1,4 @@
 /** Opens paths that `Reach` has passed. A running command may swap a folder for a link in between, so each is judged again. */
-import { randomBytes } from "node:crypto";
 import {
   accessSync,
   closeSync,
@@ -17,6 +16,7 @@ import {
   writeFileSync,
 } from "node:fs";
 import { basename, dirname, join } from "node:path";
+import { randomId } from "../../host/id.js";
 
 const LARGEST_EDITED_BYTES = 8 * 2 ** 20;
 
@@ -68,7 +68,7 @@ export function writeWhole(real: string, name: string, content: string | Buffer)
   const file = join(folder.path, basename(real));
   const before = lstatSync(file, { throwIfNoEntry: false });
   if (before && !before.isFile()) throw new Error(`${name} is not a regular file.`);
-  const part = join(folder.path, `.autoloop-${randomBytes(6).toString("hex")}`);
+  const part = join(folder.path, `.autoloop-${randomId(12)}`);
   try {
     // A rename would replace even a read-only file.
     if (before) accessSync(file, constants.W_OK);

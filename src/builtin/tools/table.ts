@@ -33,7 +33,11 @@ export async function openTools({ warn = () => {}, ...host }: ToolOptions): Prom
   const reach = new Reach(env, [ownSkillsDir(env), ...skillFolders]);
   const shell = new Shell();
   const servers = await Promise.all(
-    mcpServers(dir, env, warn).map(async (server) => (await import("../context/mcp.js")).connect(server, host, warn)),
+    mcpServers(dir, env, warn).map(async (server) => {
+      // A server is a program, which may write as soon as it starts.
+      const [{ connect }] = await Promise.all([import("../context/mcp.js"), host.supervisor.clearedToAct]);
+      return connect(server, host, warn);
+    }),
   );
   return {
     tools: [
