@@ -1,4 +1,5 @@
 // Written by `npm run types` from src/api/sdk.ts. Do not edit.
+/// <reference types="node" />
 /** What the engine finds out for itself about a claim. */
 type CheckResult = {
   status: "passed" | "failed" | "timeout";
@@ -499,6 +500,17 @@ type RunSpec = {
   setupCommand: string | null;
   /** Set when a rule of the hub started it. */
   job?: JobSpec;
+  /** Set on a journal that machines share. */
+  site?: Site;
+};
+/** Where a run's paths and conversation are. */
+type Site = {
+  machine: string;
+  worker: string | null;
+  /** The remote that its checkpoints are pushed to, by which it can move. Null keeps it on its machine. */
+  project: string | null;
+  /** The checkout that it began in, whose memory it goes on using. */
+  origin: string;
 };
 /** A shell command that hears of the endings in `on`, and of every parking. */
 type Notify = {
@@ -638,6 +650,8 @@ type Graph = {
   landing: Omit<Landing, "message">;
   plan: PlanSource;
   presets?: FrozenPresets;
+  /** Its items are driven by `autoloop worker`s, and only land here. */
+  onFleet?: boolean;
 };
 /** `agent` is null where it is the item's, which a `resume` may change. */
 type ItemLoop = Pick<RunSpec, "hooks" | "recall" | "protect"> & {
@@ -734,6 +748,11 @@ type Fact = {
   type: "run.resumed";
   spec: RunSpec;
   redoBranches?: boolean;
+} |
+/** Another process has its files now, as of its last checkpoint. */
+{
+  type: "run.moved";
+  spec: RunSpec;
 } |
 /** `origin` comes with the first. `baseTree` takes in what the user edited while the run stood still. */
 {
@@ -1146,6 +1165,8 @@ type PresetOptions = RunOptions$1 & {
 type PlanOptions = RunOptions$1 & {
   /** How many items run at once. Giving it also says that items within a phase of a plain checklist are independent. */
   parallel?: number;
+  /** Runs the items on this machine, even if workers have the project. */
+  local?: boolean;
   /** Working rounds for each item. `maxIterations` is for the whole plan. */
   itemIterations?: number;
   /** Has an agent write or revise the plan first. */

@@ -39,6 +39,7 @@ const ALSO = { driving: ["answer"], plan: ["loopy"], loops: ["listing"], inspect
 
 /** Scripts that other bundles load, and so need not hold. The providers' clients are more of them. */
 const APART = {
+  boss: "src/fleet/boss.ts",
   postgres: "src/journal/postgres/postgres.ts",
   "builtin-round": "src/agents/builtin-round.ts",
   "builtin-mcp": "src/builtin/context/mcp.ts",
@@ -61,7 +62,7 @@ const scriptOf = (path) => `./${basename(path, ".js")}.cjs`;
 const bundledApart = leaveOut((path) =>
   path.endsWith("context/mcp.js")
     ? scriptOf("builtin-mcp")
-    : /\/(builtin-round|postgres)\.js$|pi-ai\/api\//.test(path) && scriptOf(path),
+    : /\/(builtin-round|postgres|boss)\.js$|pi-ai\/api\//.test(path) && scriptOf(path),
 );
 
 /** Leaves out the commands that a quick bundle is never asked for, and the chat screen. */

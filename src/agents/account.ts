@@ -1,6 +1,7 @@
 /** Which agents would meet the same limit. Two that are wrongly told apart cost one call; two wrongly joined, hours. */
 import { createHash } from "node:crypto";
 import { existsSync } from "node:fs";
+import { hostname } from "node:os";
 import { isAbsolute, join } from "node:path";
 import type { AgentSpec } from "../core/spec.js";
 
@@ -26,7 +27,7 @@ export function accountsOf(agent: AgentSpec, checkout: string, env: NodeJS.Proce
   const profile = known
     ? args.filter((_, at) => /^(?:--profile|-p|--settings)$/.test(args[at - 1] ?? ""))
     : [args, model];
-  const identity = [name, command, profile, variables.sort(), isLocal && checkout];
+  const identity = [name, command, profile, variables.sort(), isLocal && checkout, hostname()];
   const account = createHash("sha256").update(JSON.stringify(identity)).digest("hex").slice(0, 16);
   return { account, model: `${account}:${model ?? ""}` };
 }

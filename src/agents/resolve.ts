@@ -57,8 +57,10 @@ export function resolveAgent(choice: AgentChoice, dir: string, env: NodeJS.Proce
   const { command, args } =
     name === ACP ? acpProgram(given, agentArgs, { provider, profile }) : { command: given, args: agentArgs };
   const adapter = adapterOf(name);
-  if (adapter.builtIn) adapter.builtIn.require(env, choice.model);
-  else if (isOneWord(command) || name !== SHELL) requireProgram({ name, command }, dir, env);
+  if (!onFleet(env).includes(name)) {
+    if (adapter.builtIn) adapter.builtIn.require(env, choice.model);
+    else if (isOneWord(command) || name !== SHELL) requireProgram({ name, command }, dir, env);
+  }
 
   const sandboxing = sandboxOf(adapter, choice.sandbox, env);
   if (choice.model && name === SHELL) {
@@ -83,10 +85,23 @@ export function resolveAgent(choice: AgentChoice, dir: string, env: NodeJS.Proce
   };
 }
 
+const isInstalled = (name: string, env: NodeJS.ProcessEnv, model?: string) =>
+  adapterOf(name).builtIn?.isUsable(env, model) ?? findProgram(name, env);
+
+/** The rows of the agent table that this machine can start. Whether it has an ACP agent shows only once one is named. */
+export const installedAgents = (env: NodeJS.ProcessEnv) => [
+  ...new Set([...NAMES.filter((name) => isInstalled(name, env)), ACP, SHELL]),
+];
+
+/** A plan that runs on workers lists their agents in this variable, as its own machine needs none. */
+export const FLEET_AGENTS = "AUTOLOOP_FLEET_AGENTS";
+
+const onFleet = (env: NodeJS.ProcessEnv) => env[FLEET_AGENTS]?.split(",") ?? [];
+
 function firstInstalled(env: NodeJS.ProcessEnv, model: string | undefined): string {
-  const name = NAMES.find(
-    (candidate) => adapterOf(candidate).builtIn?.isUsable(env, model) ?? findProgram(candidate, env),
-  );
+  const name =
+    NAMES.find((candidate) => candidate !== ACP && onFleet(env).includes(candidate)) ??
+    NAMES.find((candidate) => isInstalled(candidate, env, model));
   if (name) return name;
   const next = 'Install one, pass --agent "a shell command", or try `autoloop demo`.';
   throw brokenEnvironment(

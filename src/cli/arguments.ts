@@ -10,8 +10,6 @@ const EVERYWHERE: FlagName[] = ["json", "help", "version", "no-color", "no-emoji
 const DESIGN_ONE =
   "`autoloop init --preset NAME` writes a preset to edit, and `autoloop plan --prompt` has an agent divide the work.";
 
-const ONE_MACHINE = "`autoloop up` runs every agent on this machine, whichever worker it names.";
-
 export const NO_SIGN_IN =
   "The built-in agent takes an API key. For a ChatGPT subscription, use `autoloop run --agent codex`.";
 
@@ -21,8 +19,7 @@ const ELSEWHERE = new Map([
   ["add-judge", "A reviewer is built in: --review each has it judge every item."],
   ["kanban", "`autoloop plan FILE` works through a list of tasks, and `autoloop status` shows where they stand."],
   ["acp", "To drive autoloop from another program, use its SDK, or --json and --events."],
-  ["join", ONE_MACHINE],
-  ["worker", ONE_MACHINE],
+  ["join", "A machine joins the fleet with `autoloop worker`, given the hub's AUTOLOOP_DATABASE_URL."],
   ["add", "`autoloop rules add` installs a template. For a plugin, clone it into plugins/ in autoloop's home."],
   ["update", "Install the newer version with npm, then run `autoloop service install` if you use the service."],
   ["uninstall", "Use `autoloop service remove`, then `npm uninstall -g autoloop`. Your home folder is kept."],

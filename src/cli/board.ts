@@ -2,7 +2,7 @@
 import type { LoopEvent } from "../api/drive/options.js";
 import { dollars, oneLine, wholeSeconds } from "../core/format.js";
 import { addCost } from "../core/round.js";
-import { lineageOf } from "../core/spec.js";
+import { lineageOf, siteWords } from "../core/spec.js";
 import { WAITS } from "./narrator.js";
 import { asText, type Paint } from "./output.js";
 import { dotted } from "./words.js";
@@ -13,7 +13,7 @@ const BAR_WIDTH = 24;
 
 export const spinner = () => SPINNER[Math.floor(Date.now() / FRAME_MS) % SPINNER.length] ?? "";
 
-type Lane = { name: string; role: string; iteration: number; since: number; doing(): string };
+type Lane = { name: string; role: string; iteration: number; since: number; place?: string; doing(): string };
 
 export function board(paint: Paint) {
   const startedAt = Date.now();
@@ -33,9 +33,15 @@ export function board(paint: Paint) {
     } else if (event.type === "graph.revised") {
       items = new Map(event.nodes.flatMap(({ key, state }) => (state === "aside" ? [] : [[key, state === "done"]])));
     } else if (event.type === "child.ended" && event.result.landed && items?.has(event.key)) items.set(event.key, true);
+    else if (lane?.place && event.type === "round.ended")
+      costs.set(event.runId, addCost(costs.get(event.runId) ?? null, event.report.usage.costUsd));
     else if (event.type === "run.ended") lanes.delete(event.runId);
-    else if (lane && event.type === "round.started") lane.role = event.role;
-    else if (lane && event.type === "activity") {
+    else if (lane && event.type === "run.moved") lane.place = event.spec.site?.worker ? siteWords(event.spec) : "";
+    else if (lane && event.type === "round.started") {
+      lane.role = event.role;
+      // What another machine's agent is doing is not streamed.
+      if (lane.place) Object.assign(lane, { iteration: event.iteration, doing: () => `${event.role} ${lane.place}` });
+    } else if (lane && event.type === "activity") {
       const who = { agent: lane.role, check: "check", audit: "check", merge: "merge queue" }[event.step];
       Object.assign(lane, { iteration: event.iteration, doing: () => `${who}: ${event.text || "working"}` });
       // A run's own figure takes in the children that it has had.

@@ -4,6 +4,7 @@ import { BUNDLED_COMMANDS, BUNDLED_FLAGS } from "./tables/bundled.js";
 import { CHANNELS_COMMANDS, CHANNELS_FLAGS } from "./tables/channels.js";
 import { CHAT_COMMANDS, CHAT_FLAGS } from "./tables/chat.js";
 import { DASHBOARD_COMMANDS, DASHBOARD_FLAGS } from "./tables/dashboard.js";
+import { FLEET_COMMANDS, FLEET_FLAGS } from "./tables/fleet.js";
 import { HUB_COMMANDS, HUB_FLAGS } from "./tables/hub.js";
 import { KEYS_COMMANDS, KEYS_FLAGS } from "./tables/keys.js";
 import { OPERATOR_COMMANDS, OPERATOR_FLAGS } from "./tables/operator.js";
@@ -27,6 +28,7 @@ export const FLAGS = {
   ...REPORT_FLAGS,
   ...RULES_FLAGS,
   ...HUB_FLAGS,
+  ...FLEET_FLAGS,
   ...KEYS_FLAGS,
   ...CHANNELS_FLAGS,
   ...TEMPLATES_FLAGS,
@@ -43,6 +45,7 @@ export const COMMANDS: Record<string, Command> = {
   ...REPORT_COMMANDS,
   ...RULES_COMMANDS,
   ...HUB_COMMANDS,
+  ...FLEET_COMMANDS,
   ...KEYS_COMMANDS,
   ...CHANNELS_COMMANDS,
   ...TEMPLATES_COMMANDS,

@@ -9,6 +9,8 @@ import type { Hook, RunSpec } from "./spec.js";
 export type Fact =
   | { type: "run.started"; spec: RunSpec }
   | { type: "run.resumed"; spec: RunSpec; redoBranches?: boolean }
+  /** Another process has its files now, as of its last checkpoint. */
+  | { type: "run.moved"; spec: RunSpec }
   /** `origin` comes with the first. `baseTree` takes in what the user edited while the run stood still. */
   | { type: "checkpoint.taken"; tree: string; origin?: Origin; baseTree?: string; testsRevised?: boolean }
   /** `rewrote` means that the check changed files of the project, beyond leaving its own. */

@@ -10,7 +10,7 @@ import { afterMeasurement } from "./metric.js";
 import { NO_USAGE } from "./round.js";
 import { afterRound, asBilled, noticesAfter, remember } from "./rounds.js";
 import { activePreset } from "./routing.js";
-import type { RunSpec } from "./spec.js";
+import { keepsOwnFiles, type RunSpec } from "./spec.js";
 import { initialState, isSuccess, isWatched, type RunState, totalUsage } from "./state.js";
 
 const KEPT_GUIDANCE = 20;
@@ -30,6 +30,8 @@ function changesOf(state: RunState, event: Exclude<RunEvent, { type: "run.starte
       const redo = event.redoBranches && state.batch && state.batch.kind !== "chain";
       return { ...afterResume(state, event.spec), ...(redo && { batch: null }) };
     }
+    case "run.moved":
+      return afterMove(state, event.spec);
     case "checkpoint.taken": {
       const { tree, origin = { head: null, stagedTree: null } } = event;
       return {
@@ -200,6 +202,26 @@ const closeOpenRound = (state: RunState) => ({
   flow: withEditors(state.flow, state.open?.route?.roles),
 });
 
+/** Whoever takes a run up takes nothing on trust that lay outside the journal. */
+const afterBreak = (state: RunState, spec: RunSpec): Partial<RunState> => ({
+  ...closeOpenRound(state),
+  spec,
+  hooksRun: [],
+  treeIsCurrent: !isWatched(spec),
+  wait: null,
+  // They are read again before the next call.
+  holds: [],
+  // A pass may have rested on ignored files, which no checkpoint covers, so the check runs again.
+  claim: state.claim?.check?.status === "passed" ? { ...state.claim, check: null } : state.claim,
+});
+
+/** Conversations and logins stay on their machine, and so do the checkpoints of a plan's own checkout. */
+function afterMove(state: RunState, spec: RunSpec): Partial<RunState> {
+  if (spec.site?.machine === state.spec.site?.machine) return afterBreak(state, spec);
+  const files = keepsOwnFiles(spec) && { start: null, baseTree: null, tree: null, baseCommit: null };
+  return { ...afterBreak(state, spec), ...files, session: null, setback: null, failures: {} };
+}
+
 function afterResume(state: RunState, spec: RunSpec): Partial<RunState> {
   const { ending, setback, claim, batch } = state;
   const sameAgent = spec.agent.command === state.spec.agent.command;
@@ -207,14 +229,12 @@ function afterResume(state: RunState, spec: RunSpec): Partial<RunState> {
   // A usage limit outlasts a restart; whatever else parked the run, the person has had the chance to put right.
   const keepsSetback = sameAgent && (ending === null || setback?.end.kind === "usage_limit");
   const resumed: Partial<RunState> = {
-    ...closeOpenRound(state),
-    spec,
+    ...afterBreak(state, spec),
     graph: graphAfterResume(state),
     ending: null,
     changes: null,
     stopRequested: false,
     halt: null,
-    hooksRun: [],
     // A break takes away the turn that it was keeping in the merge queue, so it may lose once more through no fault of its own.
     merges: Math.min(state.merges, MOST_MERGES - 1),
     batch: batch && {
@@ -228,15 +248,9 @@ function afterResume(state: RunState, spec: RunSpec): Partial<RunState> {
               step: { ...(steps[at] ?? member.step), agent: spec.agent },
             })),
     },
-    treeIsCurrent: !isWatched(spec),
-    wait: null,
     session: sameAgent ? state.session : null,
     setback: keepsSetback ? setback : null,
     failures: keepsSetback || ending?.stopReason === "usage_limit" ? state.failures : {},
-    // They are read again before the next call.
-    holds: [],
-    // A pass may have rested on ignored files, which no checkpoint covers, so the check runs again.
-    claim: claim?.check?.status === "passed" ? { ...claim, check: null } : claim,
   };
   if (ending === null || ending.stopReason === "interrupted") return resumed;
 

@@ -37,6 +37,18 @@ export type RunSpec = {
   setupCommand: string | null;
   /** Set when a rule of the hub started it. */
   job?: JobSpec;
+  /** Set on a journal that machines share. */
+  site?: Site;
+};
+
+/** Where a run's paths and conversation are. */
+export type Site = {
+  machine: string;
+  worker: string | null;
+  /** The remote that its checkpoints are pushed to, by which it can move. Null keeps it on its machine. */
+  project: string | null;
+  /** The checkout that it began in, whose memory it goes on using. */
+  origin: string;
 };
 
 /** A shell command that hears of the endings in `on`, and of every parking. */
@@ -101,6 +113,13 @@ export type Item = {
 
 /** A step of a chain, or a branch of a wave or stage. A branch is one round, and its reply is its result. */
 export type Part = Pick<Item, "parentId" | "key" | "id" | "title"> & { kind: "step" | "branch" };
+
+/** A plan in the user's checkout: only its commits ever leave the machine, and nothing that is uncommitted there. */
+export const keepsOwnFiles = ({ workflow, worktree }: RunSpec) => workflow.kind === "graph" && !worktree;
+
+export const originOf = ({ site, checkout }: RunSpec) => site?.origin ?? checkout;
+
+export const siteWords = ({ site }: RunSpec) => (site?.worker ? `on the worker ${site.worker}` : `on ${site?.machine}`);
 
 export const lineageOf = ({ item, part }: RunSpec) => item ?? part;
 
@@ -185,6 +204,8 @@ export type Graph = {
   landing: Omit<Landing, "message">;
   plan: PlanSource;
   presets?: FrozenPresets;
+  /** Its items are driven by `autoloop worker`s, and only land here. */
+  onFleet?: boolean;
 };
 
 /** `agent` is null where it is the item's, which a `resume` may change. */

@@ -56,7 +56,8 @@ async function spawn(run: Run, key: string): Promise<void> {
   const handoff = section("The previous step's result", before && quoted(before)) || "";
   leave(run, key, kind === "chain" ? "handoff.md" : "objective.md", `${goal}\n\n${handoff}`.trim());
 
-  const { runId, state, ending, spent } = await children.spawn(key, async ({ runId, known }) => {
+  const { runId, state, ending, spent } = await children.spawn(key, async (child) => {
+    const [{ runId }, known] = [child, child.known?.state ?? null];
     const part = { parentId: run.id, key, id: key, title, kind: kind === "chain" ? "step" : "branch" } as const;
     const shared = children.limitsFor(step.limits, step.limits.maxIterations, known);
     // A step's own caps bind too. Each resume allows it as much again.
@@ -73,7 +74,12 @@ async function spawn(run: Run, key: string): Promise<void> {
     };
     const { repository, anchor } = run.workspace;
     const workspace = await Workspace.open(repository, spec, runId, runDir(run.home, runId), { anchor });
-    return { spec, workspace, beforeRound: () => handoff, ...(part.kind === "branch" && { run }) };
+    return children.drive(child, {
+      spec,
+      workspace,
+      beforeRound: () => handoff,
+      ...(part.kind === "branch" && { run }),
+    });
   });
   const said = state && (kind === "chain" ? stepResult(runId, title, state, ending) : state.last?.report.message);
   const reply = clip(said ?? "", kind === "chain" ? 2 * REPLY_CHARS : REPLY_CHARS);

@@ -1,4 +1,4 @@
-/** The one spawn effect: a run's children, driven in this process on its lease's owner and its budget. */
+/** The one spawn effect: a run's children, on its lease's owner and its budget. */
 import assert from "node:assert";
 import type { Ending } from "../core/events.js";
 import { childRunId } from "../core/graph-state.js";
@@ -8,17 +8,27 @@ import { isSuccess, type RunState, totalUsage } from "../core/state.js";
 import { firstLease, takeLease } from "../journal/lease.js";
 import { append, createRun, loadRunIfAny, type View } from "../journal/log.js";
 import type { Workspace } from "../workspace/workspace.js";
-import { drive } from "./drive.js";
+import { drive, type HandsOver } from "./drive.js";
 import { unlessStopped } from "./evidence.js";
-import { type Member, Purse, spentBy } from "./purse.js";
-import { type Parent, type PlanDuties, Run } from "./run.js";
+import { type Member, maySpend, Purse, spentBy } from "./purse.js";
+import { type Parent, type Parts, Run } from "./run.js";
 
 const WATCH_MS = 100;
 
 /** A child that is ready to be driven. */
-export type Placed = { spec: RunSpec; workspace: Workspace; plan?: PlanDuties } & Omit<Parent, "admit">;
+export type Placed = { spec: RunSpec; workspace: Workspace } & Pick<Parts, "plan"> & Omit<Parent, "admit">;
 
-type Place = (child: { runId: string; slot: number; known: RunState | null }) => Promise<Placed | null>;
+/** `known` is null for one that has yet to begin. */
+export type Spawned = { key: string; runId: string; slot: number; known: View | null };
+
+/** A child that another machine drives. */
+export type Away = { stateOf(): RunState; stop: AbortController };
+
+export async function passOnGuidance(parent: RunState, child: Run): Promise<void> {
+  for (const text of parent.guidance) {
+    if (!child.state.guidance.includes(text)) await child.record({ type: "guidance.added", text });
+  }
+}
 
 const NEVER_BEGAN: Ending = {
   outcome: "stopped",
@@ -29,6 +39,7 @@ const NEVER_BEGAN: Ending = {
 export class Children {
   readonly #parent: Run;
   readonly #members = new Map<string, Member>();
+  readonly #away = new Map<string, Away>();
   readonly #purse: Purse;
   readonly #onWatch: () => Promise<void>;
   #watch: NodeJS.Timeout | undefined;
@@ -40,19 +51,15 @@ export class Children {
     this.#onWatch = onWatch;
   }
 
-  /** Drives a child to its end. `wasIdle` means that it had nothing to do; `state` is null if it never began. */
-  async spawn(key: string, place: Place) {
+  /** Has `work` take a child to its end. `wasIdle` means that it had nothing to do; `state` is null if it never began. */
+  async spawn(key: string, work: (child: Spawned) => Promise<RunState | null>) {
     const parent = this.#parent;
     const child = parent.state.graph.children[key];
     assert(child);
     const runId = childRunId(parent.id, child);
     const known = await loadRunIfAny(parent.parts.journal.database, runId);
     const wasIdle = known?.state.ending && (isSuccess(known.state.ending) || known.state.questions.length > 0);
-    const placeAndDrive = async () => {
-      const placed = await place({ runId, slot: child.slot, known: known?.state ?? null });
-      return placed && this.#drive(key, runId, known, placed);
-    };
-    const state = wasIdle ? known.state : await unlessStopped(parent, placeAndDrive());
+    const state = wasIdle ? known.state : await unlessStopped(parent, work({ key, runId, slot: child.slot, known }));
     return { runId, state, wasIdle, ending: state?.ending ?? NEVER_BEGAN, spent: state ? spentBy(state) : child.spent };
   }
 
@@ -73,50 +80,59 @@ export class Children {
 
   stopWhere(isUnwanted: (key: string, child: RunState) => boolean): void {
     for (const [key, { run, stop }] of this.#members) if (isUnwanted(key, run.state)) stop.abort();
+    for (const [key, { stateOf, stop }] of this.#away) if (isUnwanted(key, stateOf())) stop.abort();
   }
 
-  async #drive(
-    key: string,
-    runId: string,
-    known: View | null,
-    { spec, workspace, plan, ...duties }: Placed,
-  ): Promise<RunState> {
-    const parent = this.#parent;
-    const { journal, lease: parentLease } = parent.parts;
+  /** Puts its start on record, or its going on, under this process's lease. */
+  async claim({ runId, known }: Spawned, spec: RunSpec, how: "run.resumed" | "run.moved" = "run.resumed") {
+    const { journal, lease: parentLease } = this.#parent.parts;
     const lease = known ? await takeLease(journal, runId, parentLease.owner) : firstLease(runId, parentLease.owner);
     const view = known
-      ? await append(journal.database, known, { type: "run.resumed", spec }, lease)
+      ? await append(journal.database, known, { type: how, spec }, lease)
       : await createRun(journal.database, { type: "run.started", spec }, lease);
+    return { lease, view };
+  }
+
+  /** With `handsOver`, it has come from another machine and may go back. */
+  async drive(child: Spawned, { spec, workspace, plan, ...duties }: Placed, handsOver?: HandsOver) {
+    const [parent, { key }] = [this.#parent, child];
+    const { lease, view } = await this.claim(child, spec, handsOver && "run.moved");
     const run = new Run(view, {
       ...{ ...parent.parts, lease, workspace, plan },
       listener: (event) => {
         parent.parts.listener(event);
-        if (/^(round|child)\./.test(event.type)) this.#purse.charge(key);
+        if (maySpend(event)) this.#purse.charge(key);
       },
       parent: { ...duties, admit: (call) => this.#purse.admit(key, call) },
     });
     const stop = new AbortController();
-    this.#members.set(key, { run, stop, admitted: 0 });
-    this.#watch ??= setInterval(() => parent.inBackground(this.#look()), WATCH_MS);
+    using _member = this.#attend(this.#members, key, { run, stop, admitted: 0 });
     try {
-      await this.#passOnGuidance(run);
-      await drive(run, AbortSignal.any([parent.signal, stop.signal]));
+      await passOnGuidance(parent.state, run);
+      await drive(run, AbortSignal.any([parent.signal, stop.signal]), handsOver);
       return run.state;
     } finally {
-      this.#members.delete(key);
-      if (this.#members.size === 0) this.#watch = void clearInterval(this.#watch);
       workspace.checkpoints.close();
     }
   }
 
-  async #look(): Promise<void> {
-    await this.#onWatch();
-    for (const { run } of this.#members.values()) await this.#passOnGuidance(run);
+  whileAway(key: string, child: Away): Disposable {
+    return this.#attend(this.#away, key, child);
   }
 
-  async #passOnGuidance(child: Run): Promise<void> {
-    for (const text of this.#parent.state.guidance) {
-      if (!child.state.guidance.includes(text)) await child.record({ type: "guidance.added", text });
-    }
+  #attend<T>(group: Map<string, T>, key: string, child: T): Disposable {
+    group.set(key, child);
+    this.#watch ??= setInterval(() => this.#parent.inBackground(this.#look()), WATCH_MS);
+    return {
+      [Symbol.dispose]: () => {
+        group.delete(key);
+        if (this.#members.size + this.#away.size === 0) this.#watch = void clearInterval(this.#watch);
+      },
+    };
+  }
+
+  async #look(): Promise<void> {
+    await this.#onWatch();
+    for (const { run } of this.#members.values()) await passOnGuidance(this.#parent.state, run);
   }
 }

@@ -1,5 +1,6 @@
 import type { Effect } from "../core/decide.js";
 import type { Ending } from "../core/events.js";
+import type { RunState } from "../core/state.js";
 import { isWorthAVigil, keepAwake } from "../host/awake.js";
 import { explain } from "../host/errors.js";
 import { perform } from "./effects.js";
@@ -9,15 +10,18 @@ import { type Run, STOP_REQUESTED } from "./run.js";
 /** How soon a `stop` from another process is noticed. */
 const POLL_MS = 100;
 
-/** Decides, acts and records until the run ends or parks. Aborting `signal` stops it in good order. */
-export async function drive(run: Run, signal?: AbortSignal): Promise<void> {
+/** Whether the next effect is another machine's to perform. */
+export type HandsOver = (effect: Effect, state: RunState) => Promise<boolean> | boolean;
+
+/** Decides, acts and records until the run ends, parks or is handed over. Aborting `signal` stops it in good order. */
+export async function drive(run: Run, signal?: AbortSignal, handsOver?: HandsOver): Promise<void> {
   const stop = () => run.inBackground(run.record({ type: "stop.requested" }));
   const poll = setInterval(() => run.inBackground(run.refresh()), POLL_MS);
   const children = new Map<string, Promise<void>>();
   signal?.addEventListener("abort", stop);
   try {
     if (signal?.aborted) await run.record({ type: "stop.requested" });
-    await playOut(run, children);
+    await playOut(run, children, handsOver);
   } catch (error) {
     run.inBackground(Promise.reject(error));
     await Promise.allSettled(children.values());
@@ -28,10 +32,11 @@ export async function drive(run: Run, signal?: AbortSignal): Promise<void> {
     await run.record({ type: "run.ended", ending, changes: null }).catch(() => Promise.reject(error));
   } finally {
     clearInterval(poll);
-    run.parts.queue.leave(run.id);
+    if (!handsOver) run.parts.queue.leave(run.id);
     signal?.removeEventListener("abort", stop);
+    await run.cleanUp.disposeAsync();
   }
-  await announce(run);
+  if (run.state.ending) await announce(run);
 }
 
 /** A machine that dozes off during a wait would sleep through its end. Only a person's answer wakes it anyway. */
@@ -39,12 +44,13 @@ const needsMachine = (effect: Effect) =>
   effect.type === "sleep" ? effect.reason !== "answer" && isWorthAVigil(effect.until) : effect.type !== "awaitAnswer";
 
 /** Children run side by side, and any event may call for another. Every other effect runs alone. */
-async function playOut(run: Run, children: Map<string, Promise<void>>): Promise<void> {
+async function playOut(run: Run, children: Map<string, Promise<void>>, handsOver?: HandsOver): Promise<void> {
   for (;;) {
     if (run.signal.aborted && run.signal.reason !== STOP_REQUESTED) throw run.signal.reason;
     const { changed } = run;
     const effects = run.next();
     const [first] = effects;
+    if (first && children.size === 0 && handsOver && (await handsOver(first, run.state))) return;
     if (first?.type === "spawn") {
       for (const effect of effects) {
         if (effect.type !== "spawn" || children.has(effect.key)) continue;

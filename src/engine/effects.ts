@@ -72,7 +72,7 @@ async function round(run: Run, effect: Effect & { type: "round" }): Promise<void
   if (await learnOfHolds(run)) return;
   const { job } = run.state.spec;
   if (job?.plain) return playJobRound(run, effect, job);
-  const refusal = run.parts.parent?.admit(effect.call);
+  const refusal = await run.parts.parent?.admit(effect.call);
   return refusal ? end(run, refusal) : playRound(run, effect);
 }
 

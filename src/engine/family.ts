@@ -1,8 +1,8 @@
-/** The effects of a graph: a plan's run, and the children that work for it in this process. */
+/** The effects of a graph: a plan's run, and the children that work for it. */
 
 import assert from "node:assert";
 import { appendFileSync, existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
-import { dirname, join, relative } from "node:path";
+import { dirname } from "node:path";
 import type { Effect } from "../core/decide.js";
 import type { Ending } from "../core/events.js";
 import { clip, oneLine } from "../core/format.js";
@@ -12,16 +12,23 @@ import { isSuccess, type RunState } from "../core/state.js";
 import { AutoloopError } from "../host/errors.js";
 import { readEditedOrEmpty, readOrEmpty } from "../host/files.js";
 import { runDir } from "../host/home.js";
+import { Mutex } from "../host/mutex.js";
 import { itemSpec, type PlanSpec, plannerSpec } from "../workflows/plan/children.js";
+import { relocated } from "../workflows/relocate.js";
+import type { Anchor } from "../workspace/anchor.js";
+import type { Pristine } from "../workspace/checkpoints.js";
+import { sharedRef } from "../workspace/remote.js";
 import { Workspace } from "../workspace/workspace.js";
-import { Children, type Placed } from "./children.js";
+import { patienceOf } from "./carrier.js";
+import { Children, type Placed, type Spawned } from "./children.js";
 import { unlessStopped } from "./evidence.js";
 import { finalCheck } from "./final-check.js";
+import type { FleetItems } from "./fleet-items.js";
 import { keptBranch } from "./landing.js";
-import { PlanCopy } from "./plan-copy.js";
+import { type Brief, PlanCopy } from "./plan-copy.js";
 import { PlanFile } from "./plan-file.js";
 import type { PlanDuties, Run } from "./run.js";
-import { Workers } from "./workers.js";
+import { pristineAt, tipOf, Worktrees } from "./worktrees.js";
 
 const NOTES_CHARS = 8_000;
 
@@ -40,8 +47,11 @@ class Family {
   readonly #run: Run;
   readonly #spec: PlanSpec;
   readonly #file: PlanFile;
-  readonly #workers: Workers;
+  readonly #worktrees: Worktrees;
   readonly #children: Children;
+  readonly #sharing = new Mutex();
+  #sharedTip = "";
+  #fleet: Promise<FleetItems> | undefined;
   /** The commands of each item that has landed in this process, in order. */
   readonly #verifies: string[][] = [];
 
@@ -54,13 +64,16 @@ class Family {
     this.#children = new Children(run, async () => {
       if (run.state.graph.isCurrent && this.#file.looksChanged) await this.#survey();
     });
-    this.#workers = new Workers(run, spec.workflow.landing.target);
+    this.#worktrees = new Worktrees(run.workspace.repository, spec.checkout, run.home, run.id);
   }
 
   async perform(effect: Effect & { type: "survey" | "spawn" | "finalCheck" }): Promise<void> {
     if (effect.type === "survey") await this.#survey();
     else if (effect.type === "finalCheck")
-      await unlessStopped(this.#run, finalCheck(this.#run, this.#file, this.#workers));
+      await unlessStopped(
+        this.#run,
+        finalCheck(this.#run, this.#file, this.#worktrees, this.#spec.workflow.landing.target),
+      );
     else await this.#spawn(effect.key);
   }
 
@@ -73,9 +86,7 @@ class Family {
 
   async #spawn(key: string): Promise<void> {
     const parent = this.#run;
-    const { runId, state, ending, spent, wasIdle } = await this.#children.spawn(key, ({ runId, slot, known }) =>
-      this.#place(key, runId, slot, known),
-    );
+    const { runId, state, ending, spent, wasIdle } = await this.#children.spawn(key, (child) => this.#work(child));
     const landed = isSuccess(ending);
     const drafted =
       key === PLANNER && landed && new PlanCopy(this.#spec.workflow.plan, key, "", runDir(parent.home, runId)).edit;
@@ -93,24 +104,43 @@ class Family {
   }
 
   /** Null if the item has gone from the plan meanwhile. */
-  async #place(key: string, runId: string, slot: number, known: RunState | null): Promise<Placed | null> {
-    const parent = this.#run;
-    const base = known?.spec ?? this.#specOf(key, runId);
-    if (!base) return null;
+  async #work(child: Spawned): Promise<RunState | null> {
+    const known = child.known?.state ?? null;
+    const spec = known?.spec ?? this.#specOf(child.key, child.runId);
+    if (!spec) return null;
+    if (!this.#spec.workflow.onFleet)
+      return this.#children.drive(child, await this.#place(child, spec, this.#run.workspace.anchor));
+    this.#fleet ??= import("./fleet-items.js").then(
+      ({ FleetItems }) =>
+        new FleetItems(this.#run, this.#children, this.#worktrees, {
+          brief: () => this.#brief(),
+          shareTip: () => this.#shareTip(),
+          place: (child, spec, anchor) => this.#place(child, spec, anchor),
+        }),
+    );
+    return (await this.#fleet).work(child, this.#settled(spec, known));
+  }
+
+  async #place({ key, runId, slot, known: view }: Spawned, base: RunSpec, anchor: Anchor): Promise<Placed> {
+    const [parent, known] = [this.#run, view?.state ?? null];
+    const { plan, landing, onFleet } = this.#spec.workflow;
     // After a crash the worktree still holds the child's edits; otherwise it has served others since.
-    const inPlace = Boolean(known?.start) && !known?.handedBack;
-    const { repository, pristine } = await this.#workers.ready(slot, known?.baseCommit ?? null, inPlace);
-    const spec = this.#placed(base, repository.root, known);
+    let repository = known?.start && !known.handedBack && !onFleet ? this.#worktrees.asLeft(slot) : null;
+    let pristine: Pristine | undefined;
+    if (!repository) {
+      const own = await pristineAt(parent.workspace.repository, known?.baseCommit ?? null);
+      pristine = own ?? parent.parts.queue.justLanded ?? (await tipOf(parent, landing.target));
+      repository = await this.#worktrees.at(slot, pristine.commit, parent);
+    }
+    const { checkout, site } = parent.state.spec;
+    const spec = relocated(onFleet ? base : this.#settled(base, known), { root: repository.root, checkout, site });
     assert(spec.item);
     const store = runDir(parent.home, runId);
-    const workspace = await Workspace.open(repository, spec, runId, store, {
-      anchor: parent.workspace.anchor,
-      pristine,
-    });
-    const copy = new PlanCopy(this.#spec.workflow.plan, key, repository.root, store);
+    const workspace = await Workspace.open(repository, spec, runId, store, { anchor, pristine });
+    const copy = new PlanCopy(plan, key, repository.root, store);
     copy.takeBack("");
-    if (pristine && known?.tree) await workspace.bringBack(known.tree);
-    return { spec, workspace, plan: this.#dutiesFor(key, spec.item, copy), beforeRound: () => this.#lend(copy) };
+    if (pristine && known?.tree) await workspace.bringBack(known.tree, { isSettled: true });
+    return { spec, workspace, plan: this.#dutiesFor(key, spec.item, copy), ...copy.lending(() => this.#brief()) };
   }
 
   #specOf(key: string, runId: string): RunSpec | undefined {
@@ -120,26 +150,33 @@ class Family {
     return unit && itemSpec(this.#spec, ids, this.#file.plan, unit, this.#run.env);
   }
 
-  #placed(spec: RunSpec, root: string, state: RunState | null): RunSpec {
+  /** With the limits and agents that the plan has now. */
+  #settled(spec: RunSpec, state: RunState | null): RunSpec {
     const parent = this.#run.state;
     // An item's rounds are for one role, and a preset takes a round for each of its own.
     const rounds = this.#spec.workflow.itemIterations * Math.max(1, presetOf(spec)?.roles.length ?? 1);
     const limits = this.#children.limitsFor(parent.spec.limits, rounds, state);
-    const dir = join(root, relative(parent.spec.root, parent.spec.dir));
-    mkdirSync(dir, { recursive: true });
     // A `resume` may have changed the plan's agent.
     const own = state && spec.item && this.#specOf(spec.item.key, "");
-    return { ...spec, root, dir, limits, agent: own?.agent ?? spec.agent, lineup: parent.spec.lineup };
+    return { ...spec, limits, agent: own?.agent ?? spec.agent, lineup: parent.spec.lineup };
   }
 
-  /** Returns the user's standing notes. */
-  #lend(copy: PlanCopy): string {
-    copy.lend(this.#file.text);
+  async #shareTip(): Promise<void> {
+    const { remote, lease } = this.#run.parts;
+    if (!remote) return;
+    await this.#sharing.run(async () => {
+      const { commit } = await tipOf(this.#run, this.#spec.workflow.landing.target);
+      if (commit !== this.#sharedTip) await remote.push(commit, sharedRef(lease, "tip"), patienceOf(this.#run));
+      this.#sharedTip = commit;
+    });
+  }
+
+  #brief(): Brief {
     const notes = this.#spec.workflow.plan.standingNotes.map(({ heading, file }) => {
       const text = readEditedOrEmpty(file).trim();
       return text && `## ${heading}\n${clip(text, NOTES_CHARS)}`;
     });
-    return notes.filter(Boolean).join("\n\n");
+    return { plan: this.#file.text, notes: notes.filter(Boolean).join("\n\n") };
   }
 
   #dutiesFor(key: string, { steps, verify }: Item, copy: PlanCopy): PlanDuties {
@@ -150,7 +187,7 @@ class Family {
     return {
       root,
       plan: workflow.plan,
-      afterRound: (closingWords) => copy.takeBack(closingWords),
+      shareTip: () => this.#shareTip(),
       recentVerifies: () => this.#verifies.slice(firstRechecked).flat(),
       editFits: async () => {
         if (!copy.edit || (await withEdit(this.#file.read()))) return true;

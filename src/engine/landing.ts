@@ -87,6 +87,7 @@ export async function land(run: Run): Promise<Ending | null> {
     if (outcome && "commit" in outcome) {
       await parent?.afterLanding(outcome.commit);
       queue.leave(run.id);
+      await parent?.shareTip();
       await run.record({ type: "work.landed", ...outcome });
       if (!parent) await detachAt(run.workspace.repository, outcome.commit ?? target.commit);
       return null;
@@ -205,12 +206,13 @@ export function keptBranch({ spec, landed, tree, baseTree, merges }: Run["state"
 }
 
 /** An item's worktree goes on to other items, so what has not landed goes on a branch. Never with conflict markers. */
-export async function keepOnBranch(run: Run): Promise<void> {
-  const { spec, baseCommit, tree, landed, conflicts, calls } = run.state;
-  if (!spec.item || !spec.worktree || !spec.landing) return;
+export async function keepOnBranch(run: Run, state = run.state): Promise<void> {
+  const { spec, baseCommit, tree, landed, conflicts, calls } = state;
+  // The branch belongs where its plan is, and not in a worker's clone.
+  if (!spec.item || !spec.worktree || !spec.landing || (run.parts.parent && !run.parts.plan)) return;
   const git = await run.parts.queue.committer(run.workspace.repository.git);
   const ref = `refs/heads/${spec.worktree.branch}`;
   if (landed && (calls > 1 || run.wasResumed)) await git.run(["update-ref", "-d", ref]);
-  if (!keptBranch(run.state) || conflicts || !baseCommit || !tree) return;
+  if (!keptBranch(state) || conflicts || !baseCommit || !tree) return;
   await git.run(["update-ref", ref, await commitTree(git, tree, [baseCommit], spec.landing.message)]);
 }

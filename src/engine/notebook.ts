@@ -2,6 +2,7 @@
 
 import { fitting, isRunsOwn, lineOf, type Memory, sizeOf } from "../core/memory.js";
 import { blockingTasks, inOrder, type Notebook, type NoteSignal, taskLine } from "../core/notebook.js";
+import { originOf } from "../core/spec.js";
 import { store } from "../journal/memories.js";
 import { atomically } from "../journal/transaction.js";
 import { projectMemory } from "./project-memory.js";
@@ -29,7 +30,7 @@ export async function afterRound({ parts, state }: Run, signals: NoteSignal[]): 
     .filter((signal) => signal.type === "memory")
     .filter((signal) => !(signal.action === "add" ? [signal.entry.id] : signal.ids).every(isRunsOwn));
   if (lasting.length === 0) return;
-  await atomically(parts.journal.database, (transaction) => store(transaction, state.spec.checkout, lasting));
+  await atomically(parts.journal.database, (transaction) => store(transaction, originOf(state.spec), lasting));
 }
 
 function memoryText({ count, chosen }: { count: number; chosen: Memory[] }, own: Memory[], room: number): string {

@@ -14,6 +14,10 @@ import { isSoundMerge, judgeEdit, withMarksOf } from "../workflows/plan/edits.js
 import { readPlan } from "../workflows/plan/read.js";
 import type { Git } from "../workspace/git.js";
 import { withTempDir } from "../workspace/trees.js";
+import type { Parent } from "./run.js";
+
+/** What a plan tells its items: its own text, and the user's standing notes. */
+export type Brief = { plan: string; notes: string };
 
 type Edit = { before: string; after: string };
 type Loan = Edit & { committed: string | null };
@@ -43,7 +47,18 @@ export class PlanCopy {
     return JSON.parse(readIf(this.#editFile) ?? "null");
   }
 
-  lend(current: string): void {
+  lending(brief: () => Brief): Pick<Parent, "beforeRound" | "afterRound"> {
+    return {
+      beforeRound: () => {
+        const { plan, notes } = brief();
+        this.#lend(plan);
+        return notes;
+      },
+      afterRound: (closingWords) => this.takeBack(closingWords),
+    };
+  }
+
+  #lend(current: string): void {
     const loan: Loan = { ...(this.edit ?? { before: current, after: current }), committed: readIf(this.file) };
     save(this.#loanFile, loan);
     this.#put(loan.after || null);

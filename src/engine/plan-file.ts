@@ -9,7 +9,7 @@ import { replaceFile } from "../host/files.js";
 import { Mutex } from "../host/mutex.js";
 import { readPlanFile } from "../workflows/plan/file.js";
 import { graphOf, toDo, type Unit, unitsOf } from "../workflows/plan/nodes.js";
-import { type Plan, readPlan, setMarks } from "../workflows/plan/read.js";
+import { type Plan, readPlan, withTicks } from "../workflows/plan/read.js";
 import { isTakenBack } from "../workspace/merge.js";
 import type { Run } from "./run.js";
 
@@ -78,7 +78,7 @@ export class PlanFile {
   }
 
   withTicks(text: string, steps: string[]): string {
-    this.#lastTick = { from: text, to: this.#ticked(text, new Set(steps)), steps };
+    this.#lastTick = { from: text, to: withTicks(text, this.#source, new Set(steps)), steps };
     return this.#lastTick.to;
   }
 
@@ -107,7 +107,7 @@ export class PlanFile {
     const fresh = [...this.#landed].flatMap(([step, { isTicked }]) => (isTicked ? [] : [step]));
     const { from, to, steps } = this.#lastTick;
     this.#lastGood =
-      isKnown && from === text && String(steps) === String(fresh) ? to : this.#ticked(text, this.#landed);
+      isKnown && from === text && String(steps) === String(fresh) ? to : withTicks(text, this.#source, this.#landed);
     // Work in a worktree is not in the user's checkout until it is merged.
     const writesTicks = !spec.worktree || landed !== null;
     if (writesTicks && this.#lastGood !== text) this.replace(this.#lastGood);
@@ -121,7 +121,7 @@ export class PlanFile {
 
   #goOnWithoutFile() {
     this.#seen = this.#fingerprint();
-    this.#lastGood = this.#ticked(this.#lastGood, this.#landed);
+    this.#lastGood = withTicks(this.#lastGood, this.#source, this.#landed);
     return this.#run.state.graph.isCurrent ? null : this.#revision();
   }
 
@@ -162,13 +162,6 @@ export class PlanFile {
 
   #parse(text: string): Plan {
     return readPlan(text, this.#source.file, this.#source);
-  }
-
-  #ticked(text: string, steps: { has(key: string): boolean }): string {
-    const open = this.#parse(text).items.filter(({ key, state }) => state === "open" && steps.has(key));
-    return open.length === 0
-      ? text
-      : setMarks(text, this.#source.file, Object.fromEntries(open.map(({ key }) => [key, "done"])));
   }
 
   #tryReading(): { text: string; problem: null } | { text: null; problem: string } {

@@ -3,6 +3,7 @@ import { appendFileSync, existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { fitting, lineOf, type Memory, withChanges, wordsOf } from "../core/memory.js";
 import { relevance } from "../core/relevance.js";
+import { originOf } from "../core/spec.js";
 import { Mutex } from "../host/mutex.js";
 import type { Journal } from "../journal/journal.js";
 import { changesSince } from "../journal/memories.js";
@@ -33,15 +34,15 @@ export async function projectMemory(run: Run): Promise<{ file: string; count: nu
 function currentCopy({ parts: { journal, listener }, state: { spec }, store }: Run): Promise<Copy> {
   const ofJournal = copies.get(journal) ?? new Map<string, Copy>();
   const own = join(store, "memory.jsonl");
-  const copy = ofJournal.get(spec.checkout) ?? { turn: new Mutex(), file: own, revision: 0, entries: [] };
-  copies.set(journal, ofJournal.set(spec.checkout, copy));
+  const copy = ofJournal.get(originOf(spec)) ?? { turn: new Mutex(), file: own, revision: 0, entries: [] };
+  copies.set(journal, ofJournal.set(originOf(spec), copy));
   return copy.turn.run(async () => {
     const warn = (message: string) => listener({ type: "warning", message });
-    const { revision } = await importMemory(journal.database, spec.checkout, spec.recall.memoryFile, warn);
+    const { revision } = await importMemory(journal.database, originOf(spec), spec.recall.memoryFile, warn);
     // The run whose folder held the file may have been cleaned away.
     if (revision > 0 && !existsSync(copy.file)) Object.assign(copy, { file: own, revision: 0, entries: [] });
     if (revision === copy.revision) return copy;
-    const changes = await changesSince(journal.database, spec.checkout, copy.revision);
+    const changes = await changesSince(journal.database, originOf(spec), copy.revision);
     (copy.revision === 0 ? writeFileSync : appendFileSync)(copy.file, asMemoryLines(changes), { mode: 0o600 });
     return Object.assign(copy, { revision, entries: withChanges(copy.entries, changes) });
   });

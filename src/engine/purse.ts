@@ -14,6 +14,33 @@ export const spentBy = (state: RunState, admitted = 0): Spent => ({
   workedMs: state.workedMs,
 });
 
+/** Why a parent in this state allows a child no such call. */
+export const refusalOf = (parent: RunState, purpose: Call["purpose"]) =>
+  spentBudget(parent) ?? (purpose === "work" && parent.spec.workflow.kind !== "loop" ? spentRounds(parent) : null);
+
+export const isOverdrawn = (parent: RunState) => (moneyLeft(parent) ?? 0) < 0;
+
+export const isSpending = ({ open, batch }: RunState) => Boolean(open || batch);
+
+export const maySpend = ({ type }: { type: string }) => /^(round|child)\./.test(type);
+
+/** Whether the parent has yet to hear of it. */
+export function isUnreported(parent: RunState, key: string, spent: Spent): boolean {
+  const reported = parent.graph.children[key]?.spent;
+  return spent.iterations !== reported?.iterations || spent.usage.costUsd !== reported.usage.costUsd;
+}
+
+/** The parent's state, had it heard what these children have spent. */
+export function withSpending(parent: RunState, spending: Iterable<readonly [key: string, Spent]>): RunState {
+  let { iterations, usage } = parent;
+  for (const [key, now] of spending) {
+    const reported = parent.graph.children[key]?.spent;
+    iterations += now.iterations - (reported?.iterations ?? 0);
+    usage = addUsage(usage, usageSince(reported?.usage ?? NO_USAGE, now.usage));
+  }
+  return { ...parent, iterations, usage };
+}
+
 /** The budget that a run's children share. One purse strands no money in a reservation that its child does not need. */
 export class Purse {
   readonly #parent: Run;
@@ -29,9 +56,7 @@ export class Purse {
     const member = this.#members.get(key);
     assert(member);
     member.admitted = 0;
-    const state = this.#liveState();
-    const refusal =
-      spentBudget(state) ?? (purpose === "work" && state.spec.workflow.kind !== "loop" ? spentRounds(state) : null);
+    const refusal = refusalOf(this.#liveState(), purpose);
     if (!refusal) member.admitted = iteration;
     return refusal;
   }
@@ -41,22 +66,15 @@ export class Purse {
     const parent = this.#parent;
     const member = this.#members.get(key);
     if (!member) return;
-    const [spent, reported] = [spentBy(member.run.state, member.admitted), parent.state.graph.children[key]?.spent];
-    if (spent.iterations === reported?.iterations && spent.usage.costUsd === reported.usage.costUsd) return;
+    const spent = spentBy(member.run.state, member.admitted);
+    if (!isUnreported(parent.state, key, spent)) return;
     parent.inBackground(parent.record({ type: "child.spent", key, spent }));
-    if ((moneyLeft(this.#liveState()) ?? 0) >= 0) return;
-    for (const { run, stop } of this.#members.values()) if (run.state.open || run.state.batch) stop.abort();
+    if (!isOverdrawn(this.#liveState())) return;
+    for (const { run, stop } of this.#members.values()) if (isSpending(run.state)) stop.abort();
   }
 
-  /** The parent's state with what its children have spent and not yet reported. */
   #liveState(): RunState {
-    const { state } = this.#parent;
-    let { iterations, usage } = state;
-    for (const [key, member] of this.#members) {
-      const [now, reported] = [spentBy(member.run.state, member.admitted), state.graph.children[key]?.spent];
-      iterations += now.iterations - (reported?.iterations ?? 0);
-      usage = addUsage(usage, usageSince(reported?.usage ?? NO_USAGE, now.usage));
-    }
-    return { ...state, iterations, usage };
+    const spending = [...this.#members].map(([key, { run, admitted }]) => [key, spentBy(run.state, admitted)] as const);
+    return withSpending(this.#parent.state, spending);
   }
 }

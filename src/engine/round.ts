@@ -43,7 +43,7 @@ export async function playRound(run: Run, effect: RoundEffect): Promise<void> {
   const access = cast.some((role) => role.access === "edit") ? "edit" : cast[0].access;
   const role: Role = { ...cast[0], access, agent: effect.agent };
   await run.record({ type: "round.started", ...call });
-  const { parent, plan: duties } = run.parts;
+  const { parent } = run.parts;
   const works = call.purpose === "work";
   const preset = works ? activePreset(run.state) : null;
   const recalled = await notebook.beforeRound(run);
@@ -67,7 +67,7 @@ export async function playRound(run: Run, effect: RoundEffect): Promise<void> {
   const echoes = job && { prompt: drafted.replace(handoffOf(run.state), ""), eventTexts: eventTextsOf(job) };
   const pre = works ? await runHooks(run, "pre_iteration", { prompt: drafted }, before) : null;
   // What a hook changes is not the role's doing.
-  if (preset && !duties && hasHooks(run, "pre_iteration"))
+  if (preset && !run.state.spec.item && hasHooks(run, "pre_iteration"))
     await run.record({ type: "checkpoint.taken", tree: (await run.workspace.settle()).tree });
   const { report, closingWords, questions } = pre?.halt
     ? { report: NOT_STARTED, closingWords: "", questions: [] }
@@ -80,7 +80,7 @@ export async function playRound(run: Run, effect: RoundEffect): Promise<void> {
 
   const heard = await collectSignals(run, context, closingWords, echoes);
   await notebook.afterRound(run, heard.signals.filter(isNote));
-  const plan = works ? duties?.afterRound(closingWords) : undefined;
+  const plan = works ? parent?.afterRound?.(closingWords) : undefined;
   const wroteNotes = preset ? fingerprint(context.stateDir) !== notesBefore : undefined;
   let settled = await settle(run, role);
   let post: Awaited<ReturnType<typeof runHooks>> | undefined;

@@ -11,10 +11,12 @@ import { learnSecrets } from "../host/secrets.js";
 import type { Supervisor } from "../host/supervisor.js";
 import type { Journal } from "../journal/journal.js";
 import type { Lease } from "../journal/lease.js";
-import { append, catchUp, type View } from "../journal/log.js";
+import { append, catchUp, leaseLost, type View } from "../journal/log.js";
 import { withWordsMasked } from "../journal/masking.js";
 import type { CommandRun } from "../workspace/checks/check.js";
+import type { Remote } from "../workspace/remote.js";
 import type { Workspace } from "../workspace/workspace.js";
+import { carry } from "./carrier.js";
 import type { MergeQueue } from "./queue.js";
 
 export type Listener = (event: RunEvent | Activity | Warning) => void;
@@ -30,6 +32,8 @@ export type Parts = {
   listener: Listener;
   /** The run has one of the hub's slots, so it parks where it would otherwise sleep for long. */
   holdsSlot?: boolean;
+  /** Set if another machine may have to go on with it. */
+  remote?: Remote | null;
   parent?: Parent;
   plan?: PlanDuties;
 };
@@ -37,20 +41,20 @@ export type Parts = {
 /** What a child run needs of its parent. */
 export interface Parent {
   /** Why the budget that all children share allows no such call, or null once it is set aside. */
-  admit(call: Call): Ending | null;
+  admit(call: Call): Promise<Ending | null> | Ending | null;
   /** Returns standing notes for the prompt. A plan also puts a copy of itself in the worktree, for one round. */
   beforeRound(): string;
+  /** Takes the copy of the plan back, and says what the agent did to it. */
+  afterRound?(closingWords: string): Pick<RoundResult, "signals" | "faults" | "replanned">;
   /** Set for a branch, which shares that run's notes and its preset's paths. */
   readonly run?: Run;
 }
 
-/** What an item needs of the plan that it is part of. */
+/** What an item needs of its plan in order to land. */
 export interface PlanDuties {
   /** The working tree whose lock the parent holds. */
   readonly root: string;
   readonly plan: PlanSource;
-  /** Takes the copy of the plan back, and says what the agent did to it. */
-  afterRound(closingWords: string): Pick<RoundResult, "signals" | "faults" | "replanned">;
   /** The commands that prove the items which have landed lately. */
   recentVerifies(): string[];
   /** Whether the agent's additions can go into the plan as it now is. If not, they are dropped. */
@@ -59,6 +63,8 @@ export interface PlanDuties {
   tickForCommit(): Promise<boolean>;
   /** The target has moved, and the queue is still held. */
   afterLanding(commit: string | null): Promise<void>;
+  /** Pushes the target to where other machines find it, if any may need it. */
+  shareTip(): Promise<void>;
 }
 
 /** A run in the hands of its driver: its latest state, and the means to act and to record. */
@@ -73,6 +79,8 @@ export class Run {
   readonly wasResumed: boolean;
   /** The commands behind the claim's check, if it ran in this process. */
   lastCheck: CommandRun[] = [];
+  /** Disposed of when it has been driven. */
+  readonly cleanUp = new AsyncDisposableStack();
   readonly #halt = new AbortController();
   #view: View;
   readonly #writing = new Mutex();
@@ -130,15 +138,21 @@ export class Run {
   }
 
   /** A function is given the very latest state, with what other processes have appended. */
-  record(fact: Fact | ((state: RunState) => Fact)): Promise<void> {
-    const { journal, lease } = this.parts;
+  async record(fact: Fact | ((state: RunState) => Fact)): Promise<void> {
+    const { journal, lease, remote } = this.parts;
+    if (remote && typeof fact !== "function") await carry(this, remote, fact);
     const masked = (state: RunState) => withWordsMasked(typeof fact === "function" ? fact(state) : fact);
     return this.#update((view) => append(journal.database, view, masked, lease));
   }
 
   /** Takes in what other processes have appended. */
   refresh(): Promise<void> {
-    return this.#update((view) => catchUp(this.parts.journal.database, view));
+    return this.#update(async (known) => {
+      const view = await catchUp(this.parts.journal.database, known);
+      // Only a lease's holder writes these, so this process was taken for dead. Its agent must not go on.
+      if (view.fresh.some(({ type }) => /^run\./.test(type))) throw leaseLost(this.id);
+      return view;
+    });
   }
 
   /** For a write that nothing waits on. Its failure halts the run, and is the signal's reason. */

@@ -36,6 +36,8 @@ export type FleetTables = {
     sent_at: number;
     taken_at: number | null;
   };
+  /** The small files outside git that a run takes with it to another machine, as JSON. */
+  luggage: { run_id: string; files: string };
 };
 
 /** Part of format 3. */
@@ -45,6 +47,7 @@ export const FLEET_TABLES = [
   `create table errands (id text primary key, key text not null unique, kind text not null, run_id text,
     queue text not null, needs text not null, data text not null, result text, worker text, owner text,
     mishaps integer not null default 0, stop integer not null default 0, sent_at bigint not null, taken_at bigint)`,
+  "create table luggage (run_id text primary key, files text not null)",
   "create index errands_by_owner on errands (owner)",
   "create index errands_by_queue on errands (queue)",
 ];

@@ -1,11 +1,13 @@
 import { rmSync } from "node:fs";
 import { join } from "node:path";
+import type { ExpressionBuilder } from "kysely";
 import { badInput } from "../host/errors.js";
 import { privateDir } from "../host/home.js";
 import { randomId } from "../host/id.js";
 import { isLocked, tryLock } from "../host/lock.js";
 import type { Journal } from "./journal.js";
 import { machineOf } from "./machine.js";
+import type { Tables } from "./schema.js";
 import { atomically } from "./transaction.js";
 
 /** The right to drive a run. Each takeover raises the epoch, which fences out the holder before. */
@@ -62,6 +64,33 @@ export async function asOwner<T>(
     rmSync(lockFile(journal.home, owner), { force: true });
   }
 }
+
+/** For one who has other proof that the run is theirs. It takes the runs under it too, whose drivers may be alive. */
+export function seizeLease(journal: Journal, runId: string, owner: string): Promise<Lease> {
+  return atomically(journal.database, async (database) => {
+    await database
+      .updateTable("runs")
+      .set((row) => ({ lease_owner: null, lease_epoch: row("lease_epoch", "+", 1) }))
+      .where(isOrIsUnder(runId))
+      .where("lease_owner", "is not", null)
+      .execute();
+    return takeLease({ ...journal, database }, runId, owner);
+  });
+}
+
+const isOrIsUnder =
+  (runId: string) =>
+  ({ eb, or, between }: ExpressionBuilder<Tables, "runs">) =>
+    or([eb("id", "=", runId), between("id", `${runId}.`, `${runId}/`)]);
+
+/** For an owner that lives on: frees a run and all that are under it. */
+export const releaseLease = ({ database }: Journal, runId: string, owner: string) =>
+  database
+    .updateTable("runs")
+    .set({ lease_owner: null })
+    .where(isOrIsUnder(runId))
+    .where("lease_owner", "=", owner)
+    .execute();
 
 export const firstLease = (runId: string, owner: string): Lease => ({ runId, owner, epoch: 1, deadOwner: null });
 

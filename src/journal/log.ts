@@ -83,6 +83,13 @@ export async function catchUp(database: Database, view: View): Promise<View> {
   return { ...view, seq: view.seq + fresh.length, state: fresh.reduce(fold, view.state), fresh };
 }
 
+export const leaseLost = (runId: string) =>
+  brokenEnvironment(
+    "lease_lost",
+    `Another process has taken over run ${runId}.`,
+    "Run `autoloop status` to see where it stands.",
+  );
+
 /** Records a new run, already leased to its first driver. */
 export function createRun(database: Database, fact: Fact & { type: "run.started" }, lease: Lease): Promise<View> {
   return atomically(database, (transaction) => write(transaction, null, lease.runId, fact, lease));
@@ -104,10 +111,7 @@ export function append(
       .select(["seq", "lease_epoch"])
       .where("id", "=", known.runId)
       .executeTakeFirstOrThrow();
-    if (lease && head.lease_epoch !== lease.epoch) {
-      const next = "Run `autoloop status` to see where it stands.";
-      throw brokenEnvironment("lease_lost", `Another process has taken over run ${known.runId}.`, next);
-    }
+    if (lease && head.lease_epoch !== lease.epoch) throw leaseLost(known.runId);
     const view = head.seq === known.seq ? { ...known, fresh: [] } : await catchUp(transaction, known);
     return write(transaction, view, known.runId, typeof fact === "function" ? fact(view.state) : fact, lease);
   });

@@ -14,13 +14,25 @@ const IDENTITY = {
   GIT_COMMITTER_EMAIL: "",
 };
 
+export const CHECKPOINTS = "refs/autoloop/runs/";
+
+/** Where checkpoints are pushed for other machines, and fetched to. */
+export const SHARED_REFS = "refs/autoloop/shared/";
+
+/** Deletes the refs of a run's children, and all that has been fetched for it or them. */
+export async function forgetCheckpoints({ git }: Repository, runId: string): Promise<void> {
+  const patterns = [`${CHECKPOINTS}${runId}.*`, `${SHARED_REFS}${runId}/`, `${SHARED_REFS}${runId}.*/*`];
+  const input = await git.text(["for-each-ref", "--format=delete %(refname)", ...patterns]);
+  if (input) await git.run(["update-ref", "--stdin"], { input: `${input}\n` });
+}
+
 /**
  * The private ref that saves a run's checkpoints, and its children's, from garbage collection. A tree is on disk
  * once it is taken, so the ref can follow in the background.
  */
 export class Anchor {
+  readonly ref: string;
   readonly #git: Git;
-  readonly #ref: string;
   #pending: string[] = [];
   #writing: Promise<void> = Promise.resolve();
   #timer: NodeJS.Timeout | undefined;
@@ -28,8 +40,8 @@ export class Anchor {
   constructor({ git, gitDir }: Repository, runId: string) {
     this.#git = git.with(IDENTITY);
     // One level down, or git would take the branch `autoloop/<run>` to mean this ref.
-    this.#ref = `refs/autoloop/runs/${runId}`;
-    rmSync(join(gitDir, `${this.#ref}.lock`), { force: true });
+    this.ref = CHECKPOINTS + runId;
+    rmSync(join(gitDir, `${this.ref}.lock`), { force: true });
   }
 
   keep(tree: string): void {
@@ -48,16 +60,16 @@ export class Anchor {
   }
 
   async #commit(trees: string[]): Promise<void> {
-    const tips = await this.#git.text(["rev-list", "--ignore-missing", "--no-walk=unsorted", this.#ref, "HEAD", "--"]);
+    const tips = await this.#git.text(["rev-list", "--ignore-missing", "--no-walk=unsorted", this.ref, "HEAD", "--"]);
     const [parent] = tips.split("\n");
     const [only] = trees;
     // fast-import takes any number of trees for one price, which is three times that of these two commands.
     if (only && trees.length === 1) {
       const commit = await this.#git.text(["commit-tree", only, "-m", MESSAGE, ...(parent ? ["-p", parent] : [])]);
-      await this.#git.run(["update-ref", this.#ref, commit]);
+      await this.#git.run(["update-ref", this.ref, commit]);
       return;
     }
-    const header = `commit ${this.#ref}\ncommitter autoloop <> now\ndata <<END\n${MESSAGE}\nEND\n`;
+    const header = `commit ${this.ref}\ncommitter autoloop <> now\ndata <<END\n${MESSAGE}\nEND\n`;
     const commits = trees.map(
       (tree, at) => `${header}${parent && at === 0 ? `from ${parent}\n` : ""}M 040000 ${tree} ""\n`,
     );

@@ -13,6 +13,7 @@ const LAYERS = [
   "core",
   "host",
   "journal",
+  "fleet",
   "builtin",
   "agents",
   "workspace",

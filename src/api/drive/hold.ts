@@ -6,6 +6,7 @@ import { endOrphansOf, Supervisor } from "../../host/supervisor.js";
 import type { Journal } from "../../journal/journal.js";
 import { asOwner, type Lease, withLife } from "../../journal/lease.js";
 import type { View } from "../../journal/log.js";
+import { Remote } from "../../workspace/remote.js";
 import { lockCheckout, type Repository } from "../../workspace/repository.js";
 import { Workspace } from "../../workspace/workspace.js";
 import type { LoopEvent, Place } from "./options.js";
@@ -58,6 +59,7 @@ export function holdRun<T>(holding: Holding, use: (run: Run) => Promise<T>): Pro
         env: place.env,
         listener,
         holdsSlot,
+        remote: view.state.spec.site?.project ? await Remote.of(repository) : null,
       }),
     );
   });

@@ -100,6 +100,8 @@ export type PresetOptions = RunOptions & {
 export type PlanOptions = RunOptions & {
   /** How many items run at once. Giving it also says that items within a phase of a plain checklist are independent. */
   parallel?: number;
+  /** Runs the items on this machine, even if workers have the project. */
+  local?: boolean;
   /** Working rounds for each item. `maxIterations` is for the whole plan. */
   itemIterations?: number;
   /** Has an agent write or revise the plan first. */

@@ -9,11 +9,11 @@ import { loadRun } from "../../journal/log.js";
 import type { Repository } from "../../workspace/repository.js";
 import { diffStat } from "../../workspace/trees.js";
 import { openWorktree } from "../../workspace/worktree.js";
+import { checkoutOf } from "../runs/checkout.js";
 import { callsOf } from "../runs/history.js";
 import { findRun } from "../runs/lookup.js";
 import { holdRun } from "./hold.js";
 import { type Place, type PlaceOptions, personsPlace } from "./options.js";
-import { checkoutOf } from "./start.js";
 
 /**
  * Puts the working files back as they were after a round. Round 0 is the start, and "undo" is the moment before

@@ -27,6 +27,7 @@ import { readConfig } from "../../workflows/config.js";
 import { goalSpec, withLimits } from "../../workflows/goal.js";
 import { withLineup } from "../../workflows/lineup.js";
 import { flagOf, readSettings, requireGoal, type SettingName, type Settings } from "../../workflows/values.js";
+import { checkoutOf, isElsewhere } from "../runs/checkout.js";
 import { findRun, topRunOf } from "../runs/lookup.js";
 import { type RunSummary, summarize } from "../runs/summary.js";
 import { removeWorkers, workerRoots } from "../upkeep/tidy.js";
@@ -40,7 +41,7 @@ import {
   type WatchOptions,
 } from "./options.js";
 import { tellChannels } from "./run-news.js";
-import { checkoutOf, continueRun, landingOf } from "./start.js";
+import { continueRun, landingOf } from "./start.js";
 import { isDriven } from "./steer.js";
 
 const LONGEST_ANSWER_CHARS = 10_000;
@@ -76,9 +77,11 @@ export function freezeGoal(goal: string, { asked, warn, ...where }: Request): Fr
 export async function resume(runId?: string, options: ResumeOptions = {}): Promise<RunSummary> {
   const place = personsPlace(options, "resume");
   const asked = readSettings(options, flagOf);
-  return withJournal(place, async (journal) =>
-    goOn(journal, topRunOf(await findRun(journal.database, runId, place.dir)), place, asked, options),
-  );
+  return withJournal(place, async (journal) => {
+    const top = topRunOf(await findRun(journal.database, runId, place.dir));
+    if (journal.url) await (await import("../fleet/move.js")).moveHere(journal, top, place, options);
+    return goOn(journal, top, place, asked, options);
+  });
 }
 
 export type Answer = {
@@ -212,6 +215,16 @@ async function goOn(journal: Journal, runId: string, place: Place, asked: Settin
     if (hasWorkers) await removeWorkers(await checkoutOf(spec, place), journal.home, runId);
     return summarize(database, runId, known.state);
   }
+  if (isElsewhere(spec, journal.home)) {
+    const next = `\`autoloop resume ${runId}\` goes on with it there${spec.site?.project ? ", or moves it to a clone here" : ""}.`;
+    throw badInput(
+      "run_elsewhere",
+      `That is on record, but run ${runId} is on the machine ${spec.site?.machine}.`,
+      next,
+    );
+  }
+  if (spec.workflow.kind === "graph" && spec.workflow.onFleet)
+    await (await import("../fleet/plan.js")).countOnFleet(journal, spec, place);
   if (spec.job?.plain) {
     const next = `Start another with: autoloop rules run ${shellQuote(spec.job.rule)}`;
     throw badInput("hubs_run", `Run ${runId} is round ${spec.job.number} of a rule, which only the hub drives.`, next);

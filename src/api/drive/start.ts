@@ -12,11 +12,14 @@ import type { Supervisor } from "../../host/supervisor.js";
 import { type Journal, withJournal } from "../../journal/journal.js";
 import { firstLease, takeLease } from "../../journal/lease.js";
 import { append, createRun, type View } from "../../journal/log.js";
+import { machineOf } from "../../journal/machine.js";
 import type { Settings } from "../../workflows/values.js";
 import { currentBranch, switchBranch } from "../../workspace/commit.js";
 import { splitZ } from "../../workspace/git.js";
-import { openRepository, type Repository } from "../../workspace/repository.js";
+import { Remote } from "../../workspace/remote.js";
+import type { Repository } from "../../workspace/repository.js";
 import { makeWorktree, openWorktree, removeWorktree, worktreeRoot } from "../../workspace/worktree.js";
+import { checkoutOf } from "../runs/checkout.js";
 import { newRunId } from "../runs/lookup.js";
 import { type RunSummary, summarize } from "../runs/summary.js";
 import { tidyAfter } from "../upkeep/tidy.js";
@@ -26,7 +29,8 @@ import type { Place, ResumeOptions, WatchOptions } from "./options.js";
 
 /** What the hub adds to the options of a rule's run. */
 export type ForJob = {
-  forJob?: { amend(spec: RunSpec, runId: string): RunSpec; onRun(runId: string): Promise<void> };
+  /** `worker` is the one that drives it, if the hub does not. */
+  forJob?: { worker?: string; amend(spec: RunSpec, runId: string): RunSpec; onRun(runId: string): Promise<void> };
 };
 
 export type Start = {
@@ -64,7 +68,8 @@ export function startRun({ place, main, settings, options, complete, ...start }:
     const claim = async (owner: string, repository: Repository) => {
       if (spec.gitBranch && !spec.worktree) await switchBranch(repository, spec.gitBranch);
       const lease = firstLease(runId, owner);
-      const whole = await complete(spec, repository);
+      const completed = await complete(spec, repository);
+      const whole = journal.url ? await withSite(completed, main, place, options.forJob?.worker) : completed;
       const fact = { type: "run.started" as const, spec: options.forJob?.amend(whole, runId) ?? whole };
       const view = await createRun(journal.database, fact, lease);
       await options.forJob?.onRun(runId);
@@ -75,6 +80,13 @@ export function startRun({ place, main, settings, options, complete, ...start }:
       warnerOf(options)("worktree.cleanup is always, but the worktree is kept, as its work is not merged.");
     return summary;
   });
+}
+
+/** What a worker drives can move to another. A person's own run pushes nothing, unless its items go to workers. */
+async function withSite(spec: RunSpec, main: Repository, { home }: Place, worker?: string): Promise<RunSpec> {
+  const isMovable = worker || (spec.workflow.kind === "graph" && spec.workflow.onFleet);
+  const project = (isMovable && (await Remote.of(main))?.project) || null;
+  return { ...spec, site: { machine: machineOf(home), worker: worker ?? null, project, origin: spec.checkout } };
 }
 
 /** `before` is recorded first, while the run is held. */
@@ -120,9 +132,6 @@ export async function warnOfUncommitted(
   const message = `Agents start from the last commit, and will not see your uncommitted ${listSome(paths)}.`;
   if (paths.length > 0) warnerOf(options)(message);
 }
-
-/** The repository that a run's checkpoints are in, which outlasts its worktree. */
-export const checkoutOf = (spec: RunSpec, { home, env }: Place) => openRepository(spec.checkout, home, env);
 
 async function finish(journal: Journal, run: Run, main: Repository, { signal }: WatchOptions): Promise<RunSummary> {
   await drive(run, signal);
@@ -178,7 +187,7 @@ export const landingOf = (goal: string, target: string | null, { mergeStrategy =
 });
 
 /** On its branch, which is made at HEAD the first time. */
-async function worktreeOf(
+export async function worktreeOf(
   spec: RunSpec,
   main: Repository,
   supervisor: Supervisor,

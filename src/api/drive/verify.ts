@@ -8,11 +8,11 @@ import { takeLease } from "../../journal/lease.js";
 import { loadRun, type View } from "../../journal/log.js";
 import type { CommandRun } from "../../workspace/checks/check.js";
 import { openWorktree } from "../../workspace/worktree.js";
+import { checkoutOf } from "../runs/checkout.js";
 import { topRunOf } from "../runs/lookup.js";
 import { chainSummary } from "../runs/preset-summary.js";
 import { type RunChoice, withRun } from "../runs/scope.js";
 import { holdRun } from "./hold.js";
-import { checkoutOf } from "./start.js";
 
 export type Verification = {
   run_id: string;

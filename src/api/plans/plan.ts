@@ -3,6 +3,7 @@ import { basename, dirname, join, relative } from "node:path";
 import { PLAN_DEFAULTS, planLimits } from "../../core/limits.js";
 import type { Graph, PlanSource, RunSpec } from "../../core/spec.js";
 import { badInput } from "../../host/errors.js";
+import { type Journal, withJournal } from "../../journal/journal.js";
 import { defaultsFor, goalSpec } from "../../workflows/goal.js";
 import { agentOf } from "../../workflows/plan/children.js";
 import { agentsOf, freezePresets } from "../../workflows/plan/item-presets.js";
@@ -14,7 +15,7 @@ import { commitTree } from "../../workspace/merge.js";
 import { findCheckout, openRepository, type Repository } from "../../workspace/repository.js";
 import { emptyTree } from "../../workspace/trees.js";
 import { warnerOf } from "../drive/listener.js";
-import { type PlanOptions, personsPlace } from "../drive/options.js";
+import { type Place, type PlanOptions, personsPlace } from "../drive/options.js";
 import { startRun, warnOfUncommitted } from "../drive/start.js";
 import type { RunSummary } from "../runs/summary.js";
 import { PLAN_GOAL } from "./latest.js";
@@ -23,6 +24,15 @@ import { planSettings } from "./settings.js";
 /** Runs a plan's open items, side by side where it allows, and lands each one that passes as a commit. */
 export async function plan(file?: string, options: PlanOptions = {}): Promise<RunSummary> {
   const place = personsPlace(options, "plan");
+  // A rule's plan keeps to its worker, or a fleet that was full of plans would have no room for their items.
+  if (!place.env.AUTOLOOP_DATABASE_URL || options.local || "forJob" in options) return startPlan(file, options, place);
+  const fleet = await import("../fleet/plan.js");
+  return withJournal(place, (journal) => startPlan(file, options, place, { ...fleet, journal }));
+}
+
+type Shared = typeof import("../fleet/plan.js") & { journal: Journal };
+
+async function startPlan(file: string | undefined, options: PlanOptions, place: Place, shared?: Shared) {
   const { dir, env, home } = place;
   const checkout = await findCheckout(dir, env);
   const {
@@ -40,6 +50,7 @@ export async function plan(file?: string, options: PlanOptions = {}): Promise<Ru
     );
   }
   const main = await openRepository(dir, home, env, checkout);
+  const workers = (await shared?.fleetFor(shared.journal, main, place)) ?? [];
   const open = read ? graphOf(read, found.phases).nodes.filter(({ state }) => state === "open").length : 0;
   const name = relative(main.root, found.file);
   const spec = goalSpec(PLAN_GOAL + name, asked, config, { dir, root: main.root, env }, planLimits(open));
@@ -58,7 +69,11 @@ export async function plan(file?: string, options: PlanOptions = {}): Promise<Ru
       warnOfUncommitted(main, options, [name, `${dirname(name)}/`]),
     ]);
     const workflow = { ...graphFor(settings, target, { ...source, isCommitted: Boolean(blob) }), presets };
-    return { ...placed, workflow };
+    if (!shared || workers.length === 0) return { ...placed, workflow };
+    await shared.shareMemory(shared.journal, placed, warnerOf(options));
+    const capacity = workers.reduce((sum, worker) => sum + worker.capacity, 0);
+    const capped = shared.cappedForFleet(placed, planLimits(open).maxCostUsd, settings.maxCost !== undefined);
+    return { ...capped, workflow: { ...workflow, workers: settings.parallel ?? capacity, onFleet: true } };
   };
   return startRun({ place, main, settings, options, spec, complete });
 }

@@ -20,7 +20,7 @@ import { findCheckout, lockCheckout } from "../../workspace/repository.js";
 import { changesBetween, diffStat, overlayTree, writeBlob } from "../../workspace/trees.js";
 import { type Place, type PlaceOptions, personsPlace } from "../drive/options.js";
 import { holdFiles, moveFiles } from "../drive/rewind.js";
-import { checkoutOf } from "../drive/start.js";
+import { checkoutOf } from "../runs/checkout.js";
 import { findRun, topRunOf } from "../runs/lookup.js";
 import { inFamily } from "../runs/scope.js";
 import { hasWork, reachOf } from "./reach.js";

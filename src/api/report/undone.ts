@@ -14,8 +14,8 @@ export async function undoneIn({ database, home }: Journal, top: View, env: Node
   const reach = ending && reachOf(top.state);
   if (!reach || (reach.kind === "files" && !rewoundFrom)) return new Set();
   try {
-    const { openRepository } = await import("../../workspace/repository.js");
-    const { git } = await openRepository(spec.checkout, home, env);
+    const { checkoutOf } = await import("../runs/checkout.js");
+    const { git } = await checkoutOf(spec, { home, env });
     return new Set(
       await (reach.kind === "files" ? inFiles(database, git, top) : onBranch(database, git, top, reach.branch)),
     );

@@ -7,8 +7,8 @@ import { callFile } from "../../host/home.js";
 import { loadRun, readEvents } from "../../journal/log.js";
 import { fetchFiles } from "../../journal/run-files.js";
 import type { Database } from "../../journal/schema.js";
-import { openRepository } from "../../workspace/repository.js";
 import { diffStat, patch } from "../../workspace/trees.js";
+import { checkpointsOf } from "./checkout.js";
 import { type RunChoice, withRun } from "./scope.js";
 
 export type RoundOptions = RunChoice & {
@@ -49,12 +49,12 @@ export type Diff = { runId: string; files: string[]; insertions: number; deletio
 
 /** What one round changed or, with no round, the whole run. */
 export async function diff(options: RoundOptions = {}): Promise<Diff> {
-  return withRun(options, async ({ database, home }, runId, { env }) => {
+  return withRun(options, async ({ database }, runId, place) => {
     const { spec, baseTree, tree } = (await loadRun(database, runId)).state;
     const round = options.round === undefined ? null : await callsOf(database, runId, options.round);
     const [from, to] = round ? [round.first.tree_before, round.endTree ?? tree] : [baseTree, tree];
     if (!from || !to) return { runId, files: [], insertions: 0, deletions: 0, patch: "" };
-    const { git } = await openRepository(spec.checkout, home, env);
+    const { git } = await checkpointsOf(runId, spec, place);
     const [stat, text] = await Promise.all([diffStat(git, from, to), patch(git, from, to)]);
     return { runId, ...stat, patch: text.toString() };
   });

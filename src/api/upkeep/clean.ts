@@ -10,6 +10,7 @@ import { runDir } from "../../host/home.js";
 import type { Journal } from "../../journal/journal.js";
 import { asOwner, isAlive, takeLease } from "../../journal/lease.js";
 import { loadRun } from "../../journal/log.js";
+import { CHECKPOINTS, forgetCheckpoints } from "../../workspace/anchor.js";
 import { findCheckout, type Repository } from "../../workspace/repository.js";
 import { type PlaceOptions, personsPlace } from "../drive/options.js";
 import { closeUndriven } from "../drive/steer.js";
@@ -20,7 +21,6 @@ import type { RunRow } from "../runs/status.js";
 import { worktrees } from "./worktrees.js";
 
 const DAY_MS = 86_400_000;
-const CHECKPOINTS = "refs/autoloop/runs/";
 const EVERY_BRANCH = ["--branches", "--tags", "--remotes"];
 const DIED: Ending = { outcome: "stopped", stopReason: "interrupted", detail: "Its engine died before it ended." };
 
@@ -84,6 +84,8 @@ export async function cleanRuns(options: CleanRunsOptions = {}): Promise<Cleaned
           if (!row.landed && (await checkpoints.holdsOnlyCopy(ref))) cleaned.keptCheckpoints.push(ref);
           else if (!dryRun) await main?.git.run(["update-ref", "-d", ref]);
         }
+        // An item's work that has not landed is on a branch, and that has kept its plan from getting this far.
+        if (!dryRun && main && journal.url && row.preset === "plan") await forgetCheckpoints(main, row.id);
         if (!dryRun) await forget(journal, row);
         cleaned.removed.push(row.id);
       }

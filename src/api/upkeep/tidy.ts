@@ -1,6 +1,6 @@
 import { cpSync, existsSync, lstatSync, readdirSync, rmSync } from "node:fs";
 import { presetOf, type RunSpec } from "../../core/spec.js";
-import { isSuccess } from "../../core/state.js";
+import { isFinished, isSuccess } from "../../core/state.js";
 import type { Run } from "../../engine/run.js";
 import { notesPath } from "../../workspace/notes.js";
 import type { Repository } from "../../workspace/repository.js";
@@ -31,13 +31,15 @@ export async function removeOwnWorktree(main: Repository, spec: RunSpec, andBran
 }
 
 /** Removes what holds no work: a merged worktree, and a plan's workers unless it is likely to go on soon. */
-export async function tidyAfter({ state, home, id, workspace }: Run, main: Repository): Promise<void> {
+export async function tidyAfter({ state, home, id, workspace, parts }: Run, main: Repository): Promise<void> {
   const { spec, ending, landed, graph } = state;
   const goesOn = ending?.outcome === "waiting" || ending?.stopReason === "interrupted";
   const isIdle = Object.values(graph.children).every(({ status }) => status !== "active");
   const hasSpareWorkers = spec.workflow.kind === "graph" && isIdle && !goesOn;
   await Promise.all([workspace.anchor.flush(), hasSpareWorkers && removeWorkers(main, home, id)]);
   if (spec.worktree && !spec.worktree.keep && landed && isSuccess(ending)) await removeOwnWorktree(main, spec, true);
+  // No other machine will have to go on with it. Refs that are left behind do no harm.
+  if (spec.workflow.kind === "graph" && isFinished(ending)) await parts.remote?.forget(id).catch(() => {});
   const folder = worktreesDir(home, id);
   if (existsSync(folder) && readdirSync(folder).length === 0) rmSync(folder, { recursive: true });
 }

@@ -3,6 +3,7 @@ import type { RunEvent } from "../../core/events.js";
 import type { Audit, CheckResult, Refusal, Review } from "../../core/evidence.js";
 import { checkWords, proofWords } from "../../core/evidence-words.js";
 import { clip, listSome, oneLine, shortId } from "../../core/format.js";
+import { siteWords } from "../../core/spec.js";
 
 const LONGEST_CHARS = 600;
 
@@ -116,6 +117,8 @@ export function notesOf(event: RunEvent): Note[] {
       return [note("person", ["Asked to stop", event.reason].filter(Boolean).join(": "))];
     case "run.resumed":
       return [note("person", "Resumed")];
+    case "run.moved":
+      return [note("plain", `Went on ${siteWords(event.spec)}`)];
     case "tree.rewound":
       return [note("person", `You rewound the files to checkpoint ${shortId(event.to)}`)];
     default:

@@ -9,8 +9,8 @@ import { callFile } from "../../host/home.js";
 import { eventOf, loadRun } from "../../journal/log.js";
 import { fetchFiles } from "../../journal/run-files.js";
 import type { Database, Tables } from "../../journal/schema.js";
-import { openRepository } from "../../workspace/repository.js";
 import { patch } from "../../workspace/trees.js";
+import { checkpointsOf } from "../runs/checkout.js";
 import { findRun } from "../runs/lookup.js";
 import { abilitiesOf } from "./abilities.js";
 import { stepsOf, tailOf } from "./activity.js";
@@ -123,7 +123,7 @@ export async function changes({ journal: { database, home }, dir, env }: Desk, c
   const row = choice.call === undefined ? null : await roundNumbered(database, runId, choice.call);
   const [from, to] = row ? [row.tree_before, row.tree_after] : [baseTree, tree];
   if (!from || !to || from === to) return { patch: "", isCut: false };
-  const bytes = await patch((await openRepository(spec.checkout, home, env)).git, from, to, PATCH_BYTES);
+  const bytes = await patch((await checkpointsOf(runId, spec, { home, dir, env })).git, from, to, PATCH_BYTES);
   const isCut = bytes.length > PATCH_BYTES;
   // Cut between two files, so that what is left still reads as a patch.
   const end = isCut ? bytes.lastIndexOf("\ndiff --git ", PATCH_BYTES) + 1 : bytes.length;

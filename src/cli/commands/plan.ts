@@ -21,6 +21,7 @@ async function start(named: string | undefined, flags: Flags, asLoopy: boolean) 
   const { loopy, ...own } = optionsOf(flags);
   const options: PlanOptions = {
     ...{ ...own, asLoopy, loopy: { ...(problem && { generatePrd: true }), ...loopy } },
+    local: flags.local,
     prompt: texts.length > 0 ? texts.join("\n\n") : undefined,
     afterPlanning: process.stdin.isTTY && process.stderr.isTTY ? "ask" : "build",
   };

@@ -16,6 +16,7 @@ const EVERY_PLAN: FlagName[] = [
   "prompt",
   "dry-run",
   "parallel",
+  "local",
   "item-iterations",
   "phase",
   "phase-only",

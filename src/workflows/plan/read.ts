@@ -1,3 +1,4 @@
+import type { PlanSource } from "../../core/spec.js";
 import { parseYaml } from "../../host/yaml.js";
 import { readChecklist } from "./checklist.js";
 import { parseJson } from "./data.js";
@@ -94,4 +95,12 @@ function publish(item: Identified, after: string[]): PlanItem {
     preset,
     verify,
   };
+}
+
+/** With these steps ticked, where they are open. */
+export function withTicks(text: string, source: PlanSource, steps: { has(key: string): boolean }): string {
+  const open = readPlan(text, source.file, source).items.filter(({ key, state }) => state === "open" && steps.has(key));
+  return open.length === 0
+    ? text
+    : setMarks(text, source.file, Object.fromEntries(open.map(({ key }) => [key, "done"])));
 }

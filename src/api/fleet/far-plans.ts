@@ -1,0 +1,61 @@
+/** The plans that have had items on this worker, and what they have left on its machine. */
+import { readdirSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { Worktrees } from "../../engine/worktrees.js";
+import { orElse } from "../../host/files.js";
+import { Mutex } from "../../host/mutex.js";
+import type { Journal } from "../../journal/journal.js";
+import { forgetCheckpoints } from "../../workspace/anchor.js";
+import type { Repository } from "../../workspace/repository.js";
+import { worktreesDir } from "../../workspace/worktree.js";
+import { removeWorkers } from "../upkeep/tidy.js";
+import { FarPlan } from "./far-plan.js";
+
+export class FarPlans {
+  readonly #journal: Journal;
+  /** Of their folders of worktrees, as two workers may share a home. */
+  readonly #suffix: string;
+  readonly #plans = new Map<string, FarPlan>();
+  readonly #turn = new Mutex();
+
+  constructor(journal: Journal, worker: string) {
+    this.#journal = journal;
+    this.#suffix = `@${worker}`;
+  }
+
+  /** Until this is disposed of, the plan is not swept away. */
+  visit(id: string, main: Repository): Promise<{ plan: FarPlan } & Disposable> {
+    const { database, home } = this.#journal;
+    return this.#turn.run(async () => {
+      const plan =
+        this.#plans.get(id) ?? new FarPlan(database, id, new Worktrees(main, main.root, home, id + this.#suffix));
+      this.#plans.set(id, plan);
+      plan.guests++;
+      return { plan, [Symbol.dispose]: () => void plan.guests-- };
+    });
+  }
+
+  /** Removes the worktrees of plans that have ended, and the checkpoints of those that have finished. */
+  async sweep(clones: Repository[]): Promise<void> {
+    const { database, home } = this.#journal;
+    for (const folder of orElse([], () => readdirSync(join(home, "worktrees")))) {
+      if (!folder.endsWith(this.#suffix)) continue;
+      const id = folder.slice(0, -this.#suffix.length);
+      const row = await database
+        .selectFrom("runs")
+        .select(["outcome", "stop_reason"])
+        .where("id", "=", id)
+        .executeTakeFirst();
+      if (row && (row.outcome === null || row.outcome === "waiting" || row.stop_reason === "interrupted")) continue;
+      await this.#turn.run(async () => {
+        if (this.#plans.get(id)?.guests) return;
+        this.#plans.delete(id);
+        for (const main of clones) {
+          await removeWorkers(main, home, folder);
+          if (!row || row.stop_reason === "completed") await forgetCheckpoints(main, id);
+        }
+        rmSync(worktreesDir(home, folder), { recursive: true, force: true });
+      });
+    }
+  }
+}

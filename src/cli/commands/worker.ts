@@ -1,0 +1,45 @@
+import { work } from "../../api/fleet/worker.js";
+import { listSome, plural } from "../../core/format.js";
+import { painterFor, printJson, write } from "../output.js";
+import type { Handler } from "../table.js";
+import { clockTime } from "../words.js";
+
+/** npm passes on a signal that its whole group has had. */
+const ECHO_MS = 500;
+
+export const workerCommand: Handler = async (projects, flags) => {
+  const screen = flags.json ? process.stderr : process.stdout;
+  const paint = painterFor(screen);
+  const log = (text: string) => void write(screen, `${paint("dim", clockTime(Date.now()))}  ${paint("plain", text)}\n`);
+  const [drain, stop] = [new AbortController(), new AbortController()];
+  let askedAt = 0;
+  for (const name of ["SIGTERM", "SIGINT", "SIGHUP"]) {
+    process.on(name, () => {
+      if (Date.now() - askedAt < ECHO_MS) return;
+      askedAt = Date.now();
+      if (stop.signal.aborted) process.exit(130);
+      const drains = name === "SIGTERM" && !drain.signal.aborted;
+      log(
+        drains
+          ? "Draining: it finishes what it has. Another signal stops it now."
+          : "Stopping. Other workers go on with what it has.",
+      );
+      (drains ? drain : stop).abort();
+    });
+  }
+  await work({
+    ...{ name: flags.name, projects, log, drain: drain.signal, signal: stop.signal },
+    capacity: flags.capacity === undefined ? undefined : Number(flags.capacity),
+    onReady(worker) {
+      const { name, capacity, agents, projects } = worker;
+      if (flags.json) printJson({ ...worker, pid: process.pid });
+      const lines = [
+        `The worker ${name} is ready for ${plural(capacity, "run")} at a time.`,
+        `  agents    ${agents.join(", ")}`,
+        `  projects  ${projects.length > 0 ? listSome(projects) : "none; start it in a clone, or name one"}`,
+      ];
+      write(screen, lines.map((line) => `${paint("plain", line)}\n`).join(""));
+    },
+  });
+  return 0;
+};

@@ -1,0 +1,36 @@
+/** pg-boss, set for work that lasts hours and must move within seconds of its worker's death. */
+import { fromKysely, PgBoss } from "pg-boss";
+import type { Database } from "../journal/schema.js";
+
+export const QUEUE_OPTIONS = {
+  notify: true,
+  // Both are the most that pg-boss allows. An errand counts its own mishaps, and most returns are none.
+  heartbeatSeconds: 10,
+  expireInSeconds: 14 * 86_400,
+  retryLimit: 2 ** 31 - 1,
+  deleteAfterSeconds: 3_600,
+};
+
+const FOR_WORKERS = { useListenNotify: true, superviseIntervalSeconds: 1, monitorIntervalSeconds: 1, max: 2 };
+
+export type Boss = PgBoss;
+
+export async function startBoss(url: string, role: "sender" | "worker"): Promise<Boss> {
+  const boss = new PgBoss({
+    connectionString: url,
+    schedule: false,
+    ...(role === "worker" ? FOR_WORKERS : { supervise: false, max: 1 }),
+  });
+  // It tries again by itself, and the journal tells of an outage.
+  boss.on("error", () => {});
+  return boss.start().catch(async (error) => {
+    await boss.stop({ graceful: false }).catch(() => {});
+    throw error;
+  });
+}
+
+/** The job exists only if the transaction commits. */
+export const sendWithin = (boss: Boss, transaction: Database, queue: string, id: string) =>
+  boss.send(queue, null, { id, db: fromKysely(transaction) });
+
+export const makeQueue = (boss: Boss, queue: string) => boss.createQueue(queue, QUEUE_OPTIONS);

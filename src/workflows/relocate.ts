@@ -1,0 +1,49 @@
+/** A run's spec, for another folder or another machine. */
+import { existsSync, mkdirSync } from "node:fs";
+import { basename, join, relative } from "node:path";
+import { choiceOf, resolveAgent } from "../agents/resolve.js";
+import type { AgentSpec, RunSpec } from "../core/spec.js";
+import { orElse } from "../host/files.js";
+import { packageFile } from "../host/package.js";
+
+type Whereabouts = Pick<RunSpec, "root" | "checkout" | "site">;
+
+/** Presets, roles and steps nest to any depth, so the whole is walked. */
+const mapped = <T>(value: T, change: (key: string, value: unknown) => unknown): T =>
+  JSON.parse(JSON.stringify(value), change);
+
+/** Its folder is made, as the commit may have nothing in it. */
+export function relocated(spec: RunSpec, to: Whereabouts): RunSpec {
+  const dir = join(to.root, relative(spec.root, spec.dir));
+  mkdirSync(dir, { recursive: true });
+  if (to.site?.machine === spec.site?.machine && to.checkout === spec.checkout) return { ...spec, ...to, dir };
+  const workflow = mapped(spec.workflow, (key, path) => {
+    if (typeof path !== "string" || !/^(dir|file|guardrailsFile)$/.test(key)) return path;
+    const top = [spec.root, spec.checkout].find((folder) => `${path}/`.startsWith(`${folder}/`));
+    const places = top
+      ? [to.checkout, to.root].map((folder) => join(folder, relative(top, path)))
+      : [path, ...(key === "dir" ? [packageFile("presets", basename(path))] : [])];
+    return places.find(existsSync) ?? places[0];
+  });
+  return { ...spec, ...to, dir, workflow };
+}
+
+const isAgent = (value: unknown): value is AgentSpec => value instanceof Object && "billing" in value;
+
+/** With this machine's logins and sandbox. Throws if it lacks an agent, other than a fallback. */
+export function withLocalAgents(spec: RunSpec, dir: string, env: NodeJS.ProcessEnv): RunSpec {
+  const local = (agent: AgentSpec) => resolveAgent(choiceOf(agent), dir, env);
+  const fallbacks = spec.lineup?.fallbacks.filter((agent) => orElse(null, () => local(agent))) ?? [];
+  const lineup = spec.lineup && { ...spec.lineup, fallbacks };
+  return mapped({ ...spec, lineup }, (_, value) => (isAgent(value) ? local(value) : value));
+}
+
+/** The rows of the agent table that a machine must have to drive it. */
+export function agentsNeededBy({ agent, workflow, lineup }: RunSpec): string[] {
+  const names = new Set<string>();
+  mapped([agent, workflow, lineup?.reviewer], (_, value) => {
+    if (isAgent(value)) names.add(value.name);
+    return value;
+  });
+  return [...names];
+}
