@@ -102,6 +102,11 @@ test("a plan's item is undone between its neighbours, and is open again", async 
     totals: { landed: 2 },
     runs: [{ isUndone: false, parts: [{ isUndone: false }, { isUndone: true }, { isUndone: false }] }],
   });
+  const states = ["landed", "undone", "landed"].map((state) => ({ state }));
+  expect((await (await dashboard(project)).view("run", { id: runId })).plan).toMatchObject({
+    ...{ landed: 2, open: 1, items: states },
+    diagram: { nodes: states },
+  });
   await paste(project, undo);
   expect(await project.json("report", runId)).toMatchObject({ totals: { landed: 0 }, runs: [{ isUndone: true }] });
   expect(project.git("diff", "--stat", project.git("rev-list", "--max-parents=0", "HEAD"), "HEAD")).toBe("");

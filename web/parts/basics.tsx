@@ -199,6 +199,7 @@ const STATES = {
   open: ["plain", "open", "To do"],
   needs_review: ["warn", "alert", "Needs review"],
   unlanded: ["warn", "alert", "Not landed"],
+  undone: ["warn", "stopped", "Undone"],
   blocked: ["warn", "alert", "Blocked"],
   waiting: ["warn", "clock", "Waiting"],
   interrupted: ["warn", "stopped", "Interrupted"],

@@ -11,8 +11,10 @@ import { inFamily } from "../runs/scope.js";
 export const MOST_POINTS = 120;
 const [MOST_NODES, MOST_SPANS] = [80, 200];
 
+type ItemState = ItemSummary["state"] | "undone";
+
 export type Diagram = {
-  nodes: { id: string; label: string; state: ItemSummary["state"] | "end" | "gate"; runId?: string | null }[];
+  nodes: { id: string; label: string; state: ItemState | "end" | "gate"; runId?: string | null }[];
   edges: { from: string; to: string; label?: string }[];
 };
 
@@ -47,11 +49,15 @@ export function roleDiagram({ spec, open }: RunState, isRunning: boolean): Diagr
 }
 
 /** A large plan is shown from a little before its first unfinished item. */
-export async function planView(database: Database, runId: string, state: RunState) {
+export async function planView(database: Database, runId: string, state: RunState, undone: Set<string>) {
   const summary = planSummary(runId, state);
   if (!summary) return null;
   const { nodes, gates } = state.graph;
-  const all = summary.items.map((item, at) => ({ ...item, node: nodes[at] as GraphNode }));
+  const all = summary.items.map((item, at) => {
+    const state: ItemState = item.runId && undone.has(item.runId) ? "undone" : item.state;
+    return { ...item, state, node: nodes[at] as GraphNode };
+  });
+  const takenOut = all.filter(({ state }) => state === "undone").length;
   const current = all.findIndex(({ state }) => !["done", "landed", "aside"].includes(state));
   const from = Math.max(0, Math.min(current - 10, all.length - MOST_NODES));
   const shown = all.slice(from, from + MOST_NODES);
@@ -75,6 +81,7 @@ export async function planView(database: Database, runId: string, state: RunStat
   const items = shown.map(({ node, ending, ...item }) => ({ ...item, detail: ending?.detail ?? null }));
   return {
     ...summary,
+    ...{ landed: summary.landed - takenOut, open: summary.open + takenOut },
     items,
     leftOut: all.length - shown.length,
     diagram,

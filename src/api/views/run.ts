@@ -23,11 +23,11 @@ export async function run({ journal, dir, env }: Desk, { id: given, before }: { 
   const { spec } = state;
   const runs = database.selectFrom("runs").selectAll();
   const line = await lineOf(journal, await runs.where("id", "=", id).executeTakeFirstOrThrow());
-  const plan = await planView(database, id, state);
+  const undone = await undoneIn(journal, lineageOf(spec) ? await loadRun(database, topRunOf(id)) : view, env);
+  const plan = await planView(database, id, state, undone);
   const children = runs.where("parent_id", "=", id).orderBy("created_at", "desc").limit(MOST_CHILDREN);
   const metric = presetOf(spec)?.metric && (await progress({ cwd: dir, env, runId: id, limit: MOST_POINTS }));
   const waiting = await waitingCards(database, id);
-  const undone = await undoneIn(journal, lineageOf(spec) ? await loadRun(database, topRunOf(id)) : view, env);
   const undoneParts = [...undone].filter((other) => other.startsWith(`${id}.`));
   return {
     ...line,
