@@ -62,7 +62,7 @@ function pytest({ dir, lineage, find }: Place): string | null {
   const configured =
     ["pytest.ini", ".pytest.ini", "pytest.toml"].some((name) => existsSync(join(dir, name))) ||
     ["pyproject.toml", "setup.cfg", "tox.ini"].some((name) => PYTEST_SECTION.test(read(dir, name)));
-  if (!configured && !hasTestFile(dir, /^(test_.*|.*_test|conftest)\.py$/)) return null;
+  if (!configured && !hasTestFile(dir, /^(test_.*|.*_test|conftest)\.py$/, packageTests(dir))) return null;
   const environment = lineage
     .flatMap((folder) => [join(folder, ".venv"), join(folder, "venv")])
     .find((folder) => existsSync(join(folder, "bin/pytest")));
@@ -77,6 +77,13 @@ function pytest({ dir, lineage, find }: Place): string | null {
   const standsAlone = runner && (!python || dirname(runner) !== dirname(python));
   return standsAlone ? 'PYTHONPATH=".:$PYTHONPATH" pytest' : "python3 -m pytest";
 }
+
+/** Many projects keep their tests inside the package, as in `toolz/tests` or `src/toolz/tests`. */
+const packageTests = (dir: string) =>
+  [".", "src"]
+    .flatMap((parent) => orElse([], () => readdirSync(join(dir, parent))).map((name) => join(parent, name)))
+    .filter((folder) => existsSync(join(dir, folder, "__init__.py")))
+    .flatMap((folder) => [join(folder, "tests"), join(folder, "test")]);
 
 function makeTarget({ dir }: Place): string | null {
   // By listing, because a disk that ignores case would open Makefile under either spelling.
