@@ -43,6 +43,7 @@ function changesOf(state: RunState, event: Exclude<RunEvent, { type: "run.starte
         baseCommit: state.baseCommit ?? origin.head,
         baseTree: event.baseTree ?? state.baseTree ?? tree,
         baseRevised: state.baseRevised || event.testsRevised === true,
+        isEditedByUser: state.isEditedByUser || event.baseTree !== undefined,
         claim: claimOn(state, tree),
       };
     }

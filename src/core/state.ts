@@ -22,7 +22,7 @@ import type { RunSpec } from "./spec.js";
 import { START } from "./topics.js";
 
 /** Raise it with any change to `RunState` or `fold`: older snapshots are then dropped and the events replayed. */
-export const STATE_VERSION = 2;
+export const STATE_VERSION = 3;
 
 /** Plain JSON that does not grow with rounds: round 10,000 costs what round 10 does. */
 export type RunState = {
@@ -51,6 +51,8 @@ export type RunState = {
   handedBack: boolean;
   /** The user has edited the tests since the baseline was measured. */
   baseRevised: boolean;
+  /** The user edited files while the run was parked, so `baseTree` says which of their edits they still wanted. */
+  isEditedByUser: boolean;
   recentTrees: string[];
   /** The tree before the last rewind. */
   rewoundFrom: string | null;
@@ -243,6 +245,7 @@ export const initialState = (spec: RunSpec): RunState => ({
   treeIsCurrent: !isWatched(spec),
   handedBack: false,
   baseRevised: false,
+  isEditedByUser: false,
   recentTrees: [],
   rewoundFrom: null,
   flow: FIRST_FLOW,

@@ -148,9 +148,9 @@ function restartOfAnswered(state: RunState) {
   return next?.type === "record" && next.fact.type === "child.started" ? next.fact : null;
 }
 
-function changesOf({ state: { start, baseTree, tree }, workspace }: Run) {
+function changesOf({ state: { start, baseTree, tree, isEditedByUser }, workspace }: Run) {
   assert(start && baseTree && tree);
-  return workspace.changes(start, baseTree, tree);
+  return workspace.changes(start, baseTree, tree, isEditedByUser);
 }
 
 function adviceFor({ spec, last, setback, worker }: RunState, { stopReason }: Ending): string {

@@ -193,19 +193,26 @@ export class Workspace {
     return wanted.map(({ path }) => path);
   }
 
-  async changes(start: { tree: string } & Origin, baseTree: string, tree: string): Promise<Changes> {
+  async changes(
+    start: { tree: string } & Origin,
+    baseTree: string,
+    tree: string,
+    isEditedByUser: boolean,
+  ): Promise<Changes> {
     const { git, isGit, root } = this.repository;
     const [{ files, insertions, deletions }, discarded] = await Promise.all([
       diffStat(git, baseTree, tree),
       isGit && this.#isUsers && start.tree !== tree ? discardedEdits(git, start, tree) : [],
     ]);
+    // What the user stashed or dropped while the run was parked is no loss of the run's making.
+    const byUser = isEditedByUser && discarded.length > 0 ? await discardedEdits(git, start, baseTree) : [];
     const ignored = alteredIgnored(root, this.#savedIgnored).map(({ path }) => path);
     return {
       fileCount: files.length,
       files: files.slice(0, LISTED_FILES),
       insertions,
       deletions,
-      discarded: [...ignored, ...discarded].slice(0, LISTED_FILES),
+      discarded: [...ignored, ...discarded.filter((path) => !byUser.includes(path))].slice(0, LISTED_FILES),
     };
   }
 }

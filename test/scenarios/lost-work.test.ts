@@ -203,6 +203,18 @@ describe("the user's files, beyond a plain reset", () => {
     expect((await project.run()).changes.discarded).toEqual([]);
   });
 
+  test("what the user stashes while the run is stopped is not laid at its door, and the agent's loss still is", async ({
+    create,
+  }) => {
+    const project = withUsersEdits(create, [
+      "touch a; autoloop emit continue more",
+      `git checkout -q unstaged.txt\n${FIX}`,
+    ]);
+    const { runId } = await project.run("--max-iterations", "1");
+    project.git("stash", "--include-untracked", "--", "staged.txt", "new file.txt");
+    expect((await project.json("resume", runId)).changes.discarded).toEqual(["unstaged.txt"]);
+  });
+
   test("an overwritten .env is reported and restored", async ({ create }) => {
     const project = withUsersEdits(create, [`echo SECRET= > .env\n${FIX}`]);
     await restore(project, await project.run());
