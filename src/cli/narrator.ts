@@ -1,6 +1,6 @@
 /** Turns a run's events into the lines that stay on the screen. */
 import type { LoopEvent } from "../api/drive/options.js";
-import type { Call, RoundResult } from "../core/events.js";
+import type { Call, GraphNode, RoundResult } from "../core/events.js";
 import type { Audit } from "../core/evidence.js";
 import { checkWords, proofWords } from "../core/evidence-words.js";
 import type { Hold, Seat } from "../core/failover.js";
@@ -12,10 +12,13 @@ import { headerRows } from "./header.js";
 import { CAUSES } from "./hold-words.js";
 import { lineupRows } from "./lineup-rows.js";
 import type { Paint } from "./output.js";
-import { clockTime, dotted } from "./words.js";
+import { clockTime, dotted, ONE_AT_A_TIME } from "./words.js";
 
 const LABEL_WIDTH = 10;
 const MARKS = { good: ["green", "✓"], bad: ["red", "✗"], note: ["yellow", "!"] } as const;
+
+const followsThePrevious = ({ after, declared }: GraphNode, at: number, all: GraphNode[]) =>
+  !declared && after.join() === (all[at - 1]?.key ?? "");
 
 export const WAITS = {
   usage_limit: "the usage limit to reset",
@@ -188,6 +191,7 @@ export function narrator(paint: Paint, child?: { label: string; verbose: boolean
           `${count("open")} open`,
           `${count("done")} done`,
           count("blocked") > 0 && `${count("blocked")} blocked`,
+          !hasGraph && count("open") > 1 && event.nodes.every(followsThePrevious) && ONE_AT_A_TIME,
         ]);
         const label = hasGraph ? "edited" : "items";
         hasGraph = true;

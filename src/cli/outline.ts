@@ -1,7 +1,7 @@
 import { listSome, oneLine, plural } from "../core/format.js";
 import type { Outline } from "../workflows/plan/outline.js";
 import type { Paint } from "./output.js";
-import { dotted } from "./words.js";
+import { dotted, ONE_AT_A_TIME } from "./words.js";
 
 /** The open items in the order that they run. Those of one step can run side by side. */
 export function outlineLines({ file, open, done, items, lanes }: Outline & { file: string }, paint: Paint): string[] {
@@ -21,7 +21,7 @@ export function outlineLines({ file, open, done, items, lanes }: Outline & { fil
   const blocked = items.filter(({ state }) => state === "blocked");
   const widest = lanes.reduce((most, ids) => Math.max(most, ids.length), 0);
   const order =
-    widest > 1 ? `${plural(lanes.length, "step")}, up to ${widest} side by side` : open > 1 && "one at a time";
+    widest > 1 ? `${plural(lanes.length, "step")}, up to ${widest} side by side` : open > 1 && ONE_AT_A_TIME;
   return [
     paint("bold", file),
     dotted([`${open} open`, `${done} done`, count("optional") > 0 && `${count("optional")} optional`, order]),

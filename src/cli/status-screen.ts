@@ -50,7 +50,8 @@ export function statusLines(status: Status & { plan?: PlanStatus }, paint: Paint
     holdLines(status.holds, paint),
     resumable.slice(0, RECENT).map(({ runId }) => `autoloop resume ${runId}`),
     loops.length > 0 ? runTable(loops, paint) : [],
-    plan ? planStatusLines(plan, paint) : [],
+    // Loopy's ten lines are for its scripts. A person has them under `plan status`.
+    plan ? planStatusLines(plan, paint).slice(0, process.stdout.isTTY ? 1 : undefined) : [],
     rounds.length > 0 ? roundTable(rounds, paint) : [],
     lines.length > 0 ? ruleTable(lines, paint) : [],
     remarks(status).map((line) => paint("plain", oneLine(line, 200))),

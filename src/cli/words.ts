@@ -53,3 +53,5 @@ export const healthRows = (health: Health, verbose = false) =>
     String(count),
     listSome(run_ids, verbose ? run_ids.length : 3, count),
   ]);
+
+export const ONE_AT_A_TIME = "one at a time (--parallel N runs a plain checklist side by side)";

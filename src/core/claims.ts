@@ -133,7 +133,11 @@ function accept(state: RunState, claim: Claim, audit: Audit): Judgement {
   const shortfall = metricShortfall(state);
   if (shortfall?.isWorse) return needsReview("metric_worse", shortfall.detail);
   const missing = shortfall?.detail ?? missingEvidence(state, claim, audit);
-  const grounds = [wentGreen(state, claim) && "it went from red to green", claim.review && "a reviewer approved"];
+  const turned = state.baseline?.status === "passed" ? "new tests" : "it";
+  const grounds = [
+    wentGreen(state, claim) && `${turned} went from red to green`,
+    claim.review && "a reviewer approved",
+  ];
   const detail = missing ?? `The check passes on the final tree: ${grounds.filter(Boolean).join(" and ")}.`;
   const stopReason = state.flow.completed ?? "completed";
   return { next: "end", ending: { outcome: missing ? "unverified" : "verified", stopReason, detail } };

@@ -151,7 +151,15 @@ export async function advance(
   ];
   const refusal = (await stage(commit)) || (await attempt(there, merge));
   if (refusal) await stage("HEAD");
-  return refusal || null;
+  return refusal ? inPlainWords(refusal) : null;
+}
+
+/** Git's own advice, to commit "before you merge", is for a merge that the user never started. */
+function inPlainWords(refusal: string): string {
+  const paths = [...refusal.matchAll(/(?:overwritten|removed) by merge: (.+?) Please /g)].map(([, some]) => some);
+  return paths.length > 0
+    ? `Your uncommitted edits are in its way: ${paths.join(" ")}. Commit or stash them.`
+    : refusal;
 }
 
 /** An editor's own `git status` holds the index for a moment now and then. */

@@ -69,3 +69,19 @@ test("a drafted plan is shown for approval, then runs under a progress bar with 
   await shows(/VERIFIED.*3 landed on main.*exit 0/s);
   expect(screen()).not.toContain("░");
 });
+
+test("a plain checklist says that it runs in order, and status keeps to one line of it", async ({
+  create,
+  skip,
+  onTestFinished,
+}) => {
+  const project = planned(create, checklist("one", "two"));
+  const hint = "one at a time (--parallel N";
+  expect((await project.cli("plan", "--dry-run")).stdout).toContain(hint);
+  const line = '"$BIN" plan -b agent --review off; "$BIN" status';
+  const { screen, shows } = terminal(project, { skip, onTestFinished }, line);
+  await shows(/2 landed, 0 open\s+exit 0/);
+  expect(screen()).toContain(`2 open · 0 done · ${hint}`);
+  const freed = planned(create, checklist("one", "two"));
+  expect((await freed.plan("--parallel", "2", "--review", "off")).stderr).toMatch(/2 open · 0 done\n/);
+});

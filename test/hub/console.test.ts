@@ -139,7 +139,9 @@ test("cards: a bad answer changes nothing, the first wins, a notice needs none, 
   expect((await project.cli("runs", "--before", "2")).stdout).toMatch(
     /\n1 +work +done +not reported .* See below\.\n$/,
   );
-  expect((await project.json("why", "1")).map(({ text }) => text)).toContain("Round 2 ended as done: Shipped.");
+  const story = (await project.json("why", "1")).map(({ text }) => text).join("\n");
+  expect(story).toMatch(/news came from local.*card\.answered followed an answer.*Round 2 ended as done: Shipped\./s);
+  expect((await project.json("report")).runs.map(({ title }) => title)).toEqual(["work: news", "work: news"]);
   expect(await refusal(project, "why", "9")).toBe("unknown_job");
   expect((await project.cli("runs", "wrok")).stderr).toContain("Did you mean work?");
 });

@@ -203,6 +203,7 @@ describe("proof", () => {
     const run = await create({ files: SOUND, builder: [`${twice}${importsTwice}say Added.`] }).run("--review", "off");
     expect(run).toMatchObject({
       outcome: "verified",
+      detail: "The check passes on the final tree: new tests went from red to green.",
       evidence: { tests: { proof: { count: 1, tests: ["doubles"] } } },
     });
   });

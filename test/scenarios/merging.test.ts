@@ -61,7 +61,7 @@ describe("F38 the merge fails", () => {
         code: 3,
         outcome: "needs_review",
         stopReason: "merge_failed",
-        detail: expect.stringContaining(path),
+        detail: expect.stringContaining(`Your uncommitted edits are in its way: ${path}. Commit or stash them.`),
       });
       expect([project.read(path), project.landed(), project.ticks(), isCalm(project)]).toEqual([
         "mine\n",

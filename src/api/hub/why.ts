@@ -1,8 +1,9 @@
 /** What led to a round of the hub, and what came of it. */
 import { dollars, listSome, oneLine } from "../../core/format.js";
 import { chosenOf, iso } from "../../hub/card.js";
-import { eventsOf } from "../../hub/context.js";
+import { eventsOf, isFresh } from "../../hub/context.js";
 import type { Incoming } from "../../hub/job.js";
+import { SCHEDULE } from "../../hub/policy.js";
 import { type FactType, factOf, type HubFact } from "../../journal/facts.js";
 import type { CardRow } from "../../journal/hub-tables.js";
 import type { Journal } from "../../journal/journal.js";
@@ -22,6 +23,14 @@ export type WhyStep = {
 };
 
 const LONGEST_CHARS = 300;
+
+/** The hub files these under the rule's source, which did not send them. */
+const OWN_CAUSES = new Map([
+  ["run.manual", "was asked for by hand"],
+  ["card.answered", "followed an answer"],
+  ["card.lapsed", "followed a missed deadline"],
+  ["timer.due", "came from a timer"],
+]);
 
 /** Oldest first: the round that began its thread of questions, the one that it follows, itself, and those that follow it. */
 export async function why({ database }: Journal, number: number): Promise<WhyStep[]> {
@@ -43,7 +52,9 @@ export async function why({ database }: Journal, number: number): Promise<WhySte
       const event: Incoming = JSON.parse(row.data);
       const hop = event.hops > 0 ? ` (hop ${event.hops}${job.chain ? ` from round ${job.chain}` : ""})` : "";
       const from = `${row.source}${event.sender ? `, sent by ${event.sender.name}` : ""}${hop}`;
-      const text = `Event ${`${event.type} ${event.subject}`.trim()} came from ${from}${event.summary ? `: ${event.summary}` : "."}`;
+      const isOwn = !isFresh(row) || row.source === SCHEDULE;
+      const arrival = (isOwn && OWN_CAUSES.get(event.type)) || `came from ${from}`;
+      const text = `Event ${`${event.type} ${event.subject}`.trim()} ${arrival}${event.summary ? `: ${event.summary}` : "."}`;
       const own = {
         type: "event.received" as const,
         event: id,

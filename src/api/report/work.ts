@@ -175,13 +175,14 @@ export async function reportRun(journal: Journal, row: RunRow, env: NodeJS.Proce
   };
 }
 
-/** A rule's goal is the same each time, so its run goes by the event that started it. */
+/** A rule's goal is the same each time, so its run goes by the event that started it, and not by an answer since. */
 async function titleOfJob({ database }: Journal, { rule, number }: JobSpec): Promise<string> {
   const first = await database
     .selectFrom("job_events")
     .innerJoin("hub_events", "hub_events.id", "job_events.event")
-    .select("data")
-    .where("job", "=", number)
+    .innerJoin("jobs", (on) => on.on((it) => it("job_events.job", "=", it.fn.coalesce("jobs.origin_id", "jobs.id"))))
+    .select("hub_events.data")
+    .where("jobs.id", "=", number)
     .orderBy("event")
     .limit(1)
     .executeTakeFirst();
