@@ -2839,6 +2839,16 @@ declare const triage$1: (options?: PlaceOptions) => Promise<{
   } & ByAgent;
   recommended_commands: string[];
 }>;
+/** `to` is the database's URL without its password. `rows` counts those of every table. */
+type CopiedJournal = {
+  from: string;
+  to: string;
+  runs: number;
+  jobs: number;
+  rows: number;
+};
+/** Copies this home's SQLite journal, with its transcripts, into the empty database of AUTOLOOP_DATABASE_URL. */
+declare function copyJournal$1(options?: PlaceOptions): Promise<CopiedJournal>;
 /** Settings by table, such as `config.event_loop.max_iterations`. */
 type Config = {
   [name: string]: unknown;
@@ -2877,6 +2887,7 @@ export declare const answer: typeof answer$1;
 export declare const answerDetached: typeof answerDetached$1;
 export declare const artifacts: typeof artifacts$1;
 export declare const askForTask: typeof askForTask$1;
+export declare const copyJournal: typeof copyJournal$1;
 export declare const backup: typeof backup$1;
 export declare const chains: typeof chains$1;
 export declare const changeConfig: typeof changeConfig$1;

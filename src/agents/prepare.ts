@@ -17,6 +17,8 @@ export function prepare(asked: Launch, prompt: string) {
     dir,
     env: own ? { ...env, ...own } : env,
     isPrivate: adapter.asScript,
+    // A rule's command that is autoloop itself, such as a template's script.
+    opensJournal: agent.name === "argv" && agent.command === "autoloop",
   };
   return { adapter, launch, start, ahead };
 }

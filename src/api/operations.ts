@@ -64,4 +64,5 @@ export { addTemplate, listTemplates } from "./templates/add.js";
 export { backup, restore } from "./upkeep/backup.js";
 export { cleanRuns } from "./upkeep/clean.js";
 export { doctor, triage } from "./upkeep/doctor.js";
+export { copyJournal } from "./upkeep/journal-copy.js";
 export { cleanWorktrees, worktreeDiff, worktrees } from "./upkeep/worktrees.js";

@@ -73,6 +73,7 @@ export const answer: typeof Operations.answer = operation("answer");
 export const answerDetached: typeof Operations.answerDetached = operation("answerDetached");
 export const artifacts: typeof Operations.artifacts = operation("artifacts");
 export const askForTask: typeof Operations.askForTask = operation("askForTask");
+export const copyJournal: typeof Operations.copyJournal = operation("copyJournal");
 export const backup: typeof Operations.backup = operation("backup");
 export const chains: typeof Operations.chains = operation("chains");
 export const changeConfig: typeof Operations.changeConfig = operation("changeConfig");

@@ -1,6 +1,7 @@
+import { onNewsOfDatabase } from "../host/database-url.js";
 import { brokenEnvironment, explain } from "../host/errors.js";
 import { parseArguments } from "./arguments.js";
-import { asText, printJson, restyle } from "./output.js";
+import { asText, printJson, restyle, warn } from "./output.js";
 
 /** Runs one command line and returns its exit code. Only here does an error become a message. */
 export async function dispatch(argv: string[]): Promise<number> {
@@ -11,6 +12,7 @@ export async function dispatch(argv: string[]): Promise<number> {
     }
     const { command, words, flags } = parseArguments(argv);
     restyle(flags);
+    onNewsOfDatabase(warn);
     return (await (await command.load())(words, flags)) ?? 0;
   } catch (error) {
     if (process.env.AUTOLOOP_DEBUG) console.error(error);

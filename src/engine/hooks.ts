@@ -35,7 +35,7 @@ export async function runHooks<T extends Subject>(run: Run, phase: Hook["phase"]
     const signal = phase === "post_run" ? new AbortController().signal : run.signal;
     const dir = (phase.endsWith("_emit") && run.preset?.dir) || spec.dir;
     const stdin = hook.mutate === "prompt" ? subject.prompt : "";
-    const context = { supervisor: run.supervisor, env, signal };
+    const context = { supervisor: run.supervisor, env, signal, opensJournal: true };
     const { failure, stdout } = await shell(
       context,
       fillCommand(run, hook.command),
@@ -108,6 +108,7 @@ export async function notify(run: Run, ending: Ending): Promise<void> {
     supervisor: run.supervisor,
     env: withVariables(run.env, facts),
     signal: new AbortController().signal,
+    opensJournal: true,
   };
   const command = fillCommand(run, spec.notify.command);
   const { failure } = await shell(context, command, spec.checkout, spec.notify.timeoutMs, JSON.stringify(facts));

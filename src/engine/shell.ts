@@ -2,17 +2,17 @@
 import { oneLine } from "../core/format.js";
 import { refusalIn } from "../host/sandbox/refusals.js";
 import { mask } from "../host/secrets.js";
-import type { Argv, Confine, Supervisor } from "../host/supervisor.js";
+import type { Argv, Confine, Job, Supervisor } from "../host/supervisor.js";
 
 const KEPT_STDOUT_BYTES = 2 ** 21;
 /** More than is shown, so that a secret is whole when it is masked. */
 const KEPT_TAIL_CHARS = 8_000;
 
-export type Shell = { supervisor: Supervisor; env: NodeJS.ProcessEnv; signal: AbortSignal; confine?: Confine };
+export type Shell = Pick<Job, "env" | "signal" | "opensJournal"> & { supervisor: Supervisor; confine?: Confine };
 
 /** `failure` is null if it succeeded, and otherwise ends with the last of its output. */
 export async function shell(
-  { supervisor, env, signal, confine }: Shell,
+  { supervisor, env, signal, confine, opensJournal }: Shell,
   command: string,
   dir: string,
   timeoutMs: number,
@@ -23,7 +23,7 @@ export async function shell(
   const argv: Argv = ["/bin/sh", "-c", command];
   const chunks: Buffer[] = [];
   const { code, cutoff, awakeMs } = await supervisor.run({
-    ...{ argv: confine?.(argv) ?? argv, dir, env, stdin, timeoutMs, signal },
+    ...{ argv: confine?.(argv) ?? argv, dir, env, stdin, timeoutMs, signal, opensJournal },
     onOutput(stream, chunk) {
       tail = (tail + chunk.subarray(-KEPT_TAIL_CHARS)).slice(-KEPT_TAIL_CHARS);
       if (stream === "stderr") {

@@ -2,6 +2,7 @@ import { type ChildProcess, type StdioOptions, spawn } from "node:child_process"
 import type { Writable } from "node:stream";
 import type { Cutoff } from "../core/round.js";
 import { stopwatch, within } from "./clock.js";
+import { withoutDatabase } from "./database-url.js";
 import { bundleFile } from "./package.js";
 import { endFamily, members, signalFamily } from "./process-tree.js";
 
@@ -24,6 +25,8 @@ export type Job = {
   leavesQuietly?: boolean;
   /** Whether the files that it makes are for the user alone. */
   isPrivate?: boolean;
+  /** Whether it gets the login to a shared journal. */
+  opensJournal?: boolean;
   onSpawn?(pid: number): void;
   timeoutMs: number;
   signal: AbortSignal;
@@ -87,12 +90,16 @@ export class Supervisor {
   }
 
   /** What it starts must be handed to `run` or `discard`. */
-  start(job: Pick<Job, "argv" | "dir" | "env" | "stdin" | "isPrivate">): Started {
+  start(job: Pick<Job, "argv" | "dir" | "env" | "stdin" | "isPrivate" | "opensJournal">): Started {
     const id = `${++this.#jobs}.`;
     // The watchdog hears of the job before it exists, so no crash falls between the two.
     this.#guard(id, 0);
     const [program, ...args] = job.argv;
-    const env = { ...job.env, AUTOLOOP_DATABASE_URL: undefined, PWD: job.dir, [markerName(this.#owner)]: id };
+    const env = {
+      ...(job.opensJournal ? job.env : withoutDatabase(job.env)),
+      PWD: job.dir,
+      [markerName(this.#owner)]: id,
+    };
     const stdio: StdioOptions = [job.stdin === null ? "ignore" : "pipe", "pipe", "pipe"];
     const child = masked(job.isPrivate, () => spawn(program, args, { cwd: job.dir, env, stdio, detached: true }));
     this.#guard(id, child.pid ?? null);

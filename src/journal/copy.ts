@@ -2,7 +2,7 @@
 import { DatabaseSync } from "node:sqlite";
 
 /** As of one moment, whatever is being written. The journal is neither migrated nor changed. */
-export function copyJournal(from: string, to: string): void {
+export function copyFile(from: string, to: string): void {
   using source = new DatabaseSync(from, { readOnly: true, timeout: 30_000 });
   source.prepare("vacuum into ?").run(to);
   // The copy starts in another mode, and only a migration would set this one.

@@ -1,9 +1,10 @@
 import { join } from "node:path";
 import { Kysely } from "kysely";
+import { databaseUrl, tellOfDatabase } from "../host/database-url.js";
 import { privateDir } from "../host/home.js";
 import { migrate } from "./migrations.js";
-import type { Server } from "./postgres/postgres.js";
 import type { Database } from "./schema.js";
+import type { Server } from "./server.js";
 import { openSqlite } from "./sqlite.js";
 
 /** `url` is null on SQLite. It may hold a password: show `server.label` instead. */
@@ -13,8 +14,6 @@ export type Journal = { home: string; database: Database; url: string | null; se
 export type Whereabouts = { home: string; env: NodeJS.ProcessEnv };
 
 export const journalFile = (home: string) => join(home, "journal.db");
-
-export const databaseUrl = ({ env }: Whereabouts) => env.AUTOLOOP_DATABASE_URL || null;
 
 /** One connection a process: SQLite waits for a lock by blocking, so two in one thread could wait on each other. */
 const shared = new Map<string, { opening: Promise<Journal>; users: number }>();
@@ -38,7 +37,7 @@ export async function withJournal<T>(place: Whereabouts, use: (journal: Journal)
 }
 
 async function open(home: string, url: string | null): Promise<Journal> {
-  const server = url ? await (await import("./postgres/postgres.js")).connect(url) : undefined;
+  const server = url ? await (await import("./postgres/postgres.js")).connect(url, tellOfDatabase) : undefined;
   const database: Database = server ? new Kysely({ dialect: server.dialect }) : openSqlite(journalFile(home));
   const journal = { home, database, url, server };
   try {

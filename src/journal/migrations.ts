@@ -5,8 +5,8 @@ import { FLEET_TABLES } from "./fleet-tables.js";
 import { HUB_TABLES } from "./hub-tables.js";
 import { KEY_TABLES } from "./keys.js";
 import { MEMORY_TABLES } from "./memories.js";
-import type { Server } from "./postgres/postgres.js";
 import type { Database } from "./schema.js";
+import type { Server } from "./server.js";
 import { atomically } from "./transaction.js";
 
 /** Entry N takes the format from version N to N + 1. A released entry never changes. */

@@ -1,6 +1,7 @@
 import { spawn } from "node:child_process";
 import { existsSync } from "node:fs";
 import { pause } from "../host/clock.js";
+import { withoutDatabase } from "../host/database-url.js";
 import { brokenEnvironment } from "../host/errors.js";
 import { type Finished, Launcher } from "../host/launcher.js";
 
@@ -49,7 +50,12 @@ export class Git {
 
   /** Without the variables by which a git hook that started us would point git elsewhere. */
   static at(dir: string, { GIT_DIR, GIT_WORK_TREE, GIT_INDEX_FILE, GIT_PREFIX, ...env }: NodeJS.ProcessEnv): Git {
-    return new Git(dir, { env: { ...env, LC_ALL: "C", GIT_OPTIONAL_LOCKS: "0" }, launcher: null }, {}, SETTINGS);
+    return new Git(
+      dir,
+      { env: { ...withoutDatabase(env), LC_ALL: "C", GIT_OPTIONAL_LOCKS: "0" }, launcher: null },
+      {},
+      SETTINGS,
+    );
   }
 
   get env(): NodeJS.ProcessEnv {

@@ -68,6 +68,7 @@ test("guidance sent during the last round is never dropped", async ({ create }) 
 test("inside a round an agent can look, but cannot steer", async ({ create }) => {
   const commands = ["answer 1 1", "resume", "guide x", "rewind $AUTOLOOP_RUN_ID 0", "stop", "run goal", "status"];
   const project = create({
+    database: "sqlite",
     builder: [
       `${commands.map((line) => `autoloop ${line} >/dev/null 2>> "$LAB/errors"; echo $? >> "$LAB/codes"`).join("\n")}\n${FIX}`,
     ],

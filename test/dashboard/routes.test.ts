@@ -137,7 +137,7 @@ test("the peer's routes start, list, stream and read a run of --project-dir", as
 
 test("a long run comes a page at a time, with every round once, and bad input is named", async ({ create }) => {
   const more = `echo $count > count; echo '{"cost_usd":0.5}' > "$AUTOLOOP_USAGE_FILE"; printf '%s\\n' '\`\`\`autoloop' '{"emit":[{"topic":"continue"}]}' '\`\`\`'`;
-  const project = create({ builder: [more], files: { count: "" } });
+  const project = create({ database: "sqlite", builder: [more], files: { count: "" } });
   const [board, { runId: id }] = await Promise.all([dashboard(project), project.run("--max-iterations", "14")]);
   const first = await board.view("run", { id });
   const second = await board.view("run", { id, before: first.older });

@@ -1,5 +1,6 @@
 /** The dispatcher over a journal in memory, with a clock that the test moves and jobs that the test ends. */
-import { sql } from "kysely";
+
+import { Kysely, sql } from "kysely";
 import { readIncoming } from "../../src/core/incoming.js";
 import { NO_USAGE } from "../../src/core/round.js";
 import { answerCard, openCards } from "../../src/hub/cards.js";
@@ -10,8 +11,10 @@ import type { Job, JobResult } from "../../src/hub/job.js";
 import { parseRules } from "../../src/hub/rules/file.js";
 import { recover, settle, started } from "../../src/hub/settle.js";
 import { migrate } from "../../src/journal/migrations.js";
+import { connect } from "../../src/journal/postgres/postgres.js";
 import { connectSqlite } from "../../src/journal/sqlite.js";
 import { atomically } from "../../src/journal/transaction.js";
+import { freshDatabase, TEST_DATABASE } from "../support/postgres.js";
 
 export const [SECOND, MINUTE, HOUR, DAY] = [1_000, 60_000, 3_600_000, 86_400_000];
 export const START = Date.parse("2027-03-01T07:00:30Z");
@@ -55,8 +58,9 @@ export const resultOf = ({ cost, ...given }: Record<string, unknown> = {}) => {
 export const failure = (failure = "passing", more = {}) => ({ outcome: "failed", failure, text: "It broke.", ...more });
 
 export async function createWorld(rules: object[] = [{}], top: object = {}, capacity = 4) {
-  const database = connectSqlite(":memory:");
-  await migrate(database, ":memory:");
+  const server = TEST_DATABASE === "postgres" ? await connect(freshDatabase()) : undefined;
+  const database = server ? new Kysely({ dialect: server.dialect }) : connectSqlite(":memory:");
+  await migrate(database, "the journal", server);
   const read = (list: object[]) => parseRules(JSON.stringify(fileOf(list, top)), "rules.json", {}).rules;
   let sent = 0;
   const world = {

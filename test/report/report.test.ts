@@ -57,7 +57,7 @@ test("a night's plan is told item by item, with its cost, its proof and the comm
 
 test("each ending is news once, and nothing but a delivered report uses it up", async ({ create }) => {
   const held = `autoloop report > "$LAB/seen"; ${when('[ -e "$LAB/go" ]')}; ${FIX}`;
-  const project = create({ builder: ["echo 1 > a; say Done.", held] });
+  const project = create({ database: "sqlite", builder: ["echo 1 > a; say Done.", held] });
   expect((await project.cli("report")).stdout).toContain("No run has ended");
   const first = (await project.run(...QUICK)).runId;
   const going = project.launch(...QUICK);

@@ -1,9 +1,11 @@
 /** The hub as a service of the user's own. */
+
 import { spawnSync } from "node:child_process";
 import { rmSync, writeFileSync } from "node:fs";
 import { delimiter, dirname, isAbsolute, join, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { oneLine } from "../../core/format.js";
+import { databaseUrl } from "../../host/database-url.js";
 import { badInput, brokenEnvironment } from "../../host/errors.js";
 import { readOrEmpty } from "../../host/files.js";
 import { privateDir } from "../../host/home.js";
@@ -29,6 +31,8 @@ const NEEDED_SECRET =
   /^(?:ANTHROPIC_|OPENAI_|CODEX_|CLAUDE_CODE_|GH_|GITHUB_)\w*(?:API_KEY|TOKEN)$|^AGENT_AUTOLOOP_SECRET_/;
 
 const START_WAIT_MS = 10_000;
+
+const urlFile = (home: string) => join(home, "service.url");
 
 function serviceAt(options: PlaceOptions, command: string) {
   const place = personsPlace(options, command);
@@ -71,7 +75,10 @@ export async function installService(options: PlaceOptions = {}) {
       "Stop that `autoloop up`, then install the service.",
     );
 
+  const url = databaseUrl({ home, env });
+  if (url) writeFileSync(urlFile(privateDir(home)), url, { mode: 0o600 });
   const recorded = [
+    ["AUTOLOOP_DATABASE_URL_FILE", url && urlFile(home)],
     ["PATH", [...new Set(env.PATH?.split(delimiter).filter(isAbsolute))].join(delimiter)],
     ...PLACES.map((name) => [name, env[name] && resolve(dir, env[name])]),
     ...SETTINGS.map((name) => [name, env[name]]),
@@ -108,10 +115,11 @@ export async function installService(options: PlaceOptions = {}) {
 }
 
 export async function removeService(options: PlaceOptions = {}) {
-  const { env, manager, file, before } = serviceAt(options, "service remove");
+  const { env, home, manager, file, before } = serviceAt(options, "service remove");
   if (before) {
     await perform(manager, manager.stop(), env);
     rmSync(file);
+    rmSync(urlFile(home), { force: true });
     await perform(manager, manager.forget, env);
   }
   return { manager: manager.name, file, removed: before !== "" };

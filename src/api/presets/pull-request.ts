@@ -1,4 +1,5 @@
 /** What autopr does around its agent, and how any branch becomes a pull request. Each step may be repeated. */
+
 import { spawnSync } from "node:child_process";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
@@ -6,6 +7,7 @@ import * as v from "valibot";
 import { oneLine, shortId } from "../../core/format.js";
 import { jsonObject } from "../../core/payload.js";
 import { bullets, paragraphs, quoted, section } from "../../engine/prompt-parts.js";
+import { withoutDatabase } from "../../host/database-url.js";
 import { badInput, brokenEnvironment } from "../../host/errors.js";
 import { readEditedOrEmpty, readOrEmpty, replaceFile } from "../../host/files.js";
 import { readFields, splitFrontMatter } from "../../host/front-matter.js";
@@ -36,7 +38,13 @@ function requireGh(env: Place["env"]): void {
 export function call({ dir, env }: Place, program: "git" | "gh", args: string[], input = "") {
   if (program === "gh") requireGh(env);
   const quiet = { GIT_TERMINAL_PROMPT: "0", GH_PROMPT_DISABLED: "1", GH_NO_UPDATE_NOTIFIER: "1" };
-  const options = { cwd: dir, env: { ...env, ...quiet }, input, encoding: "utf8", maxBuffer: 2 ** 26 } as const;
+  const options = {
+    cwd: dir,
+    env: { ...withoutDatabase(env), ...quiet },
+    input,
+    encoding: "utf8",
+    maxBuffer: 2 ** 26,
+  } as const;
   const { status, stdout, stderr, error } = spawnSync(program, args, options);
   if (program === "gh" && status === NOT_LOGGED_IN)
     throw brokenEnvironment("gh_login", "gh is not logged in.", "Run `gh auth login`.");

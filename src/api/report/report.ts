@@ -4,7 +4,7 @@ import { badInput } from "../../host/errors.js";
 import { cardOf, iso } from "../../hub/card.js";
 import { withJournal } from "../../journal/journal.js";
 import type { Database } from "../../journal/schema.js";
-import { atomically } from "../../journal/transaction.js";
+import { atOneMoment } from "../../journal/transaction.js";
 import { enclosingRound, type PlaceOptions, placeOf } from "../drive/options.js";
 import { timeOf } from "../given-time.js";
 import { findRun, topRunOf } from "../runs/lookup.js";
@@ -90,7 +90,7 @@ export async function report(options: ReportOptions = {}): Promise<Report> {
     const since = runId ? null : (given ?? readBookmark(home)[again ? "since" : "until"]);
     const scope = { runId, root, limit, since: since ? Date.parse(since) : 0 };
     // Events get their times in transactions too, so none from before `until` is still to be written.
-    const { until, rows, totals } = await atomically(database, async (transaction) => ({
+    const { until, rows, totals } = await atOneMoment(database, async (transaction) => ({
       until: iso(Date.now()),
       ...(await gather({ ...journal, database: transaction }, scope)),
     }));

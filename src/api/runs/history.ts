@@ -33,6 +33,7 @@ export async function callsOf(database: Database, runId: string, round: number |
     .selectFrom("runs")
     .select("id")
     .where("parent_id", "=", runId)
+    .orderBy("id")
     .limit(1)
     .executeTakeFirst();
   if (child && !latest)

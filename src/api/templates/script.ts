@@ -1,7 +1,9 @@
 /** What the templates' scripts share. Each is a rule's command: it reads the context file, and prints a last message. */
+
 import { spawnSync } from "node:child_process";
 import { clip, oneLine } from "../../core/format.js";
 import { jsonObject } from "../../core/payload.js";
+import { withoutDatabase } from "../../host/database-url.js";
 import { badInput, brokenEnvironment, explain } from "../../host/errors.js";
 import { readOrEmpty } from "../../host/files.js";
 import type { Incoming, JobContext } from "../../hub/job.js";
@@ -36,7 +38,13 @@ export function pairsOf(words: string[]): Record<string, string> {
 
 /** Runs a command that the user wrote. What comes from an event reaches it on stdin or in a variable, never as text of its own. */
 export function shell({ dir, env }: Place, command: string, input = "", variables = {}): string {
-  const options = { cwd: dir, env: { ...env, ...variables }, input, encoding: "utf8", maxBuffer: 2 ** 24 } as const;
+  const options = {
+    cwd: dir,
+    env: { ...withoutDatabase(env), ...variables },
+    input,
+    encoding: "utf8",
+    maxBuffer: 2 ** 24,
+  } as const;
   const { status, stdout, stderr, error } = spawnSync("sh", ["-c", command], options);
   if (status === 0) return stdout;
   const said = oneLine(stderr || error?.message || stdout, 200);

@@ -1,4 +1,5 @@
 /** Backups: a private folder of plain files, and a list of their hashes that is written last. */
+
 import { createHash } from "node:crypto";
 import {
   chmodSync,
@@ -20,14 +21,17 @@ import {
 import { dirname, join, resolve } from "node:path";
 import * as v from "valibot";
 import { listSome } from "../../core/format.js";
+import { databaseUrl } from "../../host/database-url.js";
 import { badInput } from "../../host/errors.js";
 import { orElse } from "../../host/files.js";
 import { privateDir } from "../../host/home.js";
 import { hubFolder, rulesPath } from "../../hub/config.js";
 import { isHubRunning, lockHub } from "../../hub/presence.js";
-import { checkJournal, copyJournal } from "../../journal/copy.js";
+import { checkJournal, copyFile } from "../../journal/copy.js";
+import { withJournal } from "../../journal/journal.js";
 import { holdsLock } from "../../journal/lease.js";
 import { FORMAT_VERSION } from "../../journal/migrations.js";
+import { download } from "../../journal/transfer.js";
 import { isFile, isInside, namesIn } from "../../workflows/preset/find.js";
 import { type PlaceOptions, personsPlace } from "../drive/options.js";
 
@@ -87,12 +91,13 @@ export async function backup(options: PlaceOptions & { to?: string } = {}) {
   const plugins = existsSync(join(folder, "plugins"))
     ? readdirSync(join(folder, "plugins"), { recursive: true, encoding: "utf8" }).map((name) => `plugins/${name}`)
     : [];
+  const isShared = databaseUrl({ home, env }) !== null;
   const wanted: Files = [
     ...IN_HOME.map((name): Files[number] => [name, join(home, name)]),
     ["rules.json", rulesPath(env)],
     ...[...IN_HUB_FOLDER, ...plugins].map((name): Files[number] => [name, join(folder, name)]),
   ];
-  const files = wanted.filter(([, path]) => isFile(path));
+  const files = wanted.filter(([name, path]) => isFile(path) || (isShared && name === JOURNAL));
   if (files.length === 0)
     throw badInput(
       "nothing_to_back_up",
@@ -110,7 +115,8 @@ export async function backup(options: PlaceOptions & { to?: string } = {}) {
       if (name !== JOURNAL) copyPrivately(path, copy);
       else {
         writeFileSync(copy, "", { mode: 0o600 });
-        copyJournal(path, copy);
+        if (isShared) await withJournal({ home, env }, ({ database }) => download(database, copy));
+        else copyFile(path, copy);
         checkJournal(copy);
         flush(copy);
       }
@@ -151,23 +157,33 @@ async function unpack(dir: string, stage: string) {
   return { createdAt: written.createdAt, names: Object.keys(written.files).filter((name) => name !== LOG) };
 }
 
+/** Refuses while a hub or a run of this home is at work. No hub can start until it is disposed of. */
+export async function whileIdle(home: string): Promise<Disposable> {
+  if (isHubRunning(home))
+    throw badInput(
+      "hub_running",
+      "The hub is running.",
+      "Stop `autoloop up`, or run `autoloop service remove`, first.",
+    );
+  if (namesIn(join(home, "owners")).some((owner) => !owner.endsWith("-journal") && holdsLock(home, owner)))
+    throw badInput("run_busy", "A run is at work.", "Let it finish, or stop it: `autoloop status` shows it.");
+  const lock = await lockHub(home);
+  return { [Symbol.dispose]: () => lock.release() };
+}
+
 /** Replaces nothing without `yes`, and first makes a backup of what it replaces, even of a damaged journal. */
 export async function restore(from: string, options: PlaceOptions & { yes?: boolean } = {}) {
   const { dir: cwd, env, home } = personsPlace(options, "restore");
   const stage = mkdtempSync(join(privateDir(home), "restoring-"));
-  let lock: { release(): void } | undefined;
   try {
     const { createdAt, names } = await unpack(resolve(cwd, from), stage);
-    if (isHubRunning(home))
+    if (names.includes(JOURNAL) && databaseUrl({ home, env }))
       throw badInput(
-        "hub_running",
-        "The hub is running.",
-        "Stop `autoloop up`, or run `autoloop service remove`, first.",
+        "journal_is_shared",
+        "A backup is not restored over a journal on PostgreSQL. Nothing was changed.",
+        "Restore it without AUTOLOOP_DATABASE_URL, then run `autoloop journal copy` with the URL of a new database.",
       );
-    // Held to the end, so that no hub starts on half of it.
-    lock = await lockHub(home);
-    if (namesIn(join(home, "owners")).some((owner) => !owner.endsWith("-journal") && holdsLock(home, owner)))
-      throw badInput("run_busy", "A run is at work.", "Let it finish, or stop it: `autoloop status` shows it.");
+    using _idle = await whileIdle(home);
 
     // Never into Agent Autoloop's folder: with rules of its own, the home takes over.
     const rules = rulesPath({ ...env, AUTOLOOP_HOME: home });
@@ -196,7 +212,6 @@ export async function restore(from: string, options: PlaceOptions & { yes?: bool
     for (const target of moves) renameSync(`${target}.restored`, target);
     return { createdAt, files: names, kept };
   } finally {
-    lock?.release();
     rmSync(stage, { recursive: true, force: true });
   }
 }

@@ -107,7 +107,9 @@ const CHECKS: Record<string, (patient: Patient) => Finding | Finding[] | Promise
   },
 
   registry: ({ home, env }) =>
-    withJournal({ home, env }, async () => ok(`The journal opens, and has format ${FORMAT_VERSION}.`)),
+    withJournal({ home, env }, async ({ server }) =>
+      ok(`The journal${server ? ` on ${server.label}` : ""} opens, and has format ${FORMAT_VERSION}.`),
+    ),
 
   runs: ({ dir, env }) =>
     withCheckout({ cwd: dir, env }, async (journal, root) => {

@@ -18,6 +18,8 @@ const EXIT_CODES = {
 
 const ENV = {
   AUTOLOOP_HOME: "the folder of the journal and transcripts (default: ~/.autoloop)",
+  AUTOLOOP_DATABASE_URL: "puts the journal on PostgreSQL, which several machines can share",
+  AUTOLOOP_DATABASE_URL_FILE: "a file that holds that URL",
   AUTOLOOP_PROJECT_DIR: "stands in for the current folder in commands that only read",
   AUTOLOOP_CONFIG: "the user's settings for presets (default: ~/.config/autoloop/config.toml)",
   AUTOLOOP_DEBUG: "adds the stack to an error",

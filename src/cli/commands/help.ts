@@ -11,7 +11,7 @@ const SECTIONS = {
   "See how it is going": "status why loops diff inspect stats triage",
   Steer: "answer guide hint stop holds control rewind verify",
   "Work on schedules and events": "try up rules check emit runs resolve pause replay key channels service",
-  "Set up and tidy": "init list preset config hooks doctor worktree backup restore completion help",
+  "Set up and tidy": "init list preset config hooks doctor worktree backup restore journal completion help",
   "For agents and scripts": "ask tell task memory mock wiki capabilities robot-docs",
 };
 const WIDEST_MEMBERS = 50;

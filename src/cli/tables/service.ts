@@ -53,5 +53,12 @@ export const SERVICE_COMMANDS: Record<string, Command> = {
     flags: ["yes"],
     load: async () => (await service()).restoreCommand,
   },
+  "journal copy": {
+    usage: "",
+    summary: "copy this machine's journal into PostgreSQL",
+    words: [0, 0],
+    flags: [],
+    load: async () => (await service()).copyCommand,
+  },
   ...Object.fromEntries(Object.entries(INSTEAD).map(refused)),
 };

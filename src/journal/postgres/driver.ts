@@ -2,7 +2,7 @@
  * Makes queries mean on PostgreSQL what they do on SQLite: there is one writer at a time, and a write either happened
  * or did not, and says which.
  */
-import type { CompiledQuery, DatabaseConnection, Driver, QueryResult } from "kysely";
+import type { CompiledQuery, DatabaseConnection, Driver, QueryResult, TransactionSettings } from "kysely";
 import { randomId } from "../../host/id.js";
 import { type Link, Lost } from "./link.js";
 
@@ -12,6 +12,8 @@ const WRITE_LOCK = "x'6175746f6c6f6f70'::bigint";
 /** How long a frozen process can keep the others from writing. */
 const IDLE_MS = 5_000;
 const IDLE_TOO_LONG = "25P03";
+
+const SNAPSHOT = "begin isolation level repeatable read, read only";
 
 export class Session implements Driver, DatabaseConnection {
   readonly #link: Link;
@@ -40,8 +42,9 @@ export class Session implements Driver, DatabaseConnection {
     });
   }
 
-  async beginTransaction(): Promise<void> {
-    await this.#link.patiently(() => this.#lock());
+  async beginTransaction(_?: DatabaseConnection, settings?: TransactionSettings): Promise<void> {
+    const isReading = settings?.accessMode === "read only";
+    await this.#link.patiently(() => (isReading ? this.#link.send(SNAPSHOT) : this.#lock()));
     this.#state = "begun";
   }
 
@@ -83,7 +86,7 @@ export class Session implements Driver, DatabaseConnection {
   async #run<Row>({ sql, parameters, query }: CompiledQuery): Promise<QueryResult<Row>> {
     const isPlain = query.kind === "RawNode" && parameters.length > 0 && !sql.includes("$1");
     const { command, rowCount, rows } = await this.#send(isPlain ? numbered(sql) : sql, parameters);
-    if (command === "SELECT") return { rows };
+    if (/^(SELECT|DECLARE|FETCH|CLOSE)$/.test(command)) return { rows };
     if (rowCount !== 0) this.#state = "written";
     return { rows, numAffectedRows: BigInt(rowCount ?? 0) };
   }

@@ -21,7 +21,6 @@ export class Owners {
     this.#link = link;
   }
 
-  /** Beats for `owner` until it is disposed of. */
   async join(owner: string, machine: string): Promise<AsyncDisposable> {
     const beat = () => this.#ask(BEAT, [owner, machine]);
     await beat();
@@ -39,7 +38,6 @@ export class Owners {
     };
   }
 
-  /** The machine of an owner that has been heard from lately, or null. */
   async heardOn(owner: string): Promise<string | null> {
     const [row] = (await this.#ask(LOOK, [owner])).rows;
     // Whatever kept this process from the server may have kept the owner from it too.

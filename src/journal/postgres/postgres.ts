@@ -1,6 +1,7 @@
 /** The journal's way to PostgreSQL. This folder and the driver are a bundle of their own, which SQLite never loads. */
 import { type Dialect, PostgresAdapter, PostgresIntrospector, PostgresQueryCompiler } from "kysely";
 import { brokenEnvironment } from "../../host/errors.js";
+import type { Server } from "../server.js";
 import { addressOf, problemOf } from "./address.js";
 import { Session } from "./driver.js";
 import { Link } from "./link.js";
@@ -14,16 +15,14 @@ class OneConnection extends PostgresAdapter {
   }
 }
 
-export type Server = Awaited<ReturnType<typeof connect>>;
-
 /** A server that is away now is an error. One that goes away later is waited for. */
-export async function connect(url: string) {
+export async function connect(url: string, tell: (news: string) => void = () => {}): Promise<Server> {
   const address = addressOf(url);
   const { label } = address;
   let isAway = false;
   const onOutage = (isOver: boolean) => {
     const news = isOver ? "is back." : "cannot be reached. Waiting for it; nothing is lost.";
-    if (isAway === isOver) process.stderr.write(`The database ${label} ${news}\n`);
+    if (isAway === isOver) tell(`The database ${label} ${news}`);
     isAway = !isOver;
   };
   const link = new Link(address, onOutage);
@@ -37,18 +36,16 @@ export async function connect(url: string) {
     createIntrospector: (database) => new PostgresIntrospector(database),
   };
   return {
-    /** The URL without its password. */
     label,
     dialect,
     owners: new Owners(new Link(address, onOutage)),
-    /** For migrations. */
     hasFormat: "select 1 from pg_tables where schemaname = 'autoloop' and tablename = 'format'",
-    async statements(pending: string[], isNew: boolean): Promise<string[]> {
+    async statements(pending, isNew) {
       const { server_encoding: encoding } = (await link.send("show server_encoding")).rows[0];
       if (encoding === "UTF8") return [...(isNew ? SERVER_TABLES : []), ...pending].flatMap(translate);
       const next = "Make one with `createdb --encoding UTF8 --template template0`.";
       throw brokenEnvironment("database_refused", `The database ${label} is in ${encoding}, and not UTF8.`, next);
     },
-    explain: (error: Error) => (error.name === "AutoloopError" ? error : problemOf(error, address)),
+    explain: (error) => (error.name === "AutoloopError" ? error : problemOf(error, address)),
   };
 }
