@@ -3,6 +3,7 @@ import { agents } from "./agents.ts";
 import { builtinAgent } from "./builtin.ts";
 import { commands } from "./commands.ts";
 import { dashboard } from "./dashboard.ts";
+import { fleetDispatch, fleetScale } from "./fleet.ts";
 import { hubEvents, hubMemory, hubStart, hubStatus } from "./hub.ts";
 import { listings } from "./listings.ts";
 import { mcp } from "./mcp.ts";
@@ -27,6 +28,8 @@ const SUITES = {
   hubStart,
   hubMemory,
   hubStatus,
+  fleetScale,
+  fleetDispatch,
   dashboard,
   report,
   mcp,

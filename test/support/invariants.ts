@@ -15,6 +15,7 @@ const STEERING = [
   "child.woken",
   "work.accepted",
   "run.resumed",
+  "run.moved",
 ];
 
 /** Each event, with what was so just before it. */
@@ -28,8 +29,10 @@ function* history(events) {
     yield [event, now];
     // Where the cap is there for a metered fallback, a subscription's estimates do not count.
     const isSpared = now.spec?.lineup?.sparesEstimates && (event.spent || now.open?.seat?.isEstimate);
-    if (event.spec) Object.assign(now, { spec: event.spec, ended: null, open: null, roundsSinceStop: null });
-    if (event.type === "round.ended" || event.type === "run.resumed" || event.type === "run.ended") {
+    // A run that moves is as stopped or ended as it was.
+    const goesOn = event.type !== "run.moved" && { ended: null, roundsSinceStop: null };
+    if (event.spec) Object.assign(now, { spec: event.spec, open: null, ...goesOn });
+    if (["round.ended", "run.resumed", "run.moved", "run.ended"].includes(event.type)) {
       if (!isSpared) now.spentUsd += event.report ? (event.report.usage.costUsd ?? 0) : now.openUsd;
       now.openUsd = 0;
     }
