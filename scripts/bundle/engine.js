@@ -150,7 +150,14 @@ export async function bundleEngine(root, outdir, toPackage) {
       entryPoints: { [name]: path },
       ...(isLight(name) && light),
     })),
-    { ...chunks, entryPoints: ["src/builtin/tools/workers/*.js"], outdir: join(outdir, "workers"), plugins: [] },
+    {
+      ...chunks,
+      entryPoints: ["src/builtin/tools/workers/*.js"],
+      outdir: join(outdir, "workers"),
+      plugins: [],
+      // linkedom tries for an optional library, and needs a `require` that throws where there is none.
+      banner: { js: 'var require=process.getBuiltinModule("node:module").createRequire(import.meta.url);' },
+    },
   ];
   await Promise.all(builds.map((options) => build(options)));
 
