@@ -1,79 +1,153 @@
-/** The package as users get it: installed outside the checkout, and run on whichever Node the machine has. */
-import { execFile } from "node:child_process";
-import { cpSync, existsSync, globSync, mkdirSync, mkdtempSync, readFileSync, rmSync, symlinkSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { delimiter, dirname, join } from "node:path";
-import { promisify } from "node:util";
+/** The package as users get it: installed outside the checkout, and run on whichever Node the machine has, or none. */
+import { once } from "node:events";
+import { globSync, mkdirSync, readdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { createServer } from "node:http";
+import { dirname, join } from "node:path";
 import { afterAll, beforeAll, describe, expect } from "vitest";
 import { findProgram } from "../../src/host/path.js";
-import { CHECKOUT, FIX, flat, needs, SOUND, test } from "../support/project.js";
+import { APPROVAL, FIX_ADD, test } from "../builtin/support.js";
+import { dashboard } from "../dashboard/support.js";
+import { checklist, planned } from "../support/plans.js";
+import { POSTGRES } from "../support/postgres.js";
+import { BUGGY, CHECKOUT, FIX, flat, needs, SOUND } from "../support/project.js";
 import { isolated, QUICK_CLIS, realClisInstalled } from "../support/real-clis.js";
+import {
+  exec,
+  folder,
+  installAll,
+  installed,
+  machineNode,
+  PLATFORM,
+  packageOf,
+  RELEASE,
+  SOURCES,
+  using,
+  version,
+} from "./installs.js";
 
-const MACHINE_PATH = process.env.PATH.split(delimiter)
-  .filter((folder) => !folder.includes("node_modules"))
-  .join(delimiter);
-const machineNode = findProgram("node", { PATH: MACHINE_PATH }) ?? process.execPath;
-const env = {
-  ...Object.fromEntries(
-    Object.entries(process.env).filter(([name]) => !/^npm_(config_(local_)?prefix|package)/.test(name)),
-  ),
-  PATH: MACHINE_PATH,
-};
-const exec = async (cwd: string, program: string, ...args: string[]) =>
-  (await promisify(execFile)(program, args, { cwd, env })).stdout;
-
-const folder = mkdtempSync(join(tmpdir(), "autoloop-installed-"));
-const installed = (source: string) => join(folder, source, "bin/autoloop");
-
-beforeAll(async () => {
-  const [{ filename }] = JSON.parse(await exec(CHECKOUT, "npm", "pack", "--json", "--pack-destination", folder));
-  const clone = join(folder, "clone");
-  const files = await exec(CHECKOUT, "git", "ls-files", "-z", "--cached", "--others", "--exclude-standard");
-  for (const file of files.split("\0").filter((name) => name && existsSync(join(CHECKOUT, name))))
-    cpSync(join(CHECKOUT, file), join(clone, file));
-  await exec(
-    clone,
-    "sh",
-    "-c",
-    "git init -q && git add -A && git -c user.name=test -c user.email=test@example.com commit -qm Copy",
-  );
-  const install = (name: string, from: string) =>
-    exec(
-      folder,
-      "npm",
-      "install",
-      "--global",
-      "--prefer-offline",
-      "--allow-git=all",
-      "--prefix",
-      join(folder, name),
-      from,
-    );
-  await Promise.all([install("tarball", join(folder, filename)), install("git", `git+file://${clone}`)]);
-}, 400_000);
+beforeAll(installAll, 400_000);
 
 afterAll(() => rmSync(folder, { recursive: true, force: true }), 120_000);
 
-describe.for(["tarball", "git"])("installed from %s", (source) => {
+const VERIFIED = { code: 0, outcome: "verified" };
+
+describe.for(SOURCES)("installed from %s", (source) => {
+  /** With no Node there is no `npm test` to detect. */
+  const check = source === "binary" ? ["--check", "grep -q 'a + b' add.js"] : [];
+
   test("the demo and a goal end verified", async ({ create }) => {
-    const project = create();
-    const program = installed(source);
-    const demo = await project.start(["demo"], { program }).done;
-    expect(demo).toMatchObject({
+    const project = using(source, create());
+    expect(findProgram("node", project.env) === null).toBe(source === "binary");
+    expect(await project.cli("demo")).toMatchObject({
       code: 0,
       stdout: expect.stringMatching(/agent is scripted.*check fails.*weaker tests.*VERIFIED.*2 tests failed before/s),
     });
-    expect(await flat(project.start(project.runArgs("Fix add"), { program }).done)).toMatchObject({
-      code: 0,
-      outcome: "verified",
-    });
-    const listed = (await project.start(["list", "--json"], { program }).done).json.map(({ name }) => name);
-    const shipped = globSync("*/autoloops.toml", { cwd: join(CHECKOUT, "presets") }).map(dirname);
-    expect([listed, shipped.length >= 15]).toEqual([expect.arrayContaining(shipped), true]);
-    const { version } = JSON.parse(readFileSync(join(CHECKOUT, "package.json"), "utf8"));
-    expect((await project.start(["--version"], { program }).done).stdout).toBe(`${version}\n`);
+    expect(await project.run(...check)).toMatchObject(VERIFIED);
+    expect((await project.cli("--version")).stdout).toBe(`${version}\n`);
   });
 
+  test("it has the presets and the templates, and a preset ends verified", async ({ create }) => {
+    const project = using(source, create({ builder: [`${FIX}; autoloop emit task.complete`] }));
+    const listed = (await project.json("list")).map(({ name }) => name);
+    const shipped = globSync("*/autoloops.toml", { cwd: join(CHECKOUT, "presets") }).map(dirname);
+    expect([listed, shipped.length >= 15]).toEqual([expect.arrayContaining(shipped), true]);
+    expect(await flat(project.cli(...project.runArgs("autocode", "Fix add", ...check)))).toMatchObject(VERIFIED);
+    expect(await project.cli("rules", "add", "daily-brief", "--agent", project.agent)).toMatchObject({ code: 0 });
+    expect(await project.cli("check")).toMatchObject({ code: 0 });
+  });
+
+  test("a plan lands, and the dashboard serves its page and the run", async ({ create }) => {
+    const project = using(source, planned(create, checklist("[P] one", "[P] two")));
+    const { runId, ...result } = await project.plan("--check", "true");
+    expect([result, project.landed().toSorted()]).toMatchObject([VERIFIED, ["one", "two"]]);
+
+    const board = await dashboard(project);
+    const assets = (await board.send("GET /")).text.match(/assets\/[^"]+/g);
+    expect(assets).toContainEqual(expect.stringMatching(/\.js$/));
+    for (const asset of assets) expect((await board.send(`GET /${asset}`)).status).toBe(200);
+    expect(await board.view("run", { id: runId })).toMatchObject({ state: "verified" });
+    await board.stop();
+  });
+
+  test("`try` asks, and the answer resumes the conversation", async ({ create }) => {
+    const builder = ["autoloop ask 'Which colour?' Blue Green; say Asked.", "say Green it is."];
+    const project = using(source, create({ builder, as: "claude" }));
+    expect(await project.cli("try")).toMatchObject({ code: 0, stdout: expect.stringContaining("autoloop answer 1") });
+    expect(await flat(project.cli("answer", "1", "2", "--json"))).toMatchObject({ code: 0, iterations: 2 });
+    expect(project.labFile("builder.2.args")).toContain("--resume s-1");
+  });
+
+  test("the built-in agent finds each library that is not in the bundle", async ({ scripted }) => {
+    await using site = createServer((_, response) => {
+      response.writeHead(200, { "content-type": "text/html" }).end("<title>Guide</title><p>Use <b>plus</b>.</p>");
+    }).listen(0, "127.0.0.1");
+    await once(site, "listening");
+    const host = `127.0.0.1:${site.address().port}`;
+    const inputs = {
+      grep: { pattern: "a - b" },
+      code: { find: "outline", path: "sum.py" },
+      calculate: { expression: "123 * 456" },
+      web_fetch: { url: `http://${host}/` },
+    };
+    const look = { tools: Object.entries(inputs).map(([name, input]) => ({ name, input })) };
+    // OpenAI's models are named in YAML, and priced from the catalogue.
+    const project = await scripted([look, FIX_ADD, { text: "Fixed." }, APPROVAL], {
+      wire: "responses",
+      files: { ...BUGGY, "sum.py": "def total(values):\n    return 0\n" },
+      env: { AUTOLOOP_FETCH_ALLOW: host },
+    });
+    const run = await using(source, project).goal(...check);
+    expect([run, run.costUsd > 0]).toMatchObject([VERIFIED, true]);
+    const { results } = project.model.requests[1];
+    for (const text of [/add.js:1:export/, /def total/, /^\W*56088/, /\*\*plus\*\*/])
+      expect(results).toContainEqual(expect.stringMatching(text));
+  });
+
+  test("a goal ends verified on PostgreSQL", async ({ create, skip }) => {
+    needs(skip, "PostgreSQL", POSTGRES);
+    const project = using(source, create({ database: "postgres" }));
+    expect(await project.run(...check)).toMatchObject(VERIFIED);
+    expect(globSync("journal.db", { cwd: project.home })).toEqual([]);
+  });
+});
+
+describe("the release", () => {
+  test("SHA256SUMS holds the sum of each file", async () => {
+    const sums = await exec(RELEASE, "sh", "-c", "sha256sum -c SHA256SUMS || shasum -a 256 -c SHA256SUMS");
+    expect(sums).toBe(`autoloop-${version}-${PLATFORM}: OK\nautoloop-${version}.tgz: OK\n`);
+  });
+
+  test("the tarball installs none of the libraries that are bundled", () => {
+    const has = (source, name: string) => readdirSync(join(packageOf(source), "node_modules")).includes(name);
+    for (const name of ["esbuild", "openai", "kysely", "pg"])
+      expect([has("tarball", name), has("git", name)], name).toEqual([false, true]);
+  });
+
+  test("plain `npm pack` holds the bundle too, without its code cache", async () => {
+    const [{ files }] = JSON.parse(await exec(CHECKOUT, "npm", "pack", "--json", "--dry-run"));
+    const ofBundle = files.map(({ path }) => path).filter((path) => /^dist\/(main|compiled)/.test(path));
+    expect(ofBundle).toEqual(["dist/main.cjs"]);
+  });
+
+  test("a binary that was cut short, or has nowhere to unpack, says so and leaves nothing", async ({ create }) => {
+    const project = create();
+    const short = join(project.lab, "short");
+    writeFileSync(short, readFileSync(installed("binary")).subarray(0, 100_000));
+    expect(await project.start([short, "status"], { program: "sh" }).done).toMatchObject({
+      code: 2,
+      stderr: expect.stringMatching(/Cannot unpack.*download it again/s),
+    });
+    expect(readdirSync(join(project.env.HOME, ".local/share/autoloop"))).toEqual([]);
+
+    const nowhere = { program: installed("binary"), env: { XDG_DATA_HOME: short } };
+    expect(await project.start(["status"], nowhere).done).toMatchObject({
+      code: 2,
+      stderr: expect.stringMatching(/Cannot write to.*XDG_DATA_HOME/s),
+    });
+  });
+});
+
+describe.for(["tarball", "git"] as const)("the SDK installed from %s", (source) => {
   const PROGRAM = `
     import { AutoloopError, answer, type LoopEvent, run, status } from "autoloop";
     const seen: string[] = [];
@@ -109,7 +183,7 @@ describe.for(["tarball", "git"])("installed from %s", (source) => {
   async function outputOf(project, program: string, node: string) {
     const app = join(project.lab, "app");
     mkdirSync(join(app, "node_modules"), { recursive: true });
-    symlinkSync(join(folder, source, "lib/node_modules/autoloop"), join(app, "node_modules/autoloop"));
+    symlinkSync(packageOf(source), join(app, "node_modules/autoloop"));
     project.write({ "../app/main.mts": program });
     const compile = await project.start(["--strict", "--module", "nodenext", "--target", "es2022", "main.mts"], {
       program: join(CHECKOUT, "node_modules/.bin/tsc"),

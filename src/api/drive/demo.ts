@@ -1,11 +1,18 @@
 import { cpSync, mkdtempSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { delimiter, dirname, join } from "node:path";
 import { packageFile } from "../../host/package.js";
+import { findProgram } from "../../host/path.js";
 import { Git } from "../../workspace/git.js";
 import type { RunSummary } from "../runs/summary.js";
 import type { WatchOptions } from "./options.js";
 import { run } from "./run.js";
+
+/** A standalone binary may be on a machine with no Node of its own. */
+const onOurNode = () => ({
+  check: "node --test",
+  env: { ...process.env, PATH: [dirname(process.execPath), process.env.PATH].join(delimiter) },
+});
 
 /** The real engine on a sample project in a temporary folder, which is left for the user to look at. */
 export async function demo(options: WatchOptions): Promise<RunSummary> {
@@ -24,5 +31,6 @@ export async function demo(options: WatchOptions): Promise<RunSummary> {
     ...options,
     cwd,
     agent: "sh ../scripted-agent.sh",
+    ...(!findProgram("npm", process.env) && onOurNode()),
   });
 }
