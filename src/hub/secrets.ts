@@ -1,10 +1,10 @@
-import { createHash, randomBytes, timingSafeEqual } from "node:crypto";
+import { hash, randomBytes, timingSafeEqual } from "node:crypto";
 import { existsSync, linkSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { brokenEnvironment } from "../host/errors.js";
 
 export const newSecret = () => randomBytes(32).toString("base64url");
 
-export const sha256 = (data: string | Buffer) => createHash("sha256").update(data).digest("hex");
+export const sha256 = (data: string | Buffer) => hash("sha256", data);
 
 /** Takes the same time wherever they differ, and whatever their lengths. */
 export const isSameSecret = (given: string, expected: string) =>
