@@ -88,45 +88,45 @@ export async function route(step: Step, arrivals: Arrival[], emitter?: JobRow): 
 
 const namesOf = (rules: Rule[]) => rules.map(({ name }) => name);
 
+const inRowsOf = <T>(size: number, all: T[]) =>
+  Array.from({ length: Math.ceil(all.length / size) }, (_, row) => all.slice(row * size, (row + 1) * size));
+
 const COLUMNS = ["source", "key", "data", "received_at", "fate", "routed", "paused", "card", "timer"] as const;
 
 /** Takes the values of `COLUMNS`, row after row, and returns the events that are new. */
 const insertEvents = compiledOnce((database, values: unknown[]) => {
-  const rows = [];
-  for (let at = 0; at < values.length; at += COLUMNS.length)
-    rows.push(sql`(${sql.join(values.slice(at, at + COLUMNS.length))})`);
+  const rows = inRowsOf(COLUMNS.length, values).map((row) => sql`(${sql.join(row)})`);
   return database
     .insertInto("hub_events")
     .columns(COLUMNS)
     .expression(sql`values ${sql.join(rows)}`)
     .onConflict((conflict) => conflict.columns(["source", "key"]).doNothing())
-    .returning(["id", "source", "key"]);
+    .returning("id");
 });
+
+/** Takes a source and a key for each. */
+const storedEvents = compiledOnce((database, names: string[]) =>
+  database
+    .selectFrom("hub_events")
+    .select(["id", "source", "key", "fate", "routed", "paused"])
+    .where((is) => is.or(inRowsOf(2, names).map(([source, key]) => is.and({ source, key })))),
+);
 
 const listed = (names: string[]) => (names.length === 0 ? "[]" : JSON.stringify(names));
 
 /** One reply an event, in order. A repeat gets the reply of the first. */
 async function store({ database, now }: Moment, all: NewEvent[]): Promise<Ingested[]> {
   const replies: Ingested[] = [];
-  for (let from = 0; from < all.length; from += ROWS_AN_INSERT) {
-    const events = all.slice(from, from + ROWS_AN_INSERT);
+  for (const events of inRowsOf(ROWS_AN_INSERT, all)) {
     const values: unknown[] = [];
     for (const { source, event, fate, routed, paused, card = null, timer = null } of events)
       values.push(source, event.id, JSON.stringify(event), now, fate, listed(routed), listed(paused), card, timer);
-    // Ids rise in the order of the rows, so what is new comes in the order of `events`.
-    const fresh = (await insertEvents(database, values)).sort((a, b) => a.id - b.id);
-    if (fresh.length > 0)
-      await recordArrivals(
-        database,
-        fresh.map(({ id }) => id),
-      );
-    let taken = 0;
-    for (const given of events) {
-      const row = fresh[taken];
-      const isNew = row?.key === given.event.id && row.source === given.source;
-      if (isNew) taken++;
-      replies.push(isNew ? replyOf(row.id, false, given) : await firstReply(database, given.source, given.event.id));
-    }
+    const fresh = (await insertEvents(database, values)).map(({ id }) => id).sort((a, b) => a - b);
+    if (fresh.length > 0) await recordArrivals(database, fresh);
+    // Ids rise in the order of the rows.
+    if (fresh.length === events.length)
+      replies.push(...events.map((given, at) => replyOf(fresh[at] as number, false, given)));
+    else replies.push(...(await repliesWithRepeats(database, events, new Set(fresh))));
   }
   return replies;
 }
@@ -136,14 +136,15 @@ const replyOf = (event: number, duplicate: boolean, { fate, routed, paused }: Om
     ? { event, duplicate, routed, paused, refused: fate }
     : { event, duplicate, routed, paused };
 
-async function firstReply(database: Database, source: string, key: string): Promise<Ingested> {
-  const { id, fate, routed, paused } = await database
-    .selectFrom("hub_events")
-    .select(["id", "fate", "routed", "paused"])
-    .where("source", "=", source)
-    .where("key", "=", key)
-    .executeTakeFirstOrThrow();
-  return replyOf(id, true, { fate, routed: JSON.parse(routed), paused: JSON.parse(paused) });
+async function repliesWithRepeats(database: Database, events: NewEvent[], fresh: Set<number>): Promise<Ingested[]> {
+  const rows = await storedEvents(
+    database,
+    events.flatMap(({ source, event }) => [source, event.id]),
+  );
+  return events.map(({ source, event }) => {
+    const { id, fate, routed, paused } = rows.find((row) => row.key === event.id && row.source === source) as EventRow;
+    return replyOf(id, !fresh.delete(id), { fate, routed: JSON.parse(routed), paused: JSON.parse(paused) });
+  });
 }
 
 type OwnEvent = Pick<Incoming, "id" | "type"> & Partial<Incoming>;
