@@ -73,7 +73,7 @@ export function loopyReader(warn: (message: string) => void) {
   return ({ entries, label }: Source, refuse: (error: AutoloopError) => void, own: Settings = {}): Settings => {
     const given = entries.filter(isSet);
     for (const [key] of given.filter(([key]) => !rowOf(key))) {
-      const hint = didYouMean(key, Object.keys(LOOPY_KEYS), "docs/from-loopy.md lists the settings.");
+      const hint = didYouMean(key, Object.keys(LOOPY_KEYS), "docs/migrating.md lists the settings.");
       warn(`${label(key)} is not a setting and has no effect. ${hint}`);
     }
     let settings = own;

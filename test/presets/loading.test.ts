@@ -1,13 +1,11 @@
-import { readFileSync, symlinkSync } from "node:fs";
+import { symlinkSync } from "node:fs";
 import { join } from "node:path";
-import { isDeepStrictEqual } from "node:util";
 import * as fc from "fast-check";
-import * as v from "valibot";
 import { describe, expect } from "vitest";
 import { DEFAULT_LIMITS } from "../../src/core/limits.js";
 import { KEYS } from "../../src/workflows/preset/keys.js";
 import { readToml } from "../../src/workflows/preset/toml.js";
-import { BUGGY, CHECKOUT, test } from "../support/project.js";
+import { BUGGY, test } from "../support/project.js";
 import {
   checkSetting,
   findPreset,
@@ -403,17 +401,4 @@ describe("bad input", () => {
       { seed: 4, numRuns: 200 },
     );
   });
-});
-
-test("docs/configuration.md has a row for every key, with its default", () => {
-  const rows = readFileSync(join(CHECKOUT, "docs/configuration.md"), "utf8")
-    .split("\n")
-    .map((line) => line.split("|"));
-  const undocumented = Object.entries(KEYS).filter(([key, row]) => {
-    const shown = rows.find(([, keys]) => keys?.includes(`\`${key}\``))?.[2];
-    if (shown === undefined || row.default === undefined) return shown === undefined;
-    const values = [...shown.matchAll(/`(.*?)`/g)].map(([, value]) => value);
-    return !values.some((value) => isDeepStrictEqual(v.safeParse(row.schema, value).output, row.default));
-  });
-  expect(undocumented.map(([key]) => key)).toEqual([]);
 });

@@ -6,15 +6,18 @@ import { COMMANDS, FLAGS, type Flag, type FlagName, type Handler } from "../tabl
 import { columns } from "../words.js";
 
 /** Headings for first words. One that is under none is still listed, at the end. */
-const SECTIONS = {
+export const SECTIONS = {
   "Start work": "run plan chain chat resume demo",
-  "See how it is going": "status why loops diff inspect stats triage",
-  Steer: "answer guide hint stop holds control rewind verify",
-  "Work on schedules and events": "try up rules check emit runs resolve pause replay key channels service",
+  "See how it is going": "status report dashboard why loops diff inspect stats triage",
+  Steer: "answer guide hint stop holds control rewind undo verify",
+  "Work on schedules and events": "try up rules check emit runs resolve pause replay key channels service worker",
   "Set up and tidy": "init list preset config hooks doctor worktree backup restore journal completion help",
-  "For agents and scripts": "ask tell task memory mock wiki capabilities robot-docs",
+  "For agents and scripts": "ask tell task memory mcp skill mock wiki capabilities robot-docs",
 };
 const WIDEST_MEMBERS = 50;
+
+export const headingOf = (name = "") =>
+  Object.entries(SECTIONS).find(([, words]) => words.split(" ").includes(name))?.[0] ?? "More";
 
 /** One line for each first word, with its second words after its summary. */
 function overviewLines(paint: Paint): string[] {
@@ -31,8 +34,7 @@ function overviewLines(paint: Paint): string[] {
     }),
     "    ",
   );
-  const headingOf = (name = "") => Object.entries(SECTIONS).find(([, words]) => words.split(" ").includes(name))?.[0];
-  const sections = Map.groupBy(lines, (_, at) => headingOf(names[at]) ?? "More");
+  const sections = Map.groupBy(lines, (_, at) => headingOf(names[at]));
   return [...sections].flatMap(([heading, rows]) => ["", paint("bold", `  ${heading}`), ...rows]);
 }
 

@@ -22,7 +22,7 @@ export const WORKTREE_COMMANDS: Record<string, Command> = {
   },
   "worktree list": {
     usage: "",
-    summary: "list them",
+    summary: "list this checkout's worktrees and unlanded branches",
     words: [0, 0],
     flags: [],
     reads: true,
@@ -30,7 +30,7 @@ export const WORKTREE_COMMANDS: Record<string, Command> = {
   },
   "worktree show": {
     usage: "RUN",
-    summary: "show one",
+    summary: "show a run's worktree",
     words: [1, 1],
     flags: [],
     reads: true,
@@ -38,7 +38,7 @@ export const WORKTREE_COMMANDS: Record<string, Command> = {
   },
   "worktree diff": {
     usage: "RUN",
-    summary: "what one holds, committed or not",
+    summary: "what a worktree holds, committed or not",
     words: [1, 1],
     flags: ["patch"],
     reads: true,
@@ -46,14 +46,14 @@ export const WORKTREE_COMMANDS: Record<string, Command> = {
   },
   "worktree merge": {
     usage: "RUN",
-    summary: "send one through the merge queue",
+    summary: "send a worktree through the merge queue",
     words: [1, 1],
     flags: ["merge-strategy", "keep-worktree", ...AGENT, ...LIMITS, "plain"],
     load: async () => (await driving()).mergeCommand,
   },
   "worktree clean": {
     usage: "[RUN]",
-    summary: "remove those that are merged",
+    summary: "remove the worktrees that are merged",
     words: [0, 1],
     flags: ["all", "force"],
     load: async () => (await worktree()).cleanCommand,

@@ -1,4 +1,4 @@
-/** Every key of autoloops.toml: how it is read, and its default. A test holds docs/configuration.md to this table. */
+/** Every key of autoloops.toml: how it is read, and its default. `npm run docs` writes it into docs/configuration.md. */
 import * as v from "valibot";
 import { orElse } from "../../host/files.js";
 import { choice, count, dollars, duration, flag, SCHEMAS, type SettingName, scalar, text, texts } from "../values.js";

@@ -1,0 +1,3 @@
+. "$(dirname "$0")/scratch.sh"
+
+node "$EXAMPLES/sdk.mjs" "$AGENT"
