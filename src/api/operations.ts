@@ -3,9 +3,10 @@
 export { answerDetached, mergeDetached, resumeDetached, startDetached } from "./drive/detached.js";
 export { dryRunChain, dryRunGoal, dryRunPreset } from "./drive/dry-run.js";
 export { holds, liftHolds } from "./drive/holds.js";
+export { mergeWorktree } from "./drive/merge.js";
 export { runChain, runPreset } from "./drive/preset-run.js";
+export { resume } from "./drive/resume.js";
 export { rewind } from "./drive/rewind.js";
-export { mergeWorktree, resume } from "./drive/run.js";
 export { guide, stop } from "./drive/steer.js";
 export { verify } from "./drive/verify.js";
 export {

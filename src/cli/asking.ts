@@ -1,7 +1,8 @@
 /** Asking the person at the terminal. */
 import { createInterface } from "node:readline";
+import { type Answer, answer } from "../api/drive/answer.js";
 import type { WatchOptions } from "../api/drive/options.js";
-import { type Answer, answer, resume } from "../api/drive/run.js";
+import { resume } from "../api/drive/resume.js";
 import type { Card } from "../api/runs/status.js";
 import type { RunSummary } from "../api/runs/summary.js";
 import { outlineLines } from "./outline.js";

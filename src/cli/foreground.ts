@@ -1,5 +1,5 @@
+import type { Delivered } from "../api/drive/answer.js";
 import type { LoopEvent, WatchOptions } from "../api/drive/options.js";
-import type { Delivered } from "../api/drive/run.js";
 import { asksWhileAtWork, tellChannels } from "../api/drive/run-news.js";
 import type { RunSummary } from "../api/runs/summary.js";
 import type { Outcome } from "../core/events.js";

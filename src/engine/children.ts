@@ -9,9 +9,8 @@ import { firstLease, takeLease } from "../journal/lease.js";
 import { append, createRun, loadRunIfAny, type View } from "../journal/log.js";
 import type { Workspace } from "../workspace/workspace.js";
 import { drive, type HandsOver } from "./drive.js";
-import { unlessStopped } from "./evidence.js";
 import { type Member, maySpend, Purse, spentBy } from "./purse.js";
-import { type Parent, type Parts, Run } from "./run.js";
+import { type Parent, type Parts, Run, unlessStopped } from "./run.js";
 
 const WATCH_MS = 100;
 

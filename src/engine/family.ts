@@ -21,13 +21,13 @@ import { sharedRef } from "../workspace/remote.js";
 import { Workspace } from "../workspace/workspace.js";
 import { patienceOf } from "./carrier.js";
 import { Children, type Placed, type Spawned } from "./children.js";
-import { unlessStopped } from "./evidence.js";
 import { finalCheck } from "./final-check.js";
 import type { FleetItems } from "./fleet-items.js";
 import { keptBranch } from "./landing.js";
 import { type Brief, PlanCopy } from "./plan-copy.js";
 import { PlanFile } from "./plan-file.js";
 import type { PlanDuties, Run } from "./run.js";
+import { unlessStopped } from "./run.js";
 import { pristineAt, tipOf, Worktrees } from "./worktrees.js";
 
 const NOTES_CHARS = 8_000;

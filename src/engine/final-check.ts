@@ -1,7 +1,7 @@
 import { checkOf, verifyOf } from "../workflows/plan/children.js";
 import { unitsOf } from "../workflows/plan/nodes.js";
 import { summarize } from "../workspace/checks/check.js";
-import { checkCommit } from "./evidence.js";
+import { checkCommit } from "./check-commands.js";
 import type { PlanFile } from "./plan-file.js";
 import type { Run } from "./run.js";
 import { tipOf, type Worktrees } from "./worktrees.js";

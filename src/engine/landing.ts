@@ -21,8 +21,9 @@ import {
 } from "../workspace/merge.js";
 import { findCheckout, lockCheckout } from "../workspace/repository.js";
 import { detachAt } from "../workspace/worktree.js";
-import { checkCommit, checkHere, onlyTestsChanged, unlessStopped } from "./evidence.js";
+import { checkCommit, checkHere, onlyTestsChanged } from "./check-commands.js";
 import type { Run } from "./run.js";
+import { unlessStopped } from "./run.js";
 
 const MOST_RACES = 10;
 const CHECKOUT_PATIENCE_MS = 3_000;

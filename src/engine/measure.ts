@@ -14,10 +14,11 @@ import { summarize } from "../workspace/checks/check.js";
 import { envIn } from "../workspace/environment.js";
 import { checkDefinition } from "../workspace/tests/audit.js";
 import { LISTED_FILES } from "../workspace/workspace.js";
+import { checkHere } from "./check-commands.js";
 import { commandConfiner } from "./confinement.js";
-import { checkHere, unlessStopped } from "./evidence.js";
 import { fillCommand } from "./placeholders.js";
 import type { Run } from "./run.js";
+import { unlessStopped } from "./run.js";
 import { shell, withVariables } from "./shell.js";
 
 const EXCERPT_CHARS = 3_000;

@@ -182,3 +182,7 @@ export class Run {
 }
 
 export const STOP_REQUESTED = Symbol("stop requested");
+
+/** Null if the work was cut off because a run was stopped. */
+export const unlessStopped = <T>(run: Run, work: Promise<T>) =>
+  work.catch((error) => (error === run.signal.reason || error === STOP_REQUESTED ? null : Promise.reject(error)));

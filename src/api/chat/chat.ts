@@ -150,7 +150,7 @@ export class Chat implements AsyncDisposable {
       requests.length > 0 && `For context, the user asked this earlier:\n${clip(requests.join("\n\n"), CONTEXT_CHARS)}`,
       reply && `Work may have begun. The agent's last words, unchecked, were:\n${clip(textOf(reply), CONTEXT_CHARS)}`,
     ];
-    const [{ run }, { tellChannels }] = await Promise.all([import("../drive/run.js"), import("../drive/run-news.js")]);
+    const [{ run }, { tellChannels }] = await Promise.all([import("../drive/goal.js"), import("../drive/run-news.js")]);
     const summary = await run(goal.filter(Boolean).join("\n\n"), {
       ...this.#options,
       ...watch,

@@ -5,8 +5,8 @@ import { packageFile } from "../../host/package.js";
 import { findProgram } from "../../host/path.js";
 import { Git } from "../../workspace/git.js";
 import type { RunSummary } from "../runs/summary.js";
+import { run } from "./goal.js";
 import type { WatchOptions } from "./options.js";
-import { run } from "./run.js";
 
 /** A standalone binary may be on a machine with no Node of its own. */
 const onOurNode = () => ({

@@ -1,6 +1,7 @@
 /** Driving a run in a process of its own, which outlives its caller. */
 import { badInput } from "../../host/errors.js";
 import type { Settled } from "../hub/actions.js";
+import type { Answer } from "./answer.js";
 import {
   type MergeOptions,
   type PlanOptions,
@@ -11,7 +12,6 @@ import {
   type WatchOptions,
 } from "./options.js";
 import { callElsewhere } from "./remote.js";
-import type { Answer } from "./run.js";
 
 type Unwatched<Options> = Omit<Options, keyof WatchOptions>;
 

@@ -6,10 +6,13 @@ import { readHubConfig, withoutChannelSecrets } from "../../hub/config.js";
 import { plan } from "../plans/plan.js";
 import { topRunOf } from "../runs/lookup.js";
 import type { RunSummary } from "../runs/summary.js";
+import { answer, type Delivered } from "./answer.js";
 import type { Detached, Drive } from "./detached.js";
+import { run } from "./goal.js";
+import { mergeWorktree } from "./merge.js";
 import type { LoopEvent, WatchOptions } from "./options.js";
 import { runChain, runPreset } from "./preset-run.js";
-import { answer, type Delivered, mergeWorktree, resume, run } from "./run.js";
+import { resume } from "./resume.js";
 import { asksWhileAtWork, tellChannels } from "./run-news.js";
 
 const DRIVERS = { run, runPreset, runChain, plan, resume, answer, mergeWorktree };

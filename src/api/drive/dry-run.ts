@@ -5,10 +5,10 @@ import { AutoloopError } from "../../host/errors.js";
 import { chainNamed, fieldsOf, readChains } from "../../workflows/chains-file.js";
 import { findPreset, requirePreset } from "../../workflows/preset/find.js";
 import { located } from "../../workflows/preset/toml.js";
+import { freezeGoal } from "./goal.js";
 import { dryRequest, type Freeze, type Request } from "./launch.js";
 import type { PresetOptions, RunOptions } from "./options.js";
 import { freezeChain, freezePreset, inspected, worktreeToMerge } from "./preset-run.js";
-import { freezeGoal } from "./run.js";
 import { wantsWorktree } from "./start.js";
 
 export type DryRun = {

@@ -14,8 +14,9 @@ import { topRunOf } from "../runs/lookup.js";
 import type { RunSummary } from "../runs/summary.js";
 import { type Worktree, worktrees } from "../upkeep/worktrees.js";
 import { dryRequest, type Frozen, launch, type Request } from "./launch.js";
+import { mergeWorktree } from "./merge.js";
 import type { PresetOptions } from "./options.js";
-import { MAY_CHANGE, mergeWorktree } from "./run.js";
+import { MAY_CHANGE } from "./revise.js";
 
 const STRATEGY = "worktree.merge_strategy";
 

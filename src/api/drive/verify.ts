@@ -1,7 +1,7 @@
 /** Running a finished run's check again. */
 import type { CheckResult } from "../../core/evidence.js";
 import { isFinished, type RunState } from "../../core/state.js";
-import { checkHere } from "../../engine/evidence.js";
+import { checkHere } from "../../engine/check-commands.js";
 import { badInput } from "../../host/errors.js";
 import type { Journal } from "../../journal/journal.js";
 import { takeLease } from "../../journal/lease.js";

@@ -20,9 +20,9 @@ import { ruleStates } from "../../hub/threads.js";
 import { jobOfRun } from "../../journal/cards.js";
 import { type Journal, withJournal } from "../../journal/journal.js";
 import { liveKey } from "../../journal/keys.js";
+import type { Answer, Delivered } from "../drive/answer.js";
 import { warnerOf } from "../drive/listener.js";
 import { type Place, type PlaceOptions, personsPlace, placeOf, type WatchOptions } from "../drive/options.js";
-import type { Answer, Delivered } from "../drive/run.js";
 import { timeOf } from "../given-time.js";
 import type { RunSummary } from "../runs/summary.js";
 import { adoptKeys } from "./keys.js";
@@ -170,7 +170,7 @@ export const answer = async (
   reply: Answer,
   options: WatchOptions = {},
 ): Promise<RunSummary | Delivered | Settled> =>
-  (await answerHubCard(id, reply, options)) ?? (await import("../drive/run.js")).answer(id, reply, options);
+  (await answerHubCard(id, reply, options)) ?? (await import("../drive/answer.js")).answer(id, reply, options);
 
 function reasonOf(text: string): string {
   if (text.trim() !== "" && text.length <= LONGEST_REASON_CHARS) return text.trim();

@@ -9,8 +9,8 @@ import { isHubRunning } from "../../hub/presence.js";
 import { storedRules } from "../../hub/rules/stored.js";
 import { withJournal } from "../../journal/journal.js";
 import { Git } from "../../workspace/git.js";
+import { run } from "../drive/goal.js";
 import { type AgentOptions, personsPlace, placeOf, type WatchOptions } from "../drive/options.js";
-import { run } from "../drive/run.js";
 import type { RunSummary } from "../runs/summary.js";
 import { type Round, roundOf } from "./rounds.js";
 

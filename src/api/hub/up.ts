@@ -52,7 +52,7 @@ export async function up({ log, serve, onListening, onCard, ...options }: UpOpti
     };
     const wakeRun = async (runId: string, signal: AbortSignal) => {
       await listens.promise;
-      return (await import("../drive/run.js")).wakeRun(journal, runId, place, signal);
+      return (await import("../drive/resume.js")).wakeRun(journal, runId, place, signal);
     };
     const prune = async (signal: AbortSignal) =>
       (await import("../upkeep/retention.js")).pruneJobs(journal, env, signal);

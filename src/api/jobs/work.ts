@@ -6,7 +6,7 @@ import { paragraphs } from "../../engine/prompt-parts.js";
 import { badInput } from "../../host/errors.js";
 import type { Work } from "../../hub/rules/rules.js";
 import { defaultsFor } from "../../workflows/goal.js";
-import { run } from "../drive/run.js";
+import { run } from "../drive/goal.js";
 import { continueRun } from "../drive/start.js";
 import type { RunSummary } from "../runs/summary.js";
 import { agentFor } from "./agent.js";

@@ -4,10 +4,10 @@ import { join, resolve } from "node:path";
 import { badInput, brokenEnvironment } from "../../host/errors.js";
 import { didYouMean } from "../../host/suggest.js";
 import { flagOf, readSettings } from "../../workflows/values.js";
+import { run as runGoal } from "../drive/goal.js";
 import { listenerOf } from "../drive/listener.js";
 import type { LoopEvent, PresetOptions, RunOptions } from "../drive/options.js";
 import { runPreset } from "../drive/preset-run.js";
-import { run as runGoal } from "../drive/run.js";
 import type { RunSummary } from "../runs/summary.js";
 import { type PeerEvent, peerEvents } from "./events.js";
 

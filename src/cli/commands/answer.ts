@@ -12,7 +12,7 @@ export const answerCommand: Handler = async ([card = "", choice], flags) => {
   const settled = await answerHubCard(id, reply);
   if (settled) return reportSettled(settled, flags);
   const [{ answer }, { inForeground }] = await Promise.all([
-    import("../../api/drive/run.js"),
+    import("../../api/drive/answer.js"),
     import("../foreground.js"),
   ]);
   return inForeground(flags, (watch) => answer(id, reply, watch));

@@ -1,6 +1,8 @@
 import { demo } from "../../api/drive/demo.js";
+import { run } from "../../api/drive/goal.js";
+import { mergeWorktree } from "../../api/drive/merge.js";
 import type { WatchOptions } from "../../api/drive/options.js";
-import { mergeWorktree, resume, run } from "../../api/drive/run.js";
+import { resume } from "../../api/drive/resume.js";
 import type { RunSummary } from "../../api/runs/summary.js";
 import { badInput } from "../../host/errors.js";
 import { orElse, readEditedOrEmpty } from "../../host/files.js";
