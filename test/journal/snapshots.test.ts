@@ -2,9 +2,9 @@ import { expect } from "vitest";
 import { STATE_VERSION } from "../../src/core/state.js";
 import { withJournal } from "../../src/journal/journal.js";
 import { append, loadRun } from "../../src/journal/log.js";
-import { test } from "../support/project.js";
+import { onBoth } from "./both.js";
 
-test("a long run with an older release's snapshot is replayed only once", async ({ create }) => {
+onBoth("a long run with an older release's snapshot is replayed only once", async ({ create }) => {
   const project = create({ builder: ["autoloop emit continue more; say Later."] });
   const { runId } = await project.run("--check", "true", "--max-iterations", "1");
   await withJournal(project, async ({ database }) => {

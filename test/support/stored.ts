@@ -6,7 +6,7 @@ import { psql } from "./postgres.js";
 
 const DUMP = `begin isolation level repeatable read;
   select format('select jsonb_build_array(%L, %L::jsonb, (select jsonb_agg(t) from %I t))',
-    table_name, jsonb_agg(column_name), table_name)
+    table_name, jsonb_agg(column_name order by ordinal_position), table_name)
   from information_schema.columns where table_schema = 'autoloop' and table_name <> 'run_files' group by table_name \\gexec`;
 
 /** One view of it, though a process may still be writing. That of a journal on PostgreSQL is a copy in memory. */

@@ -1,5 +1,12 @@
 /** The journal's way to PostgreSQL. This folder and the driver are a bundle of their own, which SQLite never loads. */
-import { type Dialect, PostgresAdapter, PostgresIntrospector, PostgresQueryCompiler } from "kysely";
+import {
+  type BinaryOperationNode,
+  type Dialect,
+  OperatorNode,
+  PostgresAdapter,
+  PostgresIntrospector,
+  PostgresQueryCompiler,
+} from "kysely";
 import { brokenEnvironment } from "../../host/errors.js";
 import type { Server } from "../server.js";
 import { addressOf, problemOf } from "./address.js";
@@ -12,6 +19,16 @@ import { SERVER_TABLES, translate } from "./tables.js";
 class OneConnection extends PostgresAdapter {
   override get supportsMultipleConnections() {
     return false;
+  }
+}
+
+/** SQLite takes `in ()`, and PostgreSQL does not. */
+class Compiler extends PostgresQueryCompiler {
+  protected override visitBinaryOperation(node: BinaryOperationNode): void {
+    const { operator, rightOperand: list } = node;
+    const isEmpty = "values" in list && Array.isArray(list.values) && list.values.length === 0;
+    if (isEmpty && OperatorNode.is(operator)) this.append(String(operator.operator === "not in"));
+    else super.visitBinaryOperation(node);
   }
 }
 
@@ -32,7 +49,7 @@ export async function connect(url: string, tell: (news: string) => void = () => 
   const dialect: Dialect = {
     createDriver: () => new Session(link),
     createAdapter: () => new OneConnection(),
-    createQueryCompiler: () => new PostgresQueryCompiler(),
+    createQueryCompiler: () => new Compiler(),
     createIntrospector: (database) => new PostgresIntrospector(database),
   };
   return {
