@@ -3,7 +3,6 @@
 import { dirname } from "node:path";
 import { parseArgs } from "node:util";
 import { type AgentEvent, type AgentOptions, type Outcome, openAgent } from "../builtin/agent.js";
-import { repositoryRoot } from "../builtin/context/places.js";
 import { newConversation } from "../builtin/conversation.js";
 import { conversationWithId, sweepConversations } from "../builtin/conversations.js";
 import { EFFORTS } from "../builtin/models-file.js";
@@ -11,6 +10,7 @@ import { clip } from "../core/format.js";
 import type { Cutoff } from "../core/round.js";
 import { stopwatch } from "../host/clock.js";
 import { AutoloopError, badInput } from "../host/errors.js";
+import { checkoutTop } from "../host/path.js";
 import type { Job, JobResult, Supervisor } from "../host/supervisor.js";
 import type { Launch } from "./adapter.js";
 import { list, parseFields } from "./json.js";
@@ -156,7 +156,7 @@ const FILE_VARIABLES = ["AUTOLOOP_CONTEXT", "AGENT_AUTOLOOP_CONTEXT"];
 /** The workspace, the run's notes, and for reading the run's own files and its preset. */
 function rootsOf({ dir, env }: Job): AgentOptions["roots"] {
   const folders = (...paths: (string | undefined)[]) => [...new Set(paths.filter((path) => path !== undefined))];
-  const write = folders(repositoryRoot(dir), env.AUTOLOOP_STATE_DIR);
+  const write = folders(checkoutTop(dir), env.AUTOLOOP_STATE_DIR);
   const given = [...FILE_VARIABLES, "AUTOLOOP_PROMPT_PATH"].map((name) => env[name] && dirname(env[name]));
   return {
     write,

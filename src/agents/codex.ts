@@ -1,7 +1,7 @@
 import { join } from "node:path";
-import { upwards } from "../builtin/context/places.js";
 import { addUsage, type Denial, type Failure } from "../core/round.js";
 import { version } from "../host/package.js";
+import { upwards } from "../host/path.js";
 import type { Adapter, Exit, Input, Launch, Verdict } from "./adapter.js";
 import { codexBilling, codexHome } from "./billing.js";
 import { Rollout } from "./codex-rollout.js";

@@ -1,12 +1,11 @@
 /** Narrowing for JSON that another program wrote. A wrong shape reads as absent, so nothing here throws. */
+
 import { readFileSync, statSync } from "node:fs";
+import { isObject, jsonObject } from "../core/json.js";
 
 export type Fields = Readonly<Record<string, unknown>>;
 
-const isFields = (value: unknown): value is Fields =>
-  typeof value === "object" && value !== null && !Array.isArray(value);
-
-export const fields = (value: unknown): Fields => (isFields(value) ? value : {});
+export const fields = (value: unknown): Fields => (isObject(value) ? value : {});
 export const list = (value: unknown): unknown[] => (Array.isArray(value) ? value : []);
 export const text = (value: unknown): string => (typeof value === "string" ? value : "");
 
@@ -14,14 +13,9 @@ export const text = (value: unknown): string => (typeof value === "string" ? val
 export const amount = (value: unknown): number | null =>
   typeof value === "number" && value >= 0 && value <= Number.MAX_SAFE_INTEGER ? value : null;
 
-export function parseFields(json: string): Fields | null {
-  if (!json.trimStart().startsWith("{")) return null;
-  try {
-    return JSON.parse(json);
-  } catch {
-    return null;
-  }
-}
+/** Most lines that are no JSON are known by their first character, which spares a throw. */
+export const parseFields = (json: string): Fields | null =>
+  json.trimStart().startsWith("{") ? jsonObject(json) : null;
 
 const MAX_FILE_BYTES = 16 * 1024 * 1024;
 

@@ -1,6 +1,6 @@
 import { badInput } from "../host/errors.js";
+import { checkoutTop } from "../host/path.js";
 import { didYouMean } from "../host/suggest.js";
-import { checkoutTop } from "../workflows/loopy-folder.js";
 import { findPreset, listPresets } from "../workflows/preset/find.js";
 import { listedCommands, membersOf, unknownMember } from "./families.js";
 import { COMMANDS, type Command, FLAGS, type Flag, type FlagName, type Flags, LOOKS_LIKE_A_PLAN } from "./table.js";

@@ -1,9 +1,11 @@
 /** Children that work in their parent's files: the steps of a chain, and the branches of a wave or a stage. */
+
 import type { Effect } from "./decide.js";
 import type { Batch, Ending, Fact } from "./events.js";
 import { credit, withEditors } from "./flow.js";
 import { duration, plural } from "./format.js";
 import { canAfford, SHARED_TROUBLE, worstOf } from "./graph.js";
+import { startChild } from "./graph-state.js";
 import { spentBudget, stopped } from "./limits.js";
 import { listItems } from "./payload.js";
 import type { Join, Preset, Stage, Step } from "./preset.js";
@@ -130,9 +132,7 @@ export function nextInBatch(
     !limit &&
     !isLate
   ) {
-    let slot = 0;
-    while (active.some((child) => child.slot === slot)) slot++;
-    return [{ type: "record", fact: { type: "child.started", key: memberKey(next), slot } }];
+    return [startChild(memberKey(next), active)];
   }
   if (active.length > 0) return active.map(({ key }) => ({ type: "spawn", key }));
   if (isWon(state)) return null;

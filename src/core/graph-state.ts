@@ -1,4 +1,5 @@
 /** How events change a graph. A parent's totals include its children's. */
+import type { Effect } from "./decide.js";
 import type { GraphNode, RunEvent, Spent } from "./events.js";
 import { addUsage, NO_USAGE, usageSince } from "./round.js";
 import type { Child, GraphState, RunState } from "./state.js";
@@ -9,6 +10,16 @@ type GraphEvent = RunEvent & { type: `graph.${string}` | `child.${string}` };
 export const PLANNER = "_planner";
 
 export const childRunId = (parentId: string, { number }: Child) => `${parentId}.${number}`;
+
+/** A child's id is its parent's, a dot and a number. Only the parent can be resumed, stopped or guided. */
+export const topRunOf = (runId: string) => runId.replace(/\..*/, "");
+
+/** In the lowest slot that no child at work has. */
+export function startChild(key: string, others: Child[]): Effect {
+  let slot = 0;
+  while (others.some((child) => child.status === "active" && child.slot === slot)) slot++;
+  return { type: "record", fact: { type: "child.started", key, slot } };
+}
 
 const NOTHING_SPENT: Spent = { usage: NO_USAGE, iterations: 0, workedMs: 0 };
 

@@ -1,8 +1,9 @@
 /** The policy of a graph: which children run now, and what the whole comes to. */
+
 import type { Effect } from "./decide.js";
 import type { Ending, GraphNode, Outcome, StopReason } from "./events.js";
 import { listSome, oneLine, plural } from "./format.js";
-import { PLANNER } from "./graph-state.js";
+import { PLANNER, startChild } from "./graph-state.js";
 import { moneyLeft, PLAN_DEFAULTS, STOPPED_ON_REQUEST, spentBudget, spentRounds } from "./limits.js";
 import type { Graph } from "./spec.js";
 import type { Child, GraphState, RunState } from "./state.js";
@@ -21,11 +22,7 @@ export function nextInGraph(state: RunState, { workers, plan }: Graph): Effect[]
   const children = Object.entries(graph.children);
   const active = children.filter(([, { status }]) => status === "active");
   const spawns = active.map(([key]): Effect => ({ type: "spawn", key }));
-  const start = (key: string): Effect[] => {
-    let slot = 0;
-    while (active.some(([, child]) => child.slot === slot)) slot++;
-    return [{ type: "record", fact: { type: "child.started", key, slot } }];
-  };
+  const start = (key: string) => [startChild(key, Object.values(graph.children))];
   const limit = state.stopRequested ? STOPPED_ON_REQUEST : (spentBudget(state) ?? spentRounds(state));
 
   const planner = graph.children[PLANNER];

@@ -1,17 +1,10 @@
 /** What can be read out of an event's payload, or out of a message. */
 
+import { jsonObject } from "./json.js";
+
 export type Field = { value: string; status: string | null };
 
 const PAIR = /(?<![\w.-])([\w.-]+)=(?:"([^"]*)"|'([^']*)'|([^\s,;]*))(?:[ \t]+\(?((?:pass|fail)(?:ed|ing))\b(?!=))?/gi;
-
-export function jsonObject(text: string): Record<string, unknown> | null {
-  try {
-    const value = JSON.parse(text);
-    return typeof value === "object" && !Array.isArray(value) ? value : null;
-  } catch {
-    return null;
-  }
-}
 
 /** The whole message, or else its last fenced block, as a JSON object. */
 export const closingObject = (message: string) =>

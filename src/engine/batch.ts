@@ -1,4 +1,5 @@
 /** The effects of a batch: the steps of a chain, or the branches of a wave or stage, in their parent's files. */
+
 import assert from "node:assert";
 import { mkdirSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
@@ -6,13 +7,13 @@ import { chainBatch, childrenOf, isWon, stageBatch, topicAfterJoin } from "../co
 import type { Effect } from "../core/decide.js";
 import type { Ending, Fact } from "../core/events.js";
 import { clip, listSome } from "../core/format.js";
-import { childRunId } from "../core/graph-state.js";
+import { childRunId, topRunOf } from "../core/graph-state.js";
 import { chainSteps } from "../core/payload.js";
 import { loopOf, type RunSpec } from "../core/spec.js";
 import { joinStage } from "../core/stage.js";
 import { isSuccess, type RunState, totalUsage } from "../core/state.js";
 import { SPAWN_CHAIN } from "../core/topics.js";
-import { AutoloopError } from "../host/errors.js";
+import { AutoloopError, explained } from "../host/errors.js";
 import { readOrEmpty } from "../host/files.js";
 import { replyFile, runDir } from "../host/home.js";
 import { notesPath } from "../workspace/notes.js";
@@ -158,13 +159,13 @@ async function startChain(run: Run): Promise<void> {
   assert(flow.chainRequest !== null && tree);
   const { spawnedSteps } = await import("../workflows/preset/spawned.js");
   try {
-    const startedAt = statSync(runDir(run.home, run.id.replace(/\..*/, ""))).birthtimeMs;
+    const startedAt = statSync(runDir(run.home, topRunOf(run.id))).birthtimeMs;
     const steps = spawnedSteps(chainSteps(flow.chainRequest), run.state, run.env, startedAt);
     const goal = `${spec.goal}\n\nThis step was asked for by another agent, which said: ${flow.chainRequest}`;
     await run.record({ type: "batch.started", batch: chainBatch(goal, SPAWN_CHAIN, steps) });
   } catch (error) {
     if (!(error instanceof AutoloopError) || error.code === "lease_lost") throw error;
-    const payload = `The chain was not started. ${error.message} ${error.next}`;
+    const payload = `The chain was not started. ${explained(error)}`;
     await run.record({ type: "batch.joined", topic: null, passed: false, payload, tree });
   }
 }

@@ -1,6 +1,7 @@
 /** Running the check's commands: in a run's files, in a copy of them, or once for a commit. */
 
 import { join, relative } from "node:path";
+import { randomId } from "../host/id.js";
 import { type CommandRun, runCommand } from "../workspace/checks/check.js";
 import { envIn } from "../workspace/environment.js";
 import type { Repository } from "../workspace/repository.js";
@@ -29,7 +30,7 @@ export async function runAt(run: Run, command: string, root: string): Promise<Co
     confine: commandConfiner(spec, root, run.env),
     timeoutMs: spec.limits.checkTimeoutMs,
     signal: run.signal,
-    log: join(run.store, `check-${run.seq}-${crypto.randomUUID().slice(0, 8)}.log`),
+    log: join(run.store, `check-${run.seq}-${randomId(8)}.log`),
   });
   return ran ?? Promise.reject(run.signal.reason);
 }

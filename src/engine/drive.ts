@@ -2,7 +2,7 @@ import type { Effect } from "../core/decide.js";
 import type { Ending } from "../core/events.js";
 import type { RunState } from "../core/state.js";
 import { isWorthAVigil, keepAwake } from "../host/awake.js";
-import { explain } from "../host/errors.js";
+import { explained } from "../host/errors.js";
 import { perform } from "./effects.js";
 import { announce } from "./hooks.js";
 import { type Run, STOP_REQUESTED } from "./run.js";
@@ -27,8 +27,7 @@ export async function drive(run: Run, signal?: AbortSignal, handsOver?: HandsOve
     await Promise.allSettled(children.values());
     // A child's fault is its parent's, and both go on from where they were when resumed.
     if (run.env.AUTOLOOP_DEBUG || run.parts.parent) throw error;
-    const { message, next } = explain(error);
-    const ending: Ending = { outcome: "failed", stopReason: "error", detail: `${message} ${next}` };
+    const ending: Ending = { outcome: "failed", stopReason: "error", detail: explained(error) };
     await run.record({ type: "run.ended", ending, changes: null }).catch(() => Promise.reject(error));
   } finally {
     clearInterval(poll);

@@ -2,7 +2,7 @@
 import assert from "node:assert";
 import type { Ending } from "../core/events.js";
 import { asTyped, oneLine } from "../core/format.js";
-import { jsonObject } from "../core/payload.js";
+import { jsonObject } from "../core/json.js";
 import { type Hook, lineageOf } from "../core/spec.js";
 import { isSuccess } from "../core/state.js";
 import { envIn } from "../workspace/environment.js";

@@ -3,7 +3,7 @@
 import * as v from "valibot";
 import { oneLine } from "../core/format.js";
 import { type Handover, NO_RECEIPT, type Receipt } from "../core/job.js";
-import { jsonObject } from "../core/payload.js";
+import { jsonObject } from "../core/json.js";
 import type { Question } from "../core/round.js";
 import { longDuration } from "../workflows/values.js";
 import { IncomingEvent } from "./note-schemas.js";

@@ -8,7 +8,7 @@ import { dirname, join } from "node:path";
 import type { RoundResult } from "../core/events.js";
 import { PLANNER } from "../core/graph-state.js";
 import type { PlanSource } from "../core/spec.js";
-import { AutoloopError } from "../host/errors.js";
+import { AutoloopError, explained } from "../host/errors.js";
 import { replaceFile } from "../host/files.js";
 import { isSoundMerge, judgeEdit, withMarksOf } from "../workflows/plan/edits.js";
 import { readPlan } from "../workflows/plan/read.js";
@@ -108,7 +108,7 @@ export class PlanCopy {
       return { signals: [], faults: [], replanned: true };
     } catch (error) {
       if (error instanceof AutoloopError)
-        return { signals: [], faults: [`The plan was not used: ${error.message} ${error.next}`] };
+        return { signals: [], faults: [`The plan was not used: ${explained(error)}`] };
       throw error;
     }
   }

@@ -4,7 +4,7 @@ import assert from "node:assert";
 import { existsSync, mkdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import type { PlanSource } from "../core/spec.js";
-import { AutoloopError } from "../host/errors.js";
+import { AutoloopError, explained } from "../host/errors.js";
 import { replaceFile } from "../host/files.js";
 import { Mutex } from "../host/mutex.js";
 import { readPlanFile } from "../workflows/plan/file.js";
@@ -171,7 +171,7 @@ export class PlanFile {
       if (text !== this.#known) graphOf(this.#parse(text), this.#source.phases);
       return { text, problem: null };
     } catch (error) {
-      if (error instanceof AutoloopError) return { text: null, problem: `${error.message} ${error.next}` };
+      if (error instanceof AutoloopError) return { text: null, problem: explained(error) };
       throw error;
     }
   }

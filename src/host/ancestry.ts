@@ -1,8 +1,10 @@
 /** Notes on running processes that their descendants can find, whatever has become of their variables. */
+
 import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { orElse } from "./files.js";
 import { privateDir } from "./home.js";
+import { statOf } from "./process-tree.js";
 
 const folderIn = (home: string) => join(home, "agents");
 
@@ -29,13 +31,13 @@ export function noteChild(home: string, pid: number, note: string): Disposable {
 export function inheritedNote(home: string): string | null {
   const noted = orElse([], () => readdirSync(folderIn(home)));
   if (noted.length === 0) return null;
-  const kinOf = process.platform === "linux" ? fromProc : fromPs();
+  const kinOf = process.platform === "linux" ? statOf : fromPs();
   const line = new Set([process.pid]);
   for (const pid of line) {
-    const { parent, leader } = kinOf(pid);
+    const { parent, session } = kinOf(pid);
     const name = `${parent}.${pid}`;
     if (noted.includes(name)) return orElse(null, () => readFileSync(join(folderIn(home), name), "utf8"));
-    for (const other of [parent, leader]) if (other > 1) line.add(other);
+    for (const other of [parent, session]) if (other > 1) line.add(other);
   }
   return null;
 }
@@ -45,21 +47,15 @@ export const notedChildren = (home: string) =>
   orElse([], () => readdirSync(folderIn(home))).flatMap((name) => {
     const pid = Number(name.split(".")[1]);
     const note =
-      name === `${fromProc(pid).parent}.${pid}` && orElse("", () => readFileSync(join(folderIn(home), name), "utf8"));
+      name === `${statOf(pid).parent}.${pid}` && orElse("", () => readFileSync(join(folderIn(home), name), "utf8"));
     return note ? [{ pid, note }] : [];
   });
-
-function fromProc(pid: number) {
-  const stat = orElse("", () => readFileSync(`/proc/${pid}/stat`, "utf8"));
-  const [, parent, , session] = stat.slice(stat.lastIndexOf(")") + 2).split(" ");
-  return { parent: Number(parent), leader: Number(session) };
-}
 
 function fromPs() {
   const { execFileSync } = process.getBuiltinModule("node:child_process");
   const table = orElse("", () => execFileSync("/bin/ps", ["-axo", "pid=,ppid=,pgid="]).toString());
   return (pid: number) => {
     const [, parent, group] = new RegExp(`^ *${pid} +(\\d+) +(\\d+)`, "m").exec(table) ?? [];
-    return { parent: Number(parent), leader: Number(group) };
+    return { parent: Number(parent), session: Number(group) };
   };
 }

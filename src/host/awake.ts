@@ -8,7 +8,7 @@ const DELAY_MS = 3_000;
 /** A night. A limit that lifts in some days is no reason to keep a laptop on until then. */
 const LONGEST_VIGIL_MS = 12 * 3_600_000;
 
-let workers = 0;
+let holders = 0;
 let timer: NodeJS.Timeout | undefined;
 let inhibitor: ChildProcess | undefined;
 
@@ -39,19 +39,19 @@ function inhibit([argv, ...others]: ReturnType<typeof inhibitors>, env: NodeJS.P
 }
 
 function letSleep(): void {
-  if (workers > 0) return;
+  if (holders > 0) return;
   clearTimeout(timer);
   inhibitor?.stdin?.end();
   timer = inhibitor = undefined;
 }
 
 export function keepAwake(env: NodeJS.ProcessEnv): Disposable {
-  workers++;
+  holders++;
   timer ??= setTimeout(() => inhibit(inhibitors(env), env), DELAY_MS).unref();
   return {
     [Symbol.dispose]() {
       // One step of a run follows another without a turn of the event loop.
-      if (--workers === 0) setImmediate(letSleep);
+      if (--holders === 0) setImmediate(letSleep);
     },
   };
 }

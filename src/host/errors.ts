@@ -44,3 +44,28 @@ export function explain(error: unknown): AutoloopError {
     `Set AUTOLOOP_DEBUG=1 for details, ${resume}.`,
   );
 }
+
+/** Its cause and its next step, for one line of text. */
+export function explained(error: unknown): string {
+  const { message, next } = explain(error);
+  return `${message} ${next}`;
+}
+
+export type ErrorData = Pick<AutoloopError, "fault" | "code" | "message" | "next">;
+
+/** For another process, which makes an error of it again with `errorFrom`. */
+export function errorData(error: unknown): ErrorData {
+  const { fault, code, message, next } = explain(error);
+  return { fault, code, message, next };
+}
+
+export const errorFrom = ({ fault, code, message, next }: ErrorData) => new AutoloopError(fault, code, message, next);
+
+/** If `attempt` is refused, `reword` says where the cause was written. */
+export function blaming<T>(reword: (error: ErrorData) => string, attempt: () => T): T {
+  try {
+    return attempt();
+  } catch (error) {
+    throw error instanceof AutoloopError ? errorFrom({ ...errorData(error), message: reword(error) }) : error;
+  }
+}

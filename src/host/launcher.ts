@@ -2,14 +2,16 @@
  * Starts short helper programs through shells that stay. A spawn from Node copies its page tables on the main
  * thread, and costs more than most git commands do; a plan makes twenty of those an item.
  */
+
 import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import type { Readable } from "node:stream";
+import { randomId } from "./id.js";
 import { shellQuote } from "./shell.js";
 
 export type Finished = { code: number; stdout: Buffer; stderr: Buffer };
 
 /** Ends each program's output on both streams, followed by its exit code in three digits. */
-const END = `autoloop-${Math.random()}${Math.random()}`;
+const END = `autoloop-${randomId(32)}`;
 
 export class Launcher {
   readonly #env: NodeJS.ProcessEnv;

@@ -1,5 +1,5 @@
-import { accessSync, constants, statSync } from "node:fs";
-import { delimiter, resolve } from "node:path";
+import { accessSync, constants, existsSync, statSync } from "node:fs";
+import { delimiter, dirname, join, resolve } from "node:path";
 
 /** Where a shell would find the program. A name with a slash is taken relative to `dir`. */
 export function findProgram(name: string, env: NodeJS.ProcessEnv, dir = "."): string | null {
@@ -15,3 +15,12 @@ function isExecutable(file: string): boolean {
     return false;
   }
 }
+
+/** The path itself, then each folder above it. */
+export const upwards = (path: string): string[] =>
+  dirname(path) === path ? [path] : [path, ...upwards(dirname(path))];
+
+/** Found without starting git. Outside a checkout it is `dir`. */
+export const checkoutTop = (dir: string) => upwards(dir).find((folder) => existsSync(join(folder, ".git"))) ?? dir;
+
+export const isWithin = (folder: string, path: string) => path === folder || path.startsWith(join(folder, "/"));

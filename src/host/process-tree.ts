@@ -1,6 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { readdirSync, readFileSync } from "node:fs";
 import { pause } from "./clock.js";
+import { orElse } from "./files.js";
 
 /**
  * The processes that descend from some leaders. Tools start sessions of their own and orphans lose their parent,
@@ -35,13 +36,8 @@ export async function endFamily(family: Family, graceMs = TERM_GRACE_MS): Promis
 export const signalFamily = (family: Family, signal: NodeJS.Signals) => signalAll(members(family, []), signal);
 
 function signalAll(targets: Member[], signal: NodeJS.Signals): void {
-  for (const { pid } of targets) {
-    try {
-      process.kill(pid, signal);
-    } catch {
-      // It has gone already, or belongs to another user.
-    }
-  }
+  // It may have gone already, or belong to another user.
+  for (const { pid } of targets) orElse(false, () => process.kill(pid, signal));
 }
 
 export function members(family: Family, known: Member[]): Entry[] {
@@ -55,24 +51,25 @@ export function members(family: Family, known: Member[]): Entry[] {
   return entries.filter(({ pid }) => pids.has(pid) && pid !== process.pid);
 }
 
+const readProc = (path: string) => orElse("", () => readFileSync(`/proc/${path}`, "utf8"));
+
+/** Linux only. A process that has gone has no `state`. */
+export function statOf(pid: number | string) {
+  const stat = readProc(`${pid}/stat`);
+  const [state, parent, , session] = stat.slice(stat.lastIndexOf(")") + 2).split(" ");
+  return { state, parent: Number(parent), session: Number(session) };
+}
+
 function fromProc({ marker, leaders, young }: Family): Entry[] {
-  const read = (path: string) => {
-    try {
-      return readFileSync(`/proc/${path}`, "utf8");
-    } catch {
-      return "";
-    }
-  };
   const first = Math.min(...leaders);
-  const oldest = young && Number(read("loadavg").split(" ")[4]) >= first ? first : 1;
+  const oldest = young && Number(readProc("loadavg").split(" ")[4]) >= first ? first : 1;
   return readdirSync("/proc").flatMap((name) => {
     if (!(Number(name) >= oldest)) return [];
-    const stat = read(`${name}/stat`);
-    const [state, parent, , session] = stat.slice(stat.lastIndexOf(")") + 2).split(" ");
+    const { state, parent, session } = statOf(name);
     if (!state || state === "Z") return [];
-    const command = read(`${name}/cmdline`).replaceAll("\0", " ").trim();
-    const marked = read(`${name}/environ`).includes(marker);
-    return [{ pid: Number(name), parent: Number(parent), group: Number(session), marked, command }];
+    const command = readProc(`${name}/cmdline`).replaceAll("\0", " ").trim();
+    const marked = readProc(`${name}/environ`).includes(marker);
+    return [{ pid: Number(name), parent, group: session, marked, command }];
   });
 }
 

@@ -4,7 +4,7 @@ import type { Cutoff } from "../core/round.js";
 import { stopwatch, within } from "./clock.js";
 import { withoutDatabase } from "./database-url.js";
 import { bundleFile } from "./package.js";
-import { endFamily, members, signalFamily } from "./process-tree.js";
+import { endFamily, type Family, members, signalFamily } from "./process-tree.js";
 
 export type Argv = [string, ...string[]];
 
@@ -64,7 +64,7 @@ const markerName = (owner: string) => `AUTOLOOP_OWNER_${owner}`;
 export const endOrphansOf = (owner: string) => endFamily({ marker: `${markerName(owner)}=`, leaders: [] }, 0);
 
 /** A child takes its umask from this process, at the moment that it is started. */
-function masked<T>(isPrivate: boolean | undefined, start: () => T): T {
+function withUmask<T>(isPrivate: boolean | undefined, start: () => T): T {
   if (!isPrivate) return start();
   const before = process.umask(0o077);
   try {
@@ -101,22 +101,22 @@ export class Supervisor {
       [markerName(this.#owner)]: id,
     };
     const stdio: StdioOptions = [job.stdin === null ? "ignore" : "pipe", "pipe", "pipe"];
-    const child = masked(job.isPrivate, () => spawn(program, args, { cwd: job.dir, env, stdio, detached: true }));
+    const child = withUmask(job.isPrivate, () => spawn(program, args, { cwd: job.dir, env, stdio, detached: true }));
     this.#guard(id, child.pid ?? null);
     // A program may exit without reading its input.
     child.stdin?.on("error", () => {});
     return { child, id, at: Date.now(), failed: new Promise((resolve) => child.once("error", resolve)) };
   }
 
-  async discard({ child, id }: Started): Promise<void> {
+  async discard(started: Started): Promise<void> {
+    const { child, id } = started;
     child.stdin?.end();
-    if (child.pid)
-      await endFamily({ marker: `${markerName(this.#owner)}=${id}`, leaders: [child.pid] }, DISCARD_GRACE_MS);
-    for (const pipe of child.stdio) pipe?.destroy();
-    this.#guard(id, null);
+    if (child.pid) await endFamily(this.#family([child.pid], id), DISCARD_GRACE_MS);
+    this.#release(started);
   }
 
-  async run(job: Job, { child, id, at, failed }: Started = this.start(job)): Promise<JobResult> {
+  async run(job: Job, started = this.start(job)): Promise<JobResult> {
+    const { child, id, at, failed } = started;
     if (child.pid === undefined) {
       const { message } = await failed;
       job.onOutput("stderr", Buffer.from(`${job.argv[0]} could not be started in ${job.dir}: ${message}\n`));
@@ -152,7 +152,7 @@ export class Supervisor {
     }
     child.once("exit", () => ended.resolve("exited"));
     const { pid, stdin } = child;
-    const family = { marker: `${markerName(this.#owner)}=${id}`, leaders: [pid] };
+    const family = this.#family([pid], id);
     // A tool's command has a session of its own. One that is still there may write, and must be ended first.
     // This look is the quick one; `discard` makes the thorough one a moment later.
     const isAlone = () => members({ ...family, young: true }, []).every(({ group }) => group === pid);
@@ -166,13 +166,12 @@ export class Supervisor {
     const time = clock.stop();
     if (reason === "leaving") {
       for (const pipe of [child.stdout, child.stderr]) pipe?.removeAllListeners("data");
-      void within(LEAVING_MS, closed).then(() => this.discard({ child, id, at, failed }));
+      void within(LEAVING_MS, closed).then(() => this.discard(started));
       return { code: 0, cutoff: null, leftovers: [], ...time };
     }
     const alive = await endFamily({ ...family, young: Math.abs(Date.now() - at) < YOUNG_MS });
     await within(DRAIN_MS, closed);
-    for (const pipe of child.stdio) pipe?.destroy();
-    this.#guard(id, null);
+    this.#release(started);
     if (outcome.status === "rejected") throw outcome.reason;
     return {
       code: child.exitCode,
@@ -184,17 +183,23 @@ export class Supervisor {
 
   /** Children have sessions of their own, so a terminal's Ctrl+Z does not reach them by itself. */
   static signalAll(signal: "SIGSTOP" | "SIGCONT"): void {
-    for (const supervisor of Supervisor.#open) {
-      signalFamily(
-        { marker: `${markerName(supervisor.#owner)}=`, leaders: [...supervisor.#leaders.values()].filter(Boolean) },
-        signal,
-      );
-    }
+    for (const supervisor of Supervisor.#open)
+      signalFamily(supervisor.#family([...supervisor.#leaders.values()].filter(Boolean)), signal);
   }
 
   close(): void {
     Supervisor.#open.delete(this);
     this.#watchdog?.stdin?.end();
+  }
+
+  /** Of one job, or with no `id` of all. */
+  #family(leaders: number[], id = ""): Family {
+    return { marker: `${markerName(this.#owner)}=${id}`, leaders };
+  }
+
+  #release({ child, id }: Started): void {
+    for (const pipe of child.stdio) pipe?.destroy();
+    this.#guard(id, null);
   }
 
   #guard(id: string, leader: number | null): void {
@@ -207,7 +212,7 @@ export class Supervisor {
   }
 
   #startWatchdog(): ChildProcess {
-    const reap = [process.execPath, bundleFile("reap.js"), `${markerName(this.#owner)}=`];
+    const reap = [process.execPath, bundleFile("reap.js"), this.#family([]).marker];
     const watchdog = spawn("/bin/sh", ["-c", WATCHDOG, "autoloop-watchdog", ...reap], {
       cwd: "/",
       env: {},

@@ -3,12 +3,13 @@
 import { existsSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { parseEnv } from "node:util";
+import { isObject } from "../core/json.js";
 import { badInput } from "../host/errors.js";
 import { readEditedOrEmpty } from "../host/files.js";
 import { homeDir, userHome } from "../host/home.js";
 import { didYouMean } from "../host/suggest.js";
 import { faultLine, pathText, syntaxFault } from "./rules/places.js";
-import { isObject, type Path } from "./rules/shape.js";
+import type { Path } from "./rules/shape.js";
 
 export const DEFAULT_PORT = 3350;
 

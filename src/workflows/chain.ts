@@ -1,9 +1,10 @@
 /** A chain as a run freezes it: every step is loaded before the first one starts. */
+
 import { plural } from "../core/format.js";
 import { DEFAULT_LIMITS } from "../core/limits.js";
 import type { ChainBudget, Step } from "../core/preset.js";
 import { type CheckSpec, type Limits, presetOf, type RunSpec } from "../core/spec.js";
-import { AutoloopError, badInput } from "../host/errors.js";
+import { badInput, blaming, type ErrorData } from "../host/errors.js";
 import { withWords } from "../host/shell.js";
 import { type ChainDefinition, type ChainStep, fieldsOf } from "./chains-file.js";
 import { requirePreset } from "./preset/find.js";
@@ -104,7 +105,7 @@ function findSteps({ name, steps }: ChainDefinition, request: Request) {
     throw badInput("budget_exceeded", message, "Shorten it, or raise budget.max_steps in chains.toml.");
   }
   const found = steps.map((step, at) => {
-    const inStep = <T>(load: () => T) => blaming(step, at, load);
+    const inStep = <T>(load: () => T) => blaming(atStep(step, at), load);
     return inStep(() => {
       const ref = requirePreset(step.preset, request, "step");
       const { merges } = inspectPreset(ref, request, request);
@@ -131,17 +132,6 @@ function trustedBackend({ backend }: ChainStep, request: Request) {
   );
   for (const warning of warnings) request.warn(located(warning));
   return fieldsOf(safe);
-}
-
-function blaming<T>({ preset, spot }: ChainStep, at: number, load: () => T): T {
-  try {
-    return load();
-  } catch (error) {
-    if (!(error instanceof AutoloopError)) throw error;
-    const message = `${at + 1} (${preset}): ${error.message}`;
-    const placed = spot ? located(warningAt(spot, error.code, `step ${message}`)) : `Step ${message}`;
-    throw new AutoloopError(error.fault, error.code, placed, error.next);
-  }
 }
 
 /** A command that reads the step's own notes means nothing to a later one, and its preset's folder must stay its own. */
@@ -178,3 +168,10 @@ function withOwnObjective(spec: RunSpec, chainsGoal: string): RunSpec {
   const instructions = `${workflow.preset.instructions}\n\nThis step's own objective: ${goal}`.trim();
   return { ...spec, workflow: { ...workflow, preset: { ...workflow.preset, instructions } } };
 }
+
+const atStep =
+  ({ preset, spot }: ChainStep, at: number) =>
+  (error: ErrorData) => {
+    const message = `${at + 1} (${preset}): ${error.message}`;
+    return spot ? located(warningAt(spot, error.code, `step ${message}`)) : `Step ${message}`;
+  };

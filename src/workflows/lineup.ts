@@ -1,10 +1,11 @@
 /** The agents that `--fallback`, `--escalate` and `--reviewer` name. All are looked up before anything is spent. */
+
 import { namesAcp } from "../agents/acp-programs.js";
 import { type AgentChoice, adapterNamed, choiceOf, resolveAgent, SHELL } from "../agents/resolve.js";
 import { agentsIn, isSubscription } from "../core/failover.js";
 import { DEFAULT_LIMITS } from "../core/limits.js";
 import type { AgentSpec, Lineup, RunSpec } from "../core/spec.js";
-import { AutoloopError, badInput } from "../host/errors.js";
+import { badInput, blaming, type ErrorData } from "../host/errors.js";
 import type { Settings } from "./values.js";
 
 /** Takes back what a file has set. */
@@ -39,7 +40,9 @@ export function withLineup(
         const choice = agentAndModel(text);
         // Another model of the run's own agent starts with the same arguments.
         const base = choice.agent === agent.command ? choiceOf(agent) : { sandbox, trustAllTools };
-        return blaming(`${flag} ${text}`, () => resolveAgent({ ...base, model: undefined, ...choice }, dir, env));
+        return blaming(under(`${flag} ${text}`), () =>
+          resolveAgent({ ...base, model: undefined, ...choice }, dir, env),
+        );
       });
 
   const [start, ...stronger] = before?.escalation ?? [];
@@ -50,7 +53,7 @@ export function withLineup(
     throw badInput("model_not_supported", "--escalate cannot change the model of a shell command.", next);
   }
   const steps = models.map((model) =>
-    blaming(`--escalate ${model}`, () => resolveAgent({ ...choiceOf(agent), model }, dir, env)),
+    blaming(under(`--escalate ${model}`), () => resolveAgent({ ...choiceOf(agent), model }, dir, env)),
   );
   const [reviewer = null] =
     named("--reviewer", settings.reviewer ? [settings.reviewer] : undefined) ??
@@ -68,11 +71,4 @@ export function withLineup(
   return { ...spec, lineup: { ...lineup, sparesEstimates: true }, limits: { ...limits, maxCostUsd: capUsd } };
 }
 
-function blaming<T>(what: string, attempt: () => T): T {
-  try {
-    return attempt();
-  } catch (error) {
-    if (!(error instanceof AutoloopError)) throw error;
-    throw new AutoloopError(error.fault, error.code, `${what}: ${error.message}`, error.next);
-  }
-}
+const under = (what: string) => (error: ErrorData) => `${what}: ${error.message}`;

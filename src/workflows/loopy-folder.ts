@@ -1,18 +1,14 @@
 /** The files that Loopy keeps in a project. */
 
 import { existsSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { join } from "node:path";
 import { readEditedOrEmpty } from "../host/files.js";
-
-const upwards = (dir: string, top = "/"): string[] =>
-  dir === top || dir === dirname(dir) ? [dir] : [dir, ...upwards(dirname(dir), top)];
-
-/** Found without starting git. Outside a checkout it is `dir`. */
-export const checkoutTop = (dir: string) => upwards(dir).find((folder) => existsSync(join(folder, ".git"))) ?? dir;
+import { checkoutTop, isWithin, upwards } from "../host/path.js";
 
 /** The nearest .loopy between `dir` and the top of its checkout, else where one would go. */
 export function loopyFiles(dir: string) {
-  const candidates = upwards(dir, checkoutTop(dir)).map((folder) => join(folder, ".loopy"));
+  const top = checkoutTop(dir);
+  const candidates = upwards(dir).flatMap((folder) => (isWithin(top, folder) ? join(folder, ".loopy") : []));
   const folder = candidates.find((candidate) => existsSync(candidate)) ?? (candidates.at(-1) as string);
   const [plan, hints, guardrails] = [
     join(folder, "LOOPY_PLAN.md"),

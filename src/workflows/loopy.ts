@@ -1,12 +1,14 @@
 /** Reading Loopy's settings: its flags, a plan's front matter and its global config. */
+
 import { existsSync } from "node:fs";
-import { homedir } from "node:os";
 import { join } from "node:path";
+import { isObject } from "../core/json.js";
 import { type AutoloopError, badInput } from "../host/errors.js";
+import { userHome } from "../host/home.js";
 import { didYouMean } from "../host/suggest.js";
 import { parseYaml } from "../host/yaml.js";
 import { LOOPY_KEYS } from "./loopy-keys.js";
-import { fieldsOf, isRecord, parseJson, plainKey } from "./plan/data.js";
+import { fieldsOf, parseJson, plainKey } from "./plan/data.js";
 import type { Plan } from "./plan/plan.js";
 import { configText } from "./preset/toml.js";
 import { flagOf, readSettings, type Settings } from "./values.js";
@@ -25,7 +27,7 @@ const isSet = ([, value]: Entry) => value != null && (typeof value !== "string" 
 /** `git: {branch}` is `git.branch`, and hooks get their usual spelling. */
 function entriesOf(table: Record<string, unknown>): Entry[] {
   return Object.entries(table).flatMap(([key, value]): Entry[] => {
-    if (!isRecord(value)) return [[key, value]];
+    if (!isObject(value)) return [[key, value]];
     const inner = Object.entries(value).filter(isSet);
     if (plainKey(key) === "git") return inner.map(([name, field]) => [`${key}.${name}`, field]);
     if (plainKey(key) !== "hooks") return [[key, value]];
@@ -53,14 +55,14 @@ export function frontMatterSource(plan: Plan | null, file: string, isLoopys: boo
 }
 
 export function globalSource(env: NodeJS.ProcessEnv): Source {
-  const files = ["yml", "yaml", "json"].map((extension) => join(env.HOME || homedir(), `.loopy/config.${extension}`));
+  const files = ["yml", "yaml", "json"].map((extension) => join(userHome(env), `.loopy/config.${extension}`));
   const file = files.find((candidate) => existsSync(candidate));
   const text = file ? configText(file) : "";
   if (!file || text.trim() === "") return flagSource();
   const { value = {} } = file.endsWith(".json") ? parseJson(text, file) : parseYaml(text, file);
-  if (!isRecord(value)) throw badInput("bad_config", `${file} is not a list of settings.`, "Write each as key: value.");
+  if (!isObject(value)) throw badInput("bad_config", `${file} is not a list of settings.`, "Write each as key: value.");
   const { defaults, ...top } = value;
-  const entries = isRecord(defaults) ? [...entriesOf(top), ...entriesOf(defaults)] : entriesOf(value);
+  const entries = isObject(defaults) ? [...entriesOf(top), ...entriesOf(defaults)] : entriesOf(value);
   return { entries, label: (key) => `${file}: ${key}` };
 }
 

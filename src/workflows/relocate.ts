@@ -1,10 +1,12 @@
 /** A run's spec, for another folder or another machine. */
+
 import { existsSync, mkdirSync } from "node:fs";
 import { basename, join, relative } from "node:path";
 import { choiceOf, resolveAgent } from "../agents/resolve.js";
 import type { AgentSpec, RunSpec } from "../core/spec.js";
 import { orElse } from "../host/files.js";
 import { packageFile } from "../host/package.js";
+import { isWithin } from "../host/path.js";
 
 type Whereabouts = Pick<RunSpec, "root" | "checkout" | "site">;
 
@@ -19,7 +21,7 @@ export function relocated(spec: RunSpec, to: Whereabouts): RunSpec {
   if (to.site?.machine === spec.site?.machine && to.checkout === spec.checkout) return { ...spec, ...to, dir };
   const workflow = mapped(spec.workflow, (key, path) => {
     if (typeof path !== "string" || !/^(dir|file|guardrailsFile)$/.test(key)) return path;
-    const top = [spec.root, spec.checkout].find((folder) => `${path}/`.startsWith(`${folder}/`));
+    const top = [spec.root, spec.checkout].find((folder) => isWithin(folder, path));
     const places = top
       ? [to.checkout, to.root].map((folder) => join(folder, relative(top, path)))
       : [path, ...(key === "dir" ? [packageFile("presets", basename(path))] : [])];

@@ -1,6 +1,7 @@
 /** The agent that the wizard has remembered, in config.json in autoloop's home. */
 
 import { join } from "node:path";
+import { jsonObject } from "../core/json.js";
 import { readEditedOrEmpty, replaceFile } from "../host/files.js";
 import { homeDir, privateDir } from "../host/home.js";
 import { findProgram } from "../host/path.js";
@@ -8,15 +9,7 @@ import { findProgram } from "../host/path.js";
 export const userConfigFile = (env: NodeJS.ProcessEnv) => join(homeDir(env), "config.json");
 
 /** Null when it holds anything but a JSON object. */
-function readUserConfig(file: string): Record<string, unknown> | null {
-  const text = readEditedOrEmpty(file);
-  try {
-    const value = JSON.parse(text.trim() || "{}");
-    return typeof value === "object" && !Array.isArray(value) ? value : null;
-  } catch {
-    return null;
-  }
-}
+const readUserConfig = (file: string) => jsonObject(readEditedOrEmpty(file).trim() || "{}");
 
 /** Only while its program is still installed. */
 export function rememberedAgent(dir: string, env: NodeJS.ProcessEnv, warn: (message: string) => void) {

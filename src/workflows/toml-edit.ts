@@ -1,12 +1,11 @@
 /** Changes one key of a TOML file that a person may have written, and leaves their comments and order alone. */
+
 import { isDeepStrictEqual } from "node:util";
 import { parse, stringify } from "smol-toml";
+import { isObject } from "../core/json.js";
 import { orElse } from "../host/files.js";
 
 type Table = Record<string, unknown>;
-
-const isTable = (value: unknown): value is Table =>
-  typeof value === "object" && value !== null && !Array.isArray(value);
 
 /** With `undefined` the key is removed. `text` must be valid TOML. */
 export function withKey(text: string, key: string, value: unknown): string {
@@ -32,7 +31,7 @@ export function withKey(text: string, key: string, value: unknown): string {
 function put(table: Table, [name = "", ...rest]: string[], value: unknown): string[] {
   const spelled = Object.keys(table).find((other) => other.toLowerCase() === name) ?? name;
   if (rest.length > 0) {
-    const inner = Object.hasOwn(table, spelled) && isTable(table[spelled]) ? table[spelled] : {};
+    const inner = Object.hasOwn(table, spelled) && isObject(table[spelled]) ? table[spelled] : {};
     table[spelled] = inner;
     return [spelled, ...put(inner, rest, value)];
   }
@@ -45,6 +44,6 @@ function put(table: Table, [name = "", ...rest]: string[], value: unknown): stri
 const pruned = (table: Table): Table =>
   Object.fromEntries(
     Object.entries(table)
-      .map(([name, value]) => [name, isTable(value) ? pruned(value) : value])
-      .filter(([, value]) => !isTable(value) || Object.keys(value).length > 0),
+      .map(([name, value]) => [name, isObject(value) ? pruned(value) : value])
+      .filter(([, value]) => !isObject(value) || Object.keys(value).length > 0),
   );

@@ -1,5 +1,6 @@
 import { existsSync } from "node:fs";
 import { delimiter, join } from "node:path";
+import { isWithin } from "../host/path.js";
 
 const SEARCH_PATHS = ["PATH", "VIRTUAL_ENV", "PYTHONPATH", "NODE_PATH"];
 
@@ -7,7 +8,7 @@ const SEARCH_PATHS = ["PATH", "VIRTUAL_ENV", "PYTHONPATH", "NODE_PATH"];
 export function envIn(root: string, checkout: string, env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
   if (root === checkout) return env;
   const moved = (entry: string) => {
-    const there = entry === checkout || entry.startsWith(`${checkout}/`) ? root + entry.slice(checkout.length) : entry;
+    const there = isWithin(checkout, entry) ? root + entry.slice(checkout.length) : entry;
     return there === entry || existsSync(there) ? there : entry;
   };
   const result = { ...env };

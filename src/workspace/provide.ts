@@ -1,4 +1,5 @@
 /** Gives a copy of the checkout the ignored files that its check needs. */
+
 import { execFile } from "node:child_process";
 import {
   existsSync,
@@ -15,6 +16,7 @@ import {
 } from "node:fs";
 import { basename, dirname, isAbsolute, join, relative, resolve } from "node:path";
 import { promisify } from "node:util";
+import { isWithin } from "../host/path.js";
 import { splitZ } from "./git.js";
 import { copy, listIgnored } from "./ignored.js";
 import { CACHE_FOLDERS, type Repository } from "./repository.js";
@@ -95,7 +97,7 @@ export async function copyDependencies(fromRoot: string, toRoot: string, path: s
   for (const file of splitZ(stdout)) {
     const written = readlinkSync(file);
     const target = resolve(fromRoot, relative(toRoot, dirname(file)), written);
-    const isInside = target === fromRoot || target.startsWith(`${fromRoot}/`);
+    const isInside = isWithin(fromRoot, target);
     if (isInside !== isAbsolute(written)) continue;
     rmSync(file);
     symlinkSync(isInside ? toRoot + target.slice(fromRoot.length) : target, file);

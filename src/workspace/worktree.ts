@@ -15,6 +15,7 @@ import {
 import { basename, dirname, join, resolve } from "node:path";
 import { within } from "../host/clock.js";
 import { orElse, readOrEmpty } from "../host/files.js";
+import { randomId } from "../host/id.js";
 import { Mutex } from "../host/mutex.js";
 import { splitZ } from "./git.js";
 import { pinIgnored, withPinned } from "./ignored.js";
@@ -177,7 +178,7 @@ function unregister({ gitDir }: Repository, root: string): void {
 }
 
 function deleteAside(folder: string): Promise<unknown> {
-  const aside = join(folder, "../../..", `.removed-${crypto.randomUUID()}`);
+  const aside = join(folder, "../../..", `.removed-${randomId(16)}`);
   renameSync(folder, aside);
   const remover = spawn("rm", ["-rf", aside], { cwd: "/", env: {}, detached: true, stdio: "ignore" });
   remover.unref();

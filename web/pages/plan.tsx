@@ -1,6 +1,6 @@
 /** What a plan's run has that others do not. */
 import { link } from "../address.js";
-import { clock, Said, Section } from "../parts/basics.js";
+import { clock, Section } from "../parts/basics.js";
 import { Graph } from "../parts/heavy.js";
 import { Row } from "../parts/lists.js";
 import { activity, type View } from "../server.js";
@@ -69,13 +69,9 @@ export function PlanItems({ items, isRunning }: Plan) {
             to={runId && link(`runs/${runId}`)}
             facts={[phase, iterations > 0 && plural(iterations, "round"), commit && <code>{shortId(commit)}</code>]}
             end={costUsd !== null && <b>{cost(costUsd)}</b>}
+            detail={state === "running" ? null : detail}
           >
             {state === "running" && runId && <p class="row-text step">{steps[runId]?.at(-1)}</p>}
-            {state !== "running" && detail && (
-              <p class="row-text">
-                <Said text={detail} />
-              </p>
-            )}
           </Row>
         ))}
       </ul>

@@ -15,11 +15,13 @@ type RowProps = {
   to?: string | null;
   facts: ComponentChildren[];
   end?: ComponentChildren;
+  /** A sentence of the server's. */
+  detail?: string | null;
   children?: ComponentChildren;
 };
 
 /** The whole row follows its title's link. */
-export function Row({ state, title, to, facts, end, children }: RowProps) {
+export function Row({ state, title, to, facts, end, detail, children }: RowProps) {
   const { tone, icon, word } = lookOf(state);
   return (
     <li class="row">
@@ -35,6 +37,11 @@ export function Row({ state, title, to, facts, end, children }: RowProps) {
           <span class="row-title">{title}</span>
         )}
         {children}
+        {detail && (
+          <p class="row-text">
+            <Said text={detail} />
+          </p>
+        )}
         <Facts
           of={[
             <b key="state" class={tone}>
@@ -78,13 +85,8 @@ export const RunRows = ({ runs }: { runs: RunLine[] }) => (
           changes && changes.insertions + changes.deletions > 0 && <Lines {...changes} />,
         ]}
         end={<Spent usd={costUsd} at={updatedAt} />}
-      >
-        {detail && (
-          <p class="row-text">
-            <Said text={detail} />
-          </p>
-        )}
-      </Row>
+        detail={detail}
+      />
     ))}
   </ul>
 );

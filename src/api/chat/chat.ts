@@ -2,7 +2,6 @@
 
 import { type Agent, type AgentOptions, type Call, type Outcome, openAgent } from "../../builtin/agent.js";
 import { type Config, readConfig } from "../../builtin/config.js";
-import { repositoryRoot } from "../../builtin/context/places.js";
 import type { Conversation } from "../../builtin/conversation.js";
 import { fromUser, isRequest, textOf } from "../../builtin/messages.js";
 import { secretsOf } from "../../builtin/secrets.js";
@@ -10,8 +9,9 @@ import { clip, oneLine } from "../../core/format.js";
 import { DEFAULT_LIMITS } from "../../core/limits.js";
 import { badInput } from "../../host/errors.js";
 import { userHome } from "../../host/home.js";
+import { checkoutTop, isWithin } from "../../host/path.js";
 import { confineTo } from "../../host/sandbox/confine.js";
-import { isWithin, realPath } from "../../host/sandbox/policy.js";
+import { realPath } from "../../host/sandbox/policy.js";
 import { Supervisor } from "../../host/supervisor.js";
 import { TASK_LOOP } from "../../workflows/roles.js";
 import { flagOf, readSettings, type Settings } from "../../workflows/values.js";
@@ -65,7 +65,7 @@ export class Chat implements AsyncDisposable {
     this.config = readConfig(env);
     this.#conversation = conversationFor(options, this.place);
     this.#sandbox = confineTo(dir, this.#asked.sandbox ?? "auto", env);
-    this.#root = repositoryRoot(dir);
+    this.#root = checkoutTop(dir);
     this.#isHome = isWithin(this.#root, realPath(userHome(env)));
     this.#allowed = (options.allow ?? []).map((prefix) => prefix.trim());
   }

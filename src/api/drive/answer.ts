@@ -1,12 +1,12 @@
 /** Answering a run's question, and waking whoever waits on it. */
 
+import { topRunOf } from "../../core/graph-state.js";
 import { lineageOf } from "../../core/spec.js";
 import { pause } from "../../host/clock.js";
 import { badInput } from "../../host/errors.js";
 import { wakeLineage } from "../../hub/run-cards.js";
 import { type Journal, withJournal } from "../../journal/journal.js";
 import { append, loadRun, type View } from "../../journal/log.js";
-import { topRunOf } from "../runs/lookup.js";
 import { type RunSummary, summarize } from "../runs/summary.js";
 import { type Place, personsPlace, type WatchOptions } from "./options.js";
 import { goOn } from "./resume.js";

@@ -1,10 +1,10 @@
 /** The far end of detached.ts: a process that has one run to drive, and nobody watching. */
 
+import { topRunOf } from "../../core/graph-state.js";
 import { orElse } from "../../host/files.js";
 import { keepHeapSmall } from "../../host/heap.js";
 import { readHubConfig, withoutChannelSecrets } from "../../hub/config.js";
 import { plan } from "../plans/plan.js";
-import { topRunOf } from "../runs/lookup.js";
 import type { RunSummary } from "../runs/summary.js";
 import { answer, type Delivered } from "./answer.js";
 import type { Detached, Drive } from "./detached.js";

@@ -1,7 +1,8 @@
 /** What a goal, preset or chain would run. Nothing is made or spent, and no agent need be installed. */
+
 import type { ChainBudget } from "../../core/preset.js";
 import type { RunSpec } from "../../core/spec.js";
-import { AutoloopError } from "../../host/errors.js";
+import { AutoloopError, explained } from "../../host/errors.js";
 import { chainNamed, fieldsOf, readChains } from "../../workflows/chains-file.js";
 import { findPreset, requirePreset } from "../../workflows/preset/find.js";
 import { located } from "../../workflows/preset/toml.js";
@@ -26,7 +27,7 @@ function tryOut(request: Request, freeze: Freeze): DryRun {
     return { spec, worktree: wantsWorktree(settings), automerge: Boolean(settings.automerge) };
   } catch (error) {
     if (!(error instanceof AutoloopError) || error.code !== "agent_missing") throw error;
-    request.warn(`It could not start yet. ${error.message} ${error.next}`);
+    request.warn(`It could not start yet. ${explained(error)}`);
     return NO_RUN;
   }
 }
@@ -83,6 +84,6 @@ export async function dryRunChain(
     return { ...outline, budget, validation: { ok: true }, ...run };
   } catch (error) {
     if (!(error instanceof AutoloopError)) throw error;
-    return { ...outline, validation: { ok: false, reason: `${error.message} ${error.next}` }, ...NO_RUN };
+    return { ...outline, validation: { ok: false, reason: explained(error) }, ...NO_RUN };
   }
 }

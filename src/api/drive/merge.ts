@@ -1,4 +1,5 @@
 import type { Ending } from "../../core/events.js";
+import { topRunOf } from "../../core/graph-state.js";
 import { isFinished } from "../../core/state.js";
 import { badInput } from "../../host/errors.js";
 import { withJournal } from "../../journal/journal.js";
@@ -6,7 +7,7 @@ import { append, loadRun } from "../../journal/log.js";
 import { withLimits } from "../../workflows/goal.js";
 import { withLineup } from "../../workflows/lineup.js";
 import { flagOf, readSettings } from "../../workflows/values.js";
-import { findRun, topRunOf } from "../runs/lookup.js";
+import { findRun } from "../runs/lookup.js";
 import type { RunSummary } from "../runs/summary.js";
 import { type Delivered, wakeParent } from "./answer.js";
 import { type MergeOptions, personsPlace } from "./options.js";

@@ -1,5 +1,6 @@
 /** Starting a preset, or a chain of them. */
 import { listSome } from "../../core/format.js";
+import { topRunOf } from "../../core/graph-state.js";
 import type { MergeStrategy } from "../../core/spec.js";
 import { isSuccess } from "../../core/state.js";
 import { badInput } from "../../host/errors.js";
@@ -10,7 +11,6 @@ import { inspectPreset } from "../../workflows/preset/inspect.js";
 import { presetConfig } from "../../workflows/preset/layers.js";
 import { calledSpec } from "../../workflows/preset-call.js";
 import { flagOf, type SettingName } from "../../workflows/values.js";
-import { topRunOf } from "../runs/lookup.js";
 import type { RunSummary } from "../runs/summary.js";
 import { type Worktree, worktrees } from "../upkeep/worktrees.js";
 import { dryRequest, type Frozen, launch, type Request } from "./launch.js";

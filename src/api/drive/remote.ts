@@ -1,6 +1,7 @@
 /** One call across a process boundary: for a caller on a Node too old for the engine, or a run that is to outlive it. */
+
 import { spawn } from "node:child_process";
-import { AutoloopError, brokenEnvironment, explain } from "../../host/errors.js";
+import { brokenEnvironment, type ErrorData, errorData, errorFrom } from "../../host/errors.js";
 import { packageFile } from "../../host/package.js";
 import type * as Operations from "../operations.js";
 import type { driveAlone } from "./drive-alone.js";
@@ -11,8 +12,7 @@ type Served = typeof Operations & { driveAlone: typeof driveAlone };
 
 /** `watchedAt` is the argument that had `signal` or `onEvent`, or -1. */
 type Request = { name: keyof Served; args: unknown[]; watchedAt: number; aborted: boolean };
-type Reply =
-  { event: LoopEvent } | { value: unknown } | { error: Pick<AutoloopError, "fault" | "code" | "message" | "next"> };
+type Reply = { event: LoopEvent } | { value: unknown } | { error: ErrorData };
 
 export function callElsewhere(name: Request["name"], args: unknown[]): Promise<unknown> {
   const watchedAt = args.findIndex((arg) => arg instanceof Object && ("signal" in arg || "onEvent" in arg));
@@ -30,7 +30,7 @@ export function callElsewhere(name: Request["name"], args: unknown[]): Promise<u
     child.on("message", (reply: Reply) => {
       if ("event" in reply) listenerOf({ onEvent })(reply.event);
       else if ("value" in reply) resolve(reply.value);
-      else reject(new AutoloopError(reply.error.fault, reply.error.code, reply.error.message, reply.error.next));
+      else reject(errorFrom(reply.error));
     });
     child.once("error", reject);
     child.once("disconnect", () =>
@@ -56,8 +56,7 @@ export function serveOneCall(operations: Served): void {
     try {
       reply({ value: await Reflect.apply(operations[request.name], undefined, args) });
     } catch (error) {
-      const { fault, code, message, next } = explain(error);
-      reply({ error: { fault, code, message, next } });
+      reply({ error: errorData(error) });
     }
   });
 }

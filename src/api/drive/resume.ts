@@ -1,6 +1,7 @@
 /** Going on with a run that is on record. */
 
 import { SHARED_TROUBLE } from "../../core/graph.js";
+import { topRunOf } from "../../core/graph-state.js";
 import { isFinished } from "../../core/state.js";
 import { badInput } from "../../host/errors.js";
 import { shellQuote } from "../../host/shell.js";
@@ -11,7 +12,7 @@ import { loadRun } from "../../journal/log.js";
 import { withLineup } from "../../workflows/lineup.js";
 import { flagOf, readSettings, type Settings } from "../../workflows/values.js";
 import { checkoutOf, isElsewhere } from "../runs/checkout.js";
-import { findRun, topRunOf } from "../runs/lookup.js";
+import { findRun } from "../runs/lookup.js";
 import { type RunSummary, summarize } from "../runs/summary.js";
 import { removeWorkers, workerRoots } from "../upkeep/tidy.js";
 import { type Place, personsPlace, type ResumeOptions } from "./options.js";

@@ -2,6 +2,7 @@
 
 import type { Ending } from "../../core/events.js";
 import { oneLine } from "../../core/format.js";
+import { topRunOf } from "../../core/graph-state.js";
 import { STOPPED_ON_REQUEST } from "../../core/limits.js";
 import { isFinished } from "../../core/state.js";
 import { pause } from "../../host/clock.js";
@@ -11,7 +12,7 @@ import { forgetWoken } from "../../hub/sleepers.js";
 import { type Journal, withJournal } from "../../journal/journal.js";
 import { asOwner, isAlive, takeLease } from "../../journal/lease.js";
 import { append, loadRun } from "../../journal/log.js";
-import { findRun, topRunOf } from "../runs/lookup.js";
+import { findRun } from "../runs/lookup.js";
 import { type PlaceOptions, personsPlace } from "./options.js";
 
 const LONGEST_GUIDANCE_CHARS = 10_000;

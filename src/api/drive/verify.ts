@@ -1,5 +1,6 @@
 /** Running a finished run's check again. */
 import type { CheckResult } from "../../core/evidence.js";
+import { topRunOf } from "../../core/graph-state.js";
 import { isFinished, type RunState } from "../../core/state.js";
 import { checkHere } from "../../engine/check-commands.js";
 import { badInput } from "../../host/errors.js";
@@ -9,7 +10,6 @@ import { loadRun, type View } from "../../journal/log.js";
 import type { CommandRun } from "../../workspace/checks/check.js";
 import { openWorktree } from "../../workspace/worktree.js";
 import { checkoutOf } from "../runs/checkout.js";
-import { topRunOf } from "../runs/lookup.js";
 import { chainSummary } from "../runs/preset-summary.js";
 import { type RunChoice, withRun } from "../runs/scope.js";
 import { holdRun } from "./hold.js";

@@ -1,6 +1,7 @@
 /** A bounded wait on a run that another process drives. */
+
+import { topRunOf } from "../../core/graph-state.js";
 import { pause } from "../../host/clock.js";
-import { topRunOf } from "../runs/lookup.js";
 import { type RunChoice, withRun } from "../runs/scope.js";
 import { type LoopListing, loopListing, openCards } from "../runs/status.js";
 import { isDriven } from "./steer.js";

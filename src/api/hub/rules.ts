@@ -3,10 +3,10 @@
 import { statSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { adapters } from "../../agents/table.js";
-import { explain } from "../../host/errors.js";
+import { explained } from "../../host/errors.js";
 import { orElse, readEditedOrEmpty } from "../../host/files.js";
 import { homeDir } from "../../host/home.js";
-import { findProgram } from "../../host/path.js";
+import { checkoutTop, findProgram } from "../../host/path.js";
 import { didYouMean } from "../../host/suggest.js";
 import { unreachedChannels } from "../../hub/channels/start.js";
 import { type HubConfig, readHubConfig, rulesPath } from "../../hub/config.js";
@@ -21,7 +21,6 @@ import { keyRows } from "../../journal/keys.js";
 import { chainNamed, readChains } from "../../workflows/chains-file.js";
 import { readConfig } from "../../workflows/config.js";
 import { lineupKeysIn } from "../../workflows/lineup.js";
-import { checkoutTop } from "../../workflows/loopy-folder.js";
 import { isFile, requirePreset } from "../../workflows/preset/find.js";
 import type { PlaceOptions } from "../drive/options.js";
 
@@ -122,8 +121,7 @@ function ruleWarnings({ to, cwd, work, when }: Rule, { agents, sources }: Rules,
       for (const { preset } of steps) requirePreset(preset, where, "step");
     }
   } catch (error) {
-    const { message, next } = explain(error);
-    warnings.push(`${message} ${next}`);
+    warnings.push(explained(error));
   }
   return warnings;
 }

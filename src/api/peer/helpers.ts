@@ -2,7 +2,7 @@
 import { resolve } from "node:path";
 import type { StopReason } from "../../core/events.js";
 import { explain } from "../../host/errors.js";
-import { checkoutTop } from "../../workflows/loopy-folder.js";
+import { checkoutTop } from "../../host/path.js";
 import { findPreset } from "../../workflows/preset/find.js";
 import * as layers from "../../workflows/preset/layers.js";
 import * as signal from "../notes/signal.js";

@@ -1,6 +1,8 @@
 /** The SDK's `run`, which takes a goal, or a preset in the way of `@mobrienv/autoloop`. */
+
 import { existsSync } from "node:fs";
 import { join, resolve } from "node:path";
+import { isObject } from "../../core/json.js";
 import { badInput, brokenEnvironment } from "../../host/errors.js";
 import { didYouMean } from "../../host/suggest.js";
 import { flagOf, readSettings } from "../../workflows/values.js";
@@ -116,6 +118,6 @@ function translated(given: PeerRunOptions): PresetOptions {
 const dotted = (table: object, prefix: string): [string, unknown][] =>
   Object.entries(table).flatMap(([key, value]): [string, unknown][] => {
     if (value === undefined) return [];
-    const isTable = typeof value === "object" && value !== null && !Array.isArray(value);
+    const isTable = isObject(value);
     return isTable ? dotted(value, `${prefix}${key}.`) : [[prefix + key, value]];
   });

@@ -1,5 +1,5 @@
 import type { PlanSource } from "../../core/spec.js";
-import { checkoutTop } from "../../workflows/loopy-folder.js";
+import { checkoutTop } from "../../host/path.js";
 import { graphOf } from "../../workflows/plan/nodes.js";
 import { type Outline, outline, type PlanItem } from "../../workflows/plan/read.js";
 import { type PlanOptions, placeOf } from "../drive/options.js";

@@ -5,7 +5,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import * as v from "valibot";
 import { oneLine, shortId } from "../../core/format.js";
-import { jsonObject } from "../../core/payload.js";
+import { jsonObject } from "../../core/json.js";
 import { bullets, paragraphs, quoted, section } from "../../engine/prompt-parts.js";
 import { withoutDatabase } from "../../host/database-url.js";
 import { badInput, brokenEnvironment } from "../../host/errors.js";

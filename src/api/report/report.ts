@@ -1,5 +1,6 @@
 /** What landed, what it cost, what proves it, and what needs a person. Every form of the report shows this model. */
 
+import { topRunOf } from "../../core/graph-state.js";
 import { badInput } from "../../host/errors.js";
 import { cardOf, iso } from "../../hub/card.js";
 import { withJournal } from "../../journal/journal.js";
@@ -7,7 +8,7 @@ import type { Database } from "../../journal/schema.js";
 import { atOneMoment } from "../../journal/transaction.js";
 import { enclosingRound, type PlaceOptions, placeOf } from "../drive/options.js";
 import { timeOf } from "../given-time.js";
-import { findRun, topRunOf } from "../runs/lookup.js";
+import { findRun } from "../runs/lookup.js";
 import { inFamily, withCheckout } from "../runs/scope.js";
 import { PAGE_SIZE, type RunListing } from "../runs/status.js";
 import { readBookmark, writeBookmark } from "./bookmark.js";

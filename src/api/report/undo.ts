@@ -3,7 +3,7 @@ import assert from "node:assert";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { listSome, subjectOf } from "../../core/format.js";
-import { childRunId } from "../../core/graph-state.js";
+import { childRunId, topRunOf } from "../../core/graph-state.js";
 import { lineageOf, type PlanSource } from "../../core/spec.js";
 import type { RunState } from "../../core/state.js";
 import { AutoloopError, badInput } from "../../host/errors.js";
@@ -21,7 +21,7 @@ import { changesBetween, diffStat, overlayTree, writeBlob } from "../../workspac
 import { type Place, type PlaceOptions, personsPlace } from "../drive/options.js";
 import { holdFiles, moveFiles } from "../drive/rewind.js";
 import { checkoutOf } from "../runs/checkout.js";
-import { findRun, topRunOf } from "../runs/lookup.js";
+import { findRun } from "../runs/lookup.js";
 import { inFamily } from "../runs/scope.js";
 import { hasWork, reachOf } from "./reach.js";
 import { REVERTS, UNDO_TRAILER } from "./undone.js";

@@ -1,5 +1,6 @@
 import { badInput } from "../../host/errors.js";
 import { randomId } from "../../host/id.js";
+import { upwards } from "../../host/path.js";
 import type { Database } from "../../journal/schema.js";
 
 /** The run with this id or unique prefix; with none, the latest in the checkout that holds `dir`, plain jobs apart. */
@@ -7,8 +8,7 @@ export async function findRun(database: Database, given: string | undefined, dir
   const all = database.selectFrom("runs").select("id");
   const runs = given?.includes(".") ? all : all.where("parent_id", "is", null);
   if (given === undefined) {
-    const parents = dir.split("/").map((_, at, parts) => parts.slice(0, at + 1).join("/") || "/");
-    for (const root of parents.reverse()) {
+    for (const root of upwards(dir)) {
       const latest = await runs
         .where("root", "=", root)
         .where("preset", "!=", "job")
@@ -31,9 +31,6 @@ export async function findRun(database: Database, given: string | undefined, dir
     `Say which: ${matches.map(({ id }) => id).join(", ")}.`,
   );
 }
-
-/** A child's id is its parent's, a dot and a number. Only the parent can be resumed, stopped or guided. */
-export const topRunOf = (runId: string) => runId.replace(/\..*/, "");
 
 const ADJECTIVES =
   "amber bold brisk calm clear crisp deft eager fair fleet fresh glad keen kind lucid merry neat nimble plain proud quick quiet ready sharp sleek spry steady sunny swift tidy vivid warm".split(

@@ -1,6 +1,7 @@
 /** Lists and totals. They read projections only, so their cost does not grow with history. */
 import type { Selectable } from "kysely";
 import type { Outcome, StopReason } from "../../core/events.js";
+import { topRunOf } from "../../core/graph-state.js";
 import { isSuccess } from "../../core/state.js";
 import { isHubRunning } from "../../hub/presence.js";
 import { type Journal, withJournal } from "../../journal/journal.js";
@@ -11,7 +12,6 @@ import { type PlaceOptions, placeOf } from "../drive/options.js";
 import { tidyCost } from "../hub/rounds.js";
 import { type HubState, hubState } from "../hub/state.js";
 import { COMPLETE, type PeerStatus, peerStatus, topicOf } from "../peer/words.js";
-import { topRunOf } from "./lookup.js";
 
 export type RunListing = {
   runId: string;

@@ -1,7 +1,7 @@
 /** Takes a labelled pull request to production. Each job reads GitHub afresh, goes as far as it can, and sets a timer. */
 import { matchesGlob } from "node:path";
 import { duration, oneLine, plural, shortId } from "../../core/format.js";
-import { jsonObject } from "../../core/payload.js";
+import { jsonObject } from "../../core/json.js";
 import { type DeliverySettings, deliverySettings, fileAt } from "./delivery-settings.js";
 import { reviewDiff } from "./diff-review.js";
 import { GitHub, hasLabel, type Issue } from "./github.js";

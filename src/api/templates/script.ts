@@ -2,7 +2,7 @@
 
 import { spawnSync } from "node:child_process";
 import { clip, oneLine } from "../../core/format.js";
-import { jsonObject } from "../../core/payload.js";
+import { jsonObject } from "../../core/json.js";
 import { withoutDatabase } from "../../host/database-url.js";
 import { badInput, brokenEnvironment, explain } from "../../host/errors.js";
 import { readOrEmpty } from "../../host/files.js";

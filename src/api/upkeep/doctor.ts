@@ -1,11 +1,13 @@
 /** Whether runs can work here, and what needs seeing to. */
+
 import { accessSync, constants, existsSync } from "node:fs";
 import { resolveAgent } from "../../agents/resolve.js";
 import { sandboxWords } from "../../agents/sandbox.js";
 import { surveyAgents } from "../../agents/survey.js";
 import { dollars, duration, listSome, plural } from "../../core/format.js";
+import { topRunOf } from "../../core/graph-state.js";
 import { DEFAULT_LIMITS } from "../../core/limits.js";
-import { explain } from "../../host/errors.js";
+import { explained } from "../../host/errors.js";
 import { privateDir } from "../../host/home.js";
 import { addedPaths } from "../../host/sandbox/places.js";
 import { findSandbox, trySandbox } from "../../host/sandbox/system.js";
@@ -24,7 +26,6 @@ import { Git } from "../../workspace/git.js";
 import { findCheckout } from "../../workspace/repository.js";
 import { type Place, type PlaceOptions, placeOf } from "../drive/options.js";
 import { projectPresets } from "../presets/topology.js";
-import { topRunOf } from "../runs/lookup.js";
 import { health, stats, unfinishedIn } from "../runs/overview.js";
 import { withCheckout } from "../runs/scope.js";
 import { openCards } from "../runs/status.js";
@@ -166,8 +167,7 @@ async function examine(
   try {
     return [await check()].flat().map((finding) => ({ name, ...finding }));
   } catch (error) {
-    const { message, next } = explain(error);
-    return [{ name, status: "fail", detail: `${message} ${next}` }];
+    return [{ name, status: "fail", detail: explained(error) }];
   }
 }
 

@@ -1,4 +1,6 @@
 /** Every project at a glance. */
+
+import { topRunOf } from "../../core/graph-state.js";
 import { cardOf } from "../../hub/card.js";
 import { isHubRunning } from "../../hub/presence.js";
 import { storedRules } from "../../hub/rules/stored.js";
@@ -8,7 +10,6 @@ import { loadRun } from "../../journal/log.js";
 import type { Database } from "../../journal/schema.js";
 import { listHolds } from "../drive/holds.js";
 import { planSummary } from "../plans/summary.js";
-import { topRunOf } from "../runs/lookup.js";
 import { inFamily } from "../runs/scope.js";
 import type { RunRow } from "../runs/status.js";
 import { type Desk, lineOf, linesOf, type RunLine, topRuns } from "./lines.js";

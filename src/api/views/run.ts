@@ -1,11 +1,12 @@
 /** One run: where it stands, what proves it, and what can be done with it. */
 import { clip, listSome } from "../../core/format.js";
+import { topRunOf } from "../../core/graph-state.js";
 import { lineageOf, presetOf } from "../../core/spec.js";
 import { costIsEstimate, type RunState } from "../../core/state.js";
 import { loadRun } from "../../journal/log.js";
 import { undoneIn } from "../report/undone.js";
 import { progress } from "../runs/artifacts.js";
-import { findRun, topRunOf } from "../runs/lookup.js";
+import { findRun } from "../runs/lookup.js";
 import { abilitiesOf } from "./abilities.js";
 import { costSeries, MOST_POINTS, planView, roleDiagram } from "./diagrams.js";
 import { waitingCards } from "./home.js";

@@ -6,7 +6,7 @@ import { listSome, oneLine } from "../../core/format.js";
 import { badInput } from "../../host/errors.js";
 import { orElse } from "../../host/files.js";
 import { privateDir, userHome } from "../../host/home.js";
-import { isWithin } from "../../host/sandbox/policy.js";
+import { isWithin } from "../../host/path.js";
 import { didYouMean } from "../../host/suggest.js";
 import { followLinks } from "./places.js";
 import { listSkills, ownSkillsDir, readSkill, type Skill, skillFileIn } from "./skills.js";

@@ -3,8 +3,8 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { orElse } from "../../host/files.js";
 import { homeDir } from "../../host/home.js";
-import { isWithin } from "../../host/sandbox/policy.js";
-import { followLinks, readStart, repositoryRoot, upwards } from "./places.js";
+import { checkoutTop, isWithin, upwards } from "../../host/path.js";
+import { followLinks, readStart } from "./places.js";
 import { listSkills } from "./skills.js";
 
 const INSTRUCTION_BYTES = 32 * 2 ** 10;
@@ -13,7 +13,7 @@ const SKILL_LIST_CHARS = 16_000;
 const NAMES = ["AGENTS.override.md", "AGENTS.md", "agents.md", "Agents.md", "CLAUDE.md"];
 
 function instructionFiles(dir: string, env: NodeJS.ProcessEnv): string[] {
-  const root = repositoryRoot(dir);
+  const root = checkoutTop(dir);
   const firstIn = (folder: string) => NAMES.map((name) => join(folder, name)).find(existsSync) ?? [];
   const projects = upwards(dir)
     .filter((folder) => isWithin(root, folder))

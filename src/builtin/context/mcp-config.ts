@@ -7,7 +7,8 @@ import * as v from "valibot";
 import { listSome, oneLine } from "../../core/format.js";
 import { badInput } from "../../host/errors.js";
 import { homeDir } from "../../host/home.js";
-import { followLinks, readStart, repositoryRoot } from "./places.js";
+import { checkoutTop } from "../../host/path.js";
+import { followLinks, readStart } from "./places.js";
 
 const LARGEST_FILE_BYTES = 2 ** 20;
 
@@ -80,7 +81,7 @@ function settingsOf(entry: object, env: NodeJS.ProcessEnv, warn: Warn): Program 
 
 /** A broken file of the user's is an error. A repository's only earns a warning, as it may be meant for another agent. */
 export function mcpServers(dir: string, env: NodeJS.ProcessEnv, warn: Warn): McpServer[] {
-  const root = repositoryRoot(dir);
+  const root = checkoutTop(dir);
   const [userFile, projectFile] = [join(homeDir(env), "mcp.json"), join(root, ".mcp.json")];
   const { mcpServers: own = {}, approved = [] } = readConfig(userFile);
   let offered: typeof own = {};

@@ -1,15 +1,8 @@
-import { closeSync, existsSync, openSync, readlinkSync, readSync, realpathSync, statSync } from "node:fs";
+import { closeSync, openSync, readlinkSync, readSync, realpathSync, statSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import { orElse } from "../../host/files.js";
 
 const MOST_LINKS = 40;
-
-/** The path itself, then each folder above it. */
-export const upwards = (path: string): string[] =>
-  dirname(path) === path ? [path] : [path, ...upwards(dirname(path))];
-
-/** Outside a repository, the folder itself. */
-export const repositoryRoot = (dir: string) => upwards(dir).find((folder) => existsSync(join(folder, ".git"))) ?? dir;
 
 /** Where a path leads, even if nothing is there yet or a link on the way dangles. */
 export function followLinks(path: string, links = 0): string {

@@ -6,8 +6,8 @@ import { oneLine } from "../../core/format.js";
 import { orElse } from "../../host/files.js";
 import { splitFrontMatter } from "../../host/front-matter.js";
 import { homeDir, userHome } from "../../host/home.js";
-import { isWithin } from "../../host/sandbox/policy.js";
-import { followLinks, readStart, repositoryRoot } from "./places.js";
+import { checkoutTop, isWithin } from "../../host/path.js";
+import { followLinks, readStart } from "./places.js";
 
 export type Skill = { name: string; description: string; file: string; scope: "project" | "user" };
 
@@ -46,7 +46,7 @@ export function skillFileIn(folder: string): string | null {
 
 /** By name. Of two with one name, the project's wins. `warn` hears of each that cannot be used. */
 export function listSkills(dir: string, env: NodeJS.ProcessEnv, warn?: (message: string) => void): Skill[] {
-  const [root, home] = [repositoryRoot(dir), userHome(env)];
+  const [root, home] = [checkoutTop(dir), userHome(env)];
   const under = (base: string, ...owners: string[]) => owners.map((owner) => join(base, owner, "skills"));
   const users = [ownSkillsDir(env), ...under(home, ".agents", ".ouro")];
   const projects = [dir, root].flatMap((base) => under(base, ".agents", ".autoloop", ".claude"));

@@ -4,8 +4,8 @@ import { spawnSync } from "node:child_process";
 import { existsSync } from "node:fs";
 import { dirname, join, resolve, sep } from "node:path";
 import { homeDir, userHome } from "../../host/home.js";
-import { isWithin } from "../../host/sandbox/policy.js";
-import { followLinks, repositoryRoot, upwards } from "../context/places.js";
+import { checkoutTop, isWithin, upwards } from "../../host/path.js";
+import { followLinks } from "../context/places.js";
 import { aloopHomes } from "../home.js";
 import type { ToolContext } from "../tool.js";
 
@@ -13,7 +13,7 @@ const isGitDir = (folder: string) => ["HEAD", "objects", "refs"].every((name) =>
 
 /** The hooks and settings that git obeys here, wherever they are kept. */
 function gitControls(dir: string, env: NodeJS.ProcessEnv): string[] {
-  const [root, home] = [repositoryRoot(dir), userHome(env)];
+  const [root, home] = [checkoutTop(dir), userHome(env)];
   const { stdout } = spawnSync("git", ["config", "--list", "--show-origin", "-z"], { cwd: root, env, timeout: 10_000 });
   const from = (folder: string, path: string) => resolve(root, folder, path.replace(/^~(?=\/)/, home));
   const entries = String(stdout ?? "").matchAll(/(?:file:([^\0]*)|[^\0]*)\0([^\0\n]*)\n?([^\0]*)\0/g);

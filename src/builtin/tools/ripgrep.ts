@@ -1,7 +1,7 @@
 import { statSync } from "node:fs";
 import { basename, dirname, join, matchesGlob, relative } from "node:path";
 import { lineSplitter } from "../../host/output.js";
-import { isWithin } from "../../host/sandbox/policy.js";
+import { isWithin } from "../../host/path.js";
 import { unconfined } from "../../host/supervisor.js";
 import { followLinks } from "../context/places.js";
 import type { ToolContext } from "../tool.js";

@@ -1,11 +1,12 @@
 /** The interactive chat: what each key and each line does. */
+
 import { isKeyRelease, matchesKey, visibleWidth } from "@earendil-works/pi-tui";
 import { Chat, type Consent, commandOf, type Person } from "../../api/chat/chat.js";
 import { addToHistory, readHistory } from "../../api/chat/history.js";
 import { type ChatOptions, withSkill } from "../../api/chat/options.js";
 import type { Call, Stats } from "../../builtin/agent.js";
 import { dollars, oneLine, wholeSeconds } from "../../core/format.js";
-import { explain } from "../../host/errors.js";
+import { explain, explained } from "../../host/errors.js";
 import { orElse } from "../../host/files.js";
 import { version } from "../../host/package.js";
 import { FRAME_MS, spinner } from "../board.js";
@@ -179,8 +180,7 @@ export class Session {
     try {
       await work();
     } catch (error) {
-      const { message, next } = explain(error);
-      this.screen.say(`${message} ${next}`, "bad");
+      this.screen.say(explained(error), "bad");
     }
   }
 

@@ -4,7 +4,8 @@ import { existsSync, readdirSync, writeFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { orElse, readOrEmpty } from "../files.js";
 import { homeDir, privateDir } from "../home.js";
-import { allow, isWithin, type Rule } from "./policy.js";
+import { isWithin } from "../path.js";
+import { allow, type Rule } from "./policy.js";
 
 const textOf = (file: string) => orElse("", () => readOrEmpty(file)).trimEnd();
 

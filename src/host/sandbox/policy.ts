@@ -1,7 +1,9 @@
 /** What a confined command may do with each path, in terms that both operating systems' sandboxes can keep. */
+
 import { existsSync, lstatSync, realpathSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import { orElse } from "../files.js";
+import { isWithin } from "../path.js";
 
 export type Access = "write" | "read" | "none";
 
@@ -23,8 +25,6 @@ export type Policy = {
 };
 
 export const allow = (access: Access, paths: string[]): Rule[] => paths.map((path) => ({ path, access }));
-
-export const isWithin = (folder: string, path: string) => path === folder || path.startsWith(join(folder, "/"));
 
 const accessTo = (rules: Rule[], path: string): Access =>
   rules.findLast((rule) => isWithin(rule.path, path))?.access ?? "read";

@@ -1,5 +1,5 @@
 /** The page behind an answer link. */
-import { AutoloopError } from "../../host/errors.js";
+import { AutoloopError, explained } from "../../host/errors.js";
 import { answerCard, cardById } from "../../hub/cards.js";
 import { linkToken } from "../../hub/links.js";
 import { isSameSecret } from "../../hub/secrets.js";
@@ -46,7 +46,7 @@ export const answerByLink: Handle = async (call) => {
     });
   } catch (error) {
     if (!(error instanceof AutoloopError && error.fault === "input")) throw error;
-    const retry = { text, fault: `${error.message} ${error.next}` };
+    const retry = { text, fault: explained(error) };
     return send(response, 400, page(card.title, cardForm(card, token, site.hub.rules.timezone, retry)));
   }
   return seeOther(response, token);

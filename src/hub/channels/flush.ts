@@ -1,6 +1,7 @@
 /** How a foreground run reaches the user's channels. With none configured, it reads one small file and loads no more. */
+
 import type { Ending } from "../../core/events.js";
-import { explain } from "../../host/errors.js";
+import { explained } from "../../host/errors.js";
 import type { Journal } from "../../journal/journal.js";
 import { readHubConfig } from "../config.js";
 
@@ -13,7 +14,6 @@ export async function flushCards(journal: Journal, env: NodeJS.ProcessEnv, endin
     if (Object.keys(config.channels).length === 0) return [];
     return await (await import("./foreground.js")).sendForRun(journal, config, env, ending);
   } catch (error) {
-    const { message, next } = explain(error);
-    return [`No channel was told: ${message} ${next}`];
+    return [`No channel was told: ${explained(error)}`];
   }
 }

@@ -1,5 +1,7 @@
 /** Shapes of JSON, each at once a reader that finds every fault and its own JSON Schema, so that the two agree. */
+
 import { oneLine } from "../../core/format.js";
+import { isObject } from "../../core/json.js";
 import { didYouMean } from "../../host/suggest.js";
 
 export type Path = (string | number)[];
@@ -16,9 +18,6 @@ export type Shape<T> = {
 };
 
 export type Read<S> = S extends Shape<infer T> ? T : never;
-
-export const isObject = (value: unknown): value is Record<string, unknown> =>
-  typeof value === "object" && value !== null && !Array.isArray(value);
 
 export const quoted = (text: string) => oneLine(JSON.stringify(text), 80);
 

@@ -1,15 +1,13 @@
 import { evaluate, parse, type ValueNode } from "@humanwhocodes/momoa";
+import { isObject } from "../../core/json.js";
 import { type Data, type Span, unreadable } from "../../host/yaml.js";
 import { tooDeep } from "./limits.js";
-
-export const isRecord = (value: unknown): value is Record<string, unknown> =>
-  typeof value === "object" && value !== null && !Array.isArray(value);
 
 /** Keys are compared without case or separators: `dependsOn` is `depends_on`. */
 export const plainKey = (key: string) => key.toLowerCase().replace(/[-_"'\s]/g, "");
 
 export const fieldsOf = (value: unknown) =>
-  new Map(Object.entries(isRecord(value) ? value : {}).map(([key, field]) => [plainKey(key), field]));
+  new Map(Object.entries(isObject(value) ? value : {}).map(([key, field]) => [plainKey(key), field]));
 
 export const textOf = (value: unknown) => (typeof value === "object" ? "" : String(value ?? "").trim());
 

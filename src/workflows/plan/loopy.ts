@@ -1,5 +1,6 @@
+import { isObject } from "../../core/json.js";
 import { badInput } from "../../host/errors.js";
-import { fieldsOf, isRecord, textOf, textsOf } from "./data.js";
+import { fieldsOf, textOf, textsOf } from "./data.js";
 import type { Dialect } from "./dialects.js";
 import { slug, sortRanked } from "./draft.js";
 import type { Markdown } from "./markdown.js";
@@ -32,7 +33,7 @@ function declaredPhases({ frontMatter, name }: Markdown): Phase[] {
   const bad = (problem: string, next: string) =>
     badInput("plan_bad_phase", `${name}: in the front matter, ${problem}.`, next);
   return [settings.get("phases") || []].flat().map((entry, index) => {
-    const fields = fieldsOf(isRecord(entry) ? entry : { id: entry });
+    const fields = fieldsOf(isObject(entry) ? entry : { id: entry });
     const setting = (key: string) => [fields, defaults].map((from) => textsOf(from.get(key))).find((all) => all[0]);
     const title = textOf(fields.get("title")) || textOf(fields.get("id"));
     const id = slug(textOf(fields.get("id")) || title);

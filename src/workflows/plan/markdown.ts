@@ -1,7 +1,7 @@
 import MarkdownIt, { type Token } from "markdown-it";
+import { isObject } from "../../core/json.js";
 import { badInput } from "../../host/errors.js";
 import { parseYaml } from "../../host/yaml.js";
-import { isRecord } from "./data.js";
 import { DEEPEST_NESTING, LONGEST_DETAIL, tooDeep } from "./limits.js";
 
 /** The text under a heading, up to the next. The first section has no heading, and level 0. */
@@ -135,7 +135,7 @@ function takeFrontMatter(lines: string[], name: string): Record<string, unknown>
     badInput("plan_unreadable", `${name}, line ${start + 1}: the front matter ${problem}.`, next);
   if (end < 0) throw bad("is never closed", "End it with a line of ---.");
   const { value } = parseYaml(lines.slice(0, end).join("\n"), name, "front matter");
-  if (!isRecord(value)) throw bad("is not a list of settings", "Write each as `key: value`.");
+  if (!isObject(value)) throw bad("is not a list of settings", "Write each as `key: value`.");
   lines.fill("", 0, end + 1);
   return value;
 }

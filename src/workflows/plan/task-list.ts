@@ -1,7 +1,8 @@
 import { clip, oneLine } from "../../core/format.js";
+import { isObject } from "../../core/json.js";
 import { badInput } from "../../host/errors.js";
 import type { Data, Span } from "../../host/yaml.js";
-import { fieldsOf, isRecord, plainKey, textOf, textsOf } from "./data.js";
+import { fieldsOf, plainKey, textOf, textsOf } from "./data.js";
 import { commandsIn, nameIn } from "./directives.js";
 import {
   boundedContext,
@@ -130,7 +131,7 @@ function readTask(task: unknown, span: Span | undefined, index: number, source: 
 }
 
 function describe(key: string, value: unknown): string {
-  const flat = (part: unknown) => (isRecord(part) ? Object.values(part).map(textOf).join("; ") : textOf(part));
+  const flat = (part: unknown) => (isObject(part) ? Object.values(part).map(textOf).join("; ") : textOf(part));
   const body = Array.isArray(value) ? value.map((part) => `\n- ${flat(part)}`).join("") : ` ${flat(value)}`;
   if (!body.trim() || plainKey(key) === "description") return body.trim();
   const words = key.replace(/(?<=[a-z])(?=[A-Z])|_/g, " ").toLowerCase();

@@ -1,10 +1,11 @@
 /** Which agent a preset's run, and each of its roles, gets. */
+
 import { isDeepStrictEqual } from "node:util";
 import { ACP, namesAcp } from "../../agents/acp-programs.js";
 import { bypassesPermissions } from "../../agents/bypass.js";
 import { type AgentChoice, adapterNamed, choiceOf, isOneWord, resolveAgent, SHELL } from "../../agents/resolve.js";
 import type { AgentSpec } from "../../core/spec.js";
-import { AutoloopError, brokenEnvironment } from "../../host/errors.js";
+import { blaming, brokenEnvironment, type ErrorData } from "../../host/errors.js";
 import { packageFile } from "../../host/package.js";
 import { findProgram } from "../../host/path.js";
 import { shellQuote } from "../../host/shell.js";
@@ -133,7 +134,7 @@ const unusedModel = (model: Entry, { command }: AgentSpec) =>
 function resolveBackend(backend: Backend, withoutTools: string[], { ref, warnings }: Loaded, where: Where): AgentSpec {
   const { kind, prompt_mode: mode, command, args, model, disallowed_tools: tools } = backend;
   for (const entry of [command, args]) if (entry?.source !== CHOSEN) checkPlaceholders(entry);
-  const agent = blaming(command ?? kind, () => {
+  const agent = blaming(atEntry(command ?? kind), () => {
     const { isLine, ...program } = programOf(backend, ref.dir, where);
     // The --model flag is refused for a shell command. A file's model is only passed over.
     const takesModel = program.adapter !== SHELL || model?.source === CHOSEN;
@@ -166,16 +167,6 @@ function resolveBackend(backend: Backend, withoutTools: string[], { ref, warning
   return agent;
 }
 
-function blaming<T>(entry: Entry | undefined, attempt: () => T): T {
-  try {
-    return attempt();
-  } catch (error) {
-    if (!(error instanceof AutoloopError) || !entry?.source.file) throw error;
-    const message = located(warningAt(entry, error.code, `${entry.key}: ${error.message}`));
-    throw new AutoloopError(error.fault, error.code, message, error.next);
-  }
-}
-
 /** `{{STATE_DIR}}` is not known until the run has started. */
 const filled = (text: string, presetDir: string, quote = (path: string) => path) =>
   text
@@ -204,3 +195,8 @@ function requireFirstWord(line: string, { dir, env }: Where): void {
   const next = "Check the path, and that the file is executable.";
   throw brokenEnvironment("agent_missing", `The agent ${line} is not a program that can be run.`, next);
 }
+
+const atEntry =
+  (entry: Entry | undefined) =>
+  ({ code, message }: ErrorData) =>
+    entry?.source.file ? located(warningAt(entry, code, `${entry.key}: ${message}`)) : message;

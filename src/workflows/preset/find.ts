@@ -1,10 +1,11 @@
 /** Where presets are. Listing them must be quick, so nothing here parses one. */
+
 import { readdirSync, statSync } from "node:fs";
-import { homedir } from "node:os";
 import { basename, dirname, join, relative, resolve } from "node:path";
 import { oneLine } from "../../core/format.js";
 import { badInput } from "../../host/errors.js";
 import { orElse, readEditedOrEmpty } from "../../host/files.js";
+import { userHome } from "../../host/home.js";
 import { packageFile } from "../../host/package.js";
 import { didYouMean } from "../../host/suggest.js";
 
@@ -24,8 +25,7 @@ type Order = "run" | "step";
 
 export const CONFIG_FILE = "autoloops.toml";
 
-export const configHome = (env: NodeJS.ProcessEnv) =>
-  resolve(env.XDG_CONFIG_HOME || join(env.HOME || homedir(), ".config"));
+export const configHome = (env: NodeJS.ProcessEnv) => resolve(env.XDG_CONFIG_HOME || join(userHome(env), ".config"));
 
 export const userConfigDir = (env: NodeJS.ProcessEnv) => join(configHome(env), "autoloop");
 

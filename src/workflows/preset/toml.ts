@@ -1,8 +1,10 @@
 /** TOML read as entries that know where they were written, so that every complaint can name its line. */
+
 import { readFileSync, statSync } from "node:fs";
 import { parse, TomlError } from "smol-toml";
 import * as v from "valibot";
 import { oneLine } from "../../core/format.js";
+import { isObject } from "../../core/json.js";
 import { badInput } from "../../host/errors.js";
 import { didYouMean } from "../../host/suggest.js";
 
@@ -60,8 +62,7 @@ export function readToml(file: string, label: string, text = configText(file)): 
   }
 }
 
-const isTable = (value: unknown): value is object =>
-  typeof value === "object" && value !== null && !Array.isArray(value) && !(value instanceof Date);
+const isTable = (value: unknown): value is object => isObject(value) && !(value instanceof Date);
 
 /** Tables within it become dotted keys. */
 export const entriesOf = (table: object, source: Source, at = "", prefix = ""): Entry[] =>
