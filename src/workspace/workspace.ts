@@ -205,14 +205,16 @@ export class Workspace {
       isGit && this.#isUsers && start.tree !== tree ? discardedEdits(git, start, tree) : [],
     ]);
     // What the user stashed or dropped while the run was parked is no loss of the run's making.
-    const byUser = isEditedByUser && discarded.length > 0 ? await discardedEdits(git, start, baseTree) : [];
+    const excused = isEditedByUser && discarded.length > 0 ? await discardedEdits(git, start, baseTree) : [];
+    // Nor is a tick, which changes the line of an item that the user has not committed.
+    if (this.#spec.workflow.kind === "graph") excused.push(this.#spec.workflow.plan.path);
     const ignored = alteredIgnored(root, this.#savedIgnored).map(({ path }) => path);
     return {
       fileCount: files.length,
       files: files.slice(0, LISTED_FILES),
       insertions,
       deletions,
-      discarded: [...ignored, ...discarded.filter((path) => !byUser.includes(path))].slice(0, LISTED_FILES),
+      discarded: [...ignored, ...discarded.filter((path) => !excused.includes(path))].slice(0, LISTED_FILES),
     };
   }
 }

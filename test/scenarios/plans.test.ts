@@ -255,6 +255,13 @@ test("F41 three workers' ticks and notes all survive, committed plan or not", as
   }
 });
 
+test("ticking items that the user has not committed discards nothing", async ({ create }) => {
+  const project = planned(create, checklist("old"));
+  project.write({ "PLAN.md": checklist("new") });
+  expect((await project.plan("--review", "off")).changes).toMatchObject({ discarded: [] });
+  expect([project.ticks(), project.landed()]).toEqual(["x", ["new"]]);
+});
+
 describe("F58 only a person can finish", () => {
   const ask = "touch prepared; autoloop ask 'Rotate the key by hand, then say so.' rotated";
 
