@@ -54,3 +54,13 @@ const BANS = [
 test.for(BANS)("$rule", ({ where, what }) => {
   expect(sources.filter(({ file, text }) => where.test(file) && what.test(text)).map(({ file }) => file)).toEqual([]);
 });
+
+test("docs/architecture.md fits on two screens, and has these layers and real files", () => {
+  const page = readFileSync(join(src, "../docs/architecture.md"), "utf8");
+  const lines = page.split("\n");
+  expect(lines.length).toBeLessThanOrEqual(100);
+  expect(lines.filter(({ length }) => length > 110)).toEqual([]);
+  expect([...page.matchAll(/^\| `(\w+)\/`/gm)].map(([, folder]) => folder)).toEqual(["src", ...LAYERS]);
+  const named = [...page.matchAll(/`([\w/-]+\.ts)`/g)].map(([, file]) => file);
+  expect(named.filter((name) => !sources.some(({ file }) => `/${file}`.endsWith(`/${name}`)))).toEqual([]);
+});
