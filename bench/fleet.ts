@@ -5,7 +5,7 @@ import { mkdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { buildSync } from "esbuild";
-import { type Cluster, psql, startCluster } from "../test/support/postgres.ts";
+import { type Cluster, POSTGRES, psql, startCluster } from "../test/support/postgres.ts";
 import { BIN, createLab, expectEqual, type Lab, median, type Row, ratio } from "./lab.ts";
 
 const AGENT_SECONDS = 8;
@@ -110,10 +110,24 @@ async function bareDispatch(url: string, lab: Lab): Promise<number[]> {
 }
 
 /** An errand's row goes once its result has been read, so a trigger keeps its two times. */
-const KEEP_WAITS = `create table waits (ms numeric);
+const KEEP_WAITS = `create table waits (ms numeric); create table lock_time (microseconds numeric);
 create function keep_wait() returns trigger language plpgsql as $$ begin
   insert into autoloop.waits values (old.taken_at - old.sent_at); return old; end $$;
 create trigger kept after delete on errands for each row execute function keep_wait();`;
+
+/** For five seconds, how long each commit keeps the journal's one write lock, in microseconds. */
+const SAMPLE_LOCK = `do $$ declare
+  began timestamptz; first bigint; held int := 0; looks int := 0;
+begin
+  perform pg_sleep(2);
+  began := clock_timestamp(); select number into first from autoloop.revision;
+  while clock_timestamp() < began + interval '5 s' loop
+    looks := looks + 1;
+    held := held + (select count(*) from pg_locks where locktype = 'advisory' and granted and classid = x'6175746f'::int);
+    perform pg_sleep(0.002);
+  end loop;
+  insert into autoloop.lock_time select 5e6 * held / looks / (number - first) from autoloop.revision;
+end $$`;
 
 const cpuMs = (pid: number | string) => Number(readFileSync(`/proc/${pid}/schedstat`, "utf8").split(" ")[0]) / 1e6;
 
@@ -124,7 +138,9 @@ export async function fleetDispatch(): Promise<Row[]> {
   psql(url, KEEP_WAITS);
   const revision = () => Number(psql(url, "select number from revision"));
   const before = revision();
+  const sampler = spawn(join(POSTGRES ?? "", "psql"), ["-Xq", url, "-c", SAMPLE_LOCK], { stdio: "inherit" });
   const wallMs = runPlan(lab, DISPATCHES, 1);
+  await once(sampler, "exit");
   const writes = (revision() - before) / DISPATCHES;
   const waits = psql(url, "select ms from waits").split("\n").map(Number);
   expectEqual(waits.length, DISPATCHES);

@@ -36,8 +36,10 @@ export function board(paint: Paint) {
     else if (lane?.place && event.type === "round.ended")
       costs.set(event.runId, addCost(costs.get(event.runId) ?? null, event.report.usage.costUsd));
     else if (event.type === "run.ended") lanes.delete(event.runId);
-    else if (lane && event.type === "run.moved") lane.place = event.spec.site?.worker ? siteWords(event.spec) : "";
-    else if (lane && event.type === "round.started") {
+    else if (lane && event.type === "run.moved") {
+      const place = event.spec.site?.worker ? siteWords(event.spec) : "";
+      Object.assign(lane, { place, doing: () => place || "merge queue" });
+    } else if (lane && event.type === "round.started") {
       lane.role = event.role;
       // What another machine's agent is doing is not streamed.
       if (lane.place) Object.assign(lane, { iteration: event.iteration, doing: () => `${event.role} ${lane.place}` });

@@ -3,7 +3,7 @@ import type { LoopEvent } from "../api/drive/options.js";
 import type { Ending } from "../core/events.js";
 import { proofWords } from "../core/evidence-words.js";
 import { oneLine } from "../core/format.js";
-import { type Item, lineageOf } from "../core/spec.js";
+import { type Item, lineageOf, siteWords } from "../core/spec.js";
 import { isFinished } from "../core/state.js";
 import { narrator, rowsWith } from "./narrator.js";
 import type { Paint } from "./output.js";
@@ -44,6 +44,8 @@ export function familyNarrator(paint: Paint, verbose: boolean): (event: LoopEven
     }
     const child = children.get(event.runId);
     if (!child) return top(event);
+    if (event.type === "run.moved" && event.spec.site?.worker)
+      return [row(child.item.id, paint("dim", dotted([oneLine(child.item.title, 70), siteWords(event.spec)])))];
     if (event.type === "work.landed") child.commit = event.commit;
     else if (event.type === "audit.ended")
       child.evidence = event.audit.proof ? [oneLine(proofWords(event.audit.proof), 80)] : [];

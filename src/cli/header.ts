@@ -44,7 +44,15 @@ export function headerRows(spec: RunSpec): [string, string][] {
     : gitBranch && `commits to ${gitBranch}`;
   const rows: [string, string | false | null][] = [
     graph
-      ? ["plan", dotted([graph.plan.file, `up to ${plural(graph.workers, "worker")}`])]
+      ? [
+          "plan",
+          dotted([
+            graph.plan.file,
+            graph.onFleet
+              ? `up to ${plural(graph.workers, "item")} at once, on the fleet's workers`
+              : `up to ${plural(graph.workers, "worker")}`,
+          ]),
+        ]
       : ["goal", oneLine(goal, 100)],
     [
       "preset",

@@ -6,7 +6,6 @@ import { checkWords, proofWords } from "../core/evidence-words.js";
 import type { Hold, Seat } from "../core/failover.js";
 import { dollars, duration, listSome, oneLine } from "../core/format.js";
 import { emits, verdictOf } from "../core/rounds.js";
-import { siteWords } from "../core/spec.js";
 import { START } from "../core/topics.js";
 import { headerRows } from "./header.js";
 import { CAUSES } from "./hold-words.js";
@@ -142,8 +141,6 @@ export function narrator(paint: Paint, child?: { label: string; verbose: boolean
         const header = [...headerRows(event.spec), ...lineupRows(event.spec)];
         return [title, ...header.map(([label, text]) => row(label, paint("plain", text))), " "];
       }
-      case "run.moved":
-        return child && event.spec.site?.worker ? [row(child.label, paint("dim", siteWords(event.spec)))] : [];
       case "check.ended": {
         const { result, purpose } = event;
         // A plan's check may be red all along; only a refusal is news.

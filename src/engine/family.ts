@@ -14,7 +14,7 @@ import { readEditedOrEmpty, readOrEmpty } from "../host/files.js";
 import { runDir } from "../host/home.js";
 import { Mutex } from "../host/mutex.js";
 import { itemSpec, type PlanSpec, plannerSpec } from "../workflows/plan/children.js";
-import { relocated } from "../workflows/relocate.js";
+import { relocated, withLocalAgents } from "../workflows/relocate.js";
 import type { Anchor } from "../workspace/anchor.js";
 import type { Pristine } from "../workspace/checkpoints.js";
 import { sharedRef } from "../workspace/remote.js";
@@ -133,7 +133,9 @@ class Family {
       repository = await this.#worktrees.at(slot, pristine.commit, parent);
     }
     const { checkout, site } = parent.state.spec;
-    const spec = relocated(onFleet ? base : this.#settled(base, known), { root: repository.root, checkout, site });
+    // The merged tree is checked in this machine's sandbox, and not in that of the worker that it came from.
+    const own = onFleet ? withLocalAgents(base, checkout, parent.env) : this.#settled(base, known);
+    const spec = relocated(own, { root: repository.root, checkout, site });
     assert(spec.item);
     const store = runDir(parent.home, runId);
     const workspace = await Workspace.open(repository, spec, runId, store, { anchor, pristine });

@@ -26,7 +26,7 @@ export async function forget({ database, home, url }: Journal, run: { id: string
     rmSync(dir, { recursive: true, force: true });
   await atomically(database, async (transaction) => {
     for (const id of family) {
-      for (const table of ["events", "snapshots", "rounds", "cards", "luggage"] as const)
+      for (const table of ["events", "snapshots", "rounds", "cards", "luggage", "errands"] as const)
         await transaction.deleteFrom(table).where("run_id", "=", id).execute();
       if (url) await transaction.deleteFrom("run_files").where("run_id", "=", id).execute();
       await transaction.deleteFrom("runs").where("id", "=", id).execute();

@@ -46,9 +46,7 @@ export async function project(
       parent_id: lineageOf(spec)?.parentId ?? null,
       goal: oneLine(lineageOf(spec)?.title ?? spec.goal, 500),
       preset: labelOf(spec),
-      dir: spec.dir,
-      root: spec.checkout,
-      branch: spec.worktree?.branch ?? null,
+      ...placeColumns(spec),
       created_at: at,
     };
     const leased = { lease_owner: lease?.owner ?? null, lease_epoch: lease?.epoch ?? 0 };
@@ -60,6 +58,9 @@ export async function project(
   }
   const changed = ending === before.ending && spec === before.spec ? moving : { ...moving, ...standing };
   await database.updateTable("runs").set(changed).where("id", "=", run_id).execute();
+  // An item stays listed with its plan.
+  if (event.type === "run.moved" && !lineageOf(spec))
+    await database.updateTable("runs").set(placeColumns(spec)).where("id", "=", run_id).execute();
   await tally(database, before, -1);
   await tally(database, state, 1);
   await tallyAgents(database, event, before, state);
@@ -141,6 +142,12 @@ function labelOf(spec: RunSpec): string {
   if (workflow.kind !== "loop") return workflow.kind === "chain" ? `chain:${workflow.name}` : "plan";
   return presetOf(spec)?.name ?? part?.kind ?? (item ? "item" : "goal");
 }
+
+const placeColumns = ({ dir, checkout, worktree }: RunSpec) => ({
+  dir,
+  root: checkout,
+  branch: worktree?.branch ?? null,
+});
 
 const usageColumns = (usage: Usage) => ({
   input_tokens: usage.inputTokens,

@@ -33,7 +33,8 @@ export function relocated(spec: RunSpec, to: Whereabouts): RunSpec {
 const isAgent = (value: unknown): value is AgentSpec => value instanceof Object && "billing" in value;
 
 /** With this machine's logins and sandbox. Throws if it lacks an agent, other than a fallback. */
-export function withLocalAgents(spec: RunSpec, dir: string, env: NodeJS.ProcessEnv): RunSpec {
+export function withLocalAgents(spec: RunSpec, checkout: string, env: NodeJS.ProcessEnv): RunSpec {
+  const dir = join(checkout, relative(spec.root, spec.dir));
   const local = (agent: AgentSpec) => resolveAgent(choiceOf(agent), dir, env);
   const fallbacks = spec.lineup?.fallbacks.filter((agent) => orElse(null, () => local(agent))) ?? [];
   const lineup = spec.lineup && { ...spec.lineup, fallbacks };

@@ -1,4 +1,5 @@
 /** How code travels between machines: by private refs on the project's remote, which no branch list shows. */
+import { resolve } from "node:path";
 import { sleepUntil } from "../host/clock.js";
 import { brokenEnvironment } from "../host/errors.js";
 import { Mutex } from "../host/mutex.js";
@@ -21,13 +22,13 @@ const FETCH = ["fetch", "--quiet", "--no-tags", "--no-prune", "--no-write-fetch-
 export const sharedRef = ({ runId, epoch }: { runId: string; epoch: number }, what: "work" | "tip") =>
   `${SHARED_REFS}${runId}/${what}-${epoch}`;
 
-/** One repository has one name, whichever protocol, user and suffix its URL is given with. */
-export function projectNamed(url: string): string {
-  const [, host, path] =
-    /^(?:[a-z][\w+.-]*):\/\/(?:[^/]*@)?([^/:]*)(?::\d*)?\/(.*)$/i.exec(url) ??
-    /^(?:[^/]*@)?([^/:]+):\/?(.*)$/.exec(url) ??
-    [];
-  return (path === undefined ? url : `${host?.toLowerCase()}/${path}`).replace(/\/*(\.git)?\/*$/, "");
+const AS_URL = /^[a-z][\w+.-]*:\/\/(?:[^/]*@)?([^/:]*)(?::\d*)?\/(.*)$/i;
+const AS_SCP = /^(?:[^/]*@)?([^/:]+):\/?(.*)$/;
+
+/** One repository has one name, whichever protocol, user and suffix its URL is given with. A path counts from `root`. */
+export function projectNamed(url: string, root: string): string {
+  const [, host, path] = AS_URL.exec(url) ?? AS_SCP.exec(url) ?? [];
+  return (path === undefined ? resolve(root, url) : `${host?.toLowerCase()}/${path}`).replace(/\/*(\.git)?\/*$/, "");
 }
 
 export class Remote {
@@ -37,9 +38,9 @@ export class Remote {
   readonly #git: Git;
   readonly #fetching = new Mutex();
 
-  private constructor(git: Git, name: string, url: string) {
+  private constructor(git: Git, name: string, project: string) {
     this.name = name;
-    this.project = projectNamed(url);
+    this.project = project;
     // Nobody is there to type a password, and a stalled transfer must end.
     this.#git = git
       .with({ GIT_TERMINAL_PROMPT: "0" })
@@ -48,11 +49,11 @@ export class Remote {
   }
 
   /** The one that `git config autoloop.remote` names, or else `origin`. */
-  static async of({ git, isGit }: Repository): Promise<Remote | null> {
+  static async of({ git, isGit, root }: Repository): Promise<Remote | null> {
     if (!isGit) return null;
     const name = (await git.text(["config", "autoloop.remote"], { allow: [1] })) || "origin";
     const url = await git.text(["config", `remote.${name}.url`], { allow: [1] });
-    return url ? new Remote(git, name, url) : null;
+    return url ? new Remote(git, name, projectNamed(url, root)) : null;
   }
 
   push(what: string, ref: string, patience?: Patience): Promise<void> {

@@ -46,13 +46,27 @@ test("items spread over the workers, land here one by one, and leave nothing beh
   }
 });
 
+test("a worker may share the plan's own home and checkout", async ({ create }) => {
+  const project = fleetPlan(create, verified("a", "b"), { files });
+  const worker = project.start(["worker", "--capacity", "2"]);
+  await until(() => worker.seen.stdout.includes("is ready"));
+  const { runId, outcome } = await project.plan("--parallel", "2");
+  expect([outcome, worker.seen.stdout]).toEqual(["verified", expect.stringContaining("sent to land")]);
+  await until(() => readdirSync(join(project.home, "worktrees")).length === 0);
+  project.git("gc", "--quiet", "--prune=now");
+  expect((await project.cli("diff", `${runId}.2`)).stdout).toContain("b.txt");
+});
+
 test("a plan keeps to this machine with --local, or if no worker has its project", async ({ create }) => {
   const project = fleetPlan(create, verified("a"), { files, work: SIGN, env: { MACHINE: "here" } });
   await project.worker("w1");
   expect(await project.plan("--local")).toMatchObject({ outcome: "verified" });
   project.write({ "PLAN.md": verified("b") });
   project.git("remote", "set-url", "origin", join(project.lab, "another.git"));
-  expect(await project.plan()).toMatchObject({ outcome: "verified" });
+  expect(await project.plan()).toMatchObject({
+    outcome: "verified",
+    stderr: expect.stringContaining("the items run here"),
+  });
   expect([project.read("a.txt"), project.read("b.txt")]).toEqual(["here\n", "here\n"]);
 });
 
@@ -230,6 +244,7 @@ test("when the plan's own machine is lost, its agents stop, and a clone elsewher
   expect(laptop.git("log", "--reverse", "--format=%s").split("\n")).toEqual(["Start", "a", "b"]);
   expect(existsSync(join(laptop.dir, "half.txt"))).toBe(true);
   expect(project.called()).toEqual(["a", "b", "b", "b"]);
+  expect((await laptop.cli("loops", "--all")).stdout).toContain(runId);
 });
 
 test("a run that pushes nothing is not taken up by another machine", async ({ create }) => {

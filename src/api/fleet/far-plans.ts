@@ -3,6 +3,7 @@ import { readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { Worktrees } from "../../engine/worktrees.js";
 import { orElse } from "../../host/files.js";
+import { runDir } from "../../host/home.js";
 import { Mutex } from "../../host/mutex.js";
 import type { Journal } from "../../journal/journal.js";
 import { forgetCheckpoints } from "../../workspace/anchor.js";
@@ -35,7 +36,7 @@ export class FarPlans {
     });
   }
 
-  /** Removes the worktrees of plans that have ended, and the checkpoints of those that have finished. */
+  /** Removes the worktrees of plans that have ended, and all else of those that have finished. */
   async sweep(clones: Repository[]): Promise<void> {
     const { database, home } = this.#journal;
     for (const folder of orElse([], () => readdirSync(join(home, "worktrees")))) {
@@ -43,17 +44,22 @@ export class FarPlans {
       const id = folder.slice(0, -this.#suffix.length);
       const row = await database
         .selectFrom("runs")
-        .select(["outcome", "stop_reason"])
+        .select(["outcome", "stop_reason", "root"])
         .where("id", "=", id)
         .executeTakeFirst();
       if (row && (row.outcome === null || row.outcome === "waiting" || row.stop_reason === "interrupted")) continue;
+      const isFinished = !row || row.stop_reason === "completed";
       await this.#turn.run(async () => {
         if (this.#plans.get(id)?.guests) return;
         this.#plans.delete(id);
         for (const main of clones) {
           await removeWorkers(main, home, folder);
-          if (!row || row.stop_reason === "completed") await forgetCheckpoints(main, id);
+          // In the plan's own checkout, `diff` and `undo` go on reading them.
+          if (isFinished && row?.root !== main.root) await forgetCheckpoints(main, id);
         }
+        // The journal has copies of their transcripts.
+        for (const name of isFinished ? orElse([], () => readdirSync(runDir(home, ""))) : [])
+          if (name.startsWith(`${id}.`)) rmSync(runDir(home, name), { recursive: true, force: true });
         rmSync(worktreesDir(home, folder), { recursive: true, force: true });
       });
     }

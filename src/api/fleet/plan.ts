@@ -17,10 +17,19 @@ function allowAgents({ env }: Place, agents: string[]): void {
 }
 
 /** The workers that have this project. Their agents then need not be installed here. */
-export async function fleetFor(journal: Journal, main: Repository, place: Place): Promise<Worker[]> {
+export async function fleetFor(
+  journal: Journal,
+  main: Repository,
+  place: Place,
+  warn: (message: string) => void,
+): Promise<Worker[]> {
   const remote = await Remote.of(main);
   const workers = remote ? await workersWith(journal, remote.project) : [];
-  if (!remote || workers.length === 0) return [];
+  if (!remote || workers.length === 0) {
+    const why = remote ? `none of them has a clone of ${remote.project}` : "this repository has no remote named origin";
+    if ((await workersWith(journal, null)).length > 0) warn(`Workers are up, but ${why}, so the items run here.`);
+    return [];
+  }
   await remote.probe();
   allowAgents(
     place,

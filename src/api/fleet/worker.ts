@@ -8,6 +8,7 @@ import { sleepUntil } from "../../host/clock.js";
 import { badInput } from "../../host/errors.js";
 import { learnSecrets } from "../../host/secrets.js";
 import { Supervisor } from "../../host/supervisor.js";
+import { readHubConfig, withoutChannelSecrets } from "../../hub/config.js";
 import { withJournal } from "../../journal/journal.js";
 import { asOwner } from "../../journal/lease.js";
 import { Remote } from "../../workspace/remote.js";
@@ -40,7 +41,7 @@ export type WorkerOptions = PlaceOptions & {
 
 export async function work({ name = hostname(), capacity = 1, log, ...options }: WorkerOptions): Promise<void> {
   const place = personsPlace(options, "worker");
-  const { env } = place;
+  const env = withoutChannelSecrets(place.env, readHubConfig(place.env));
   if (!/^[\w][\w.-]{0,63}$/.test(name))
     throw badInput(
       "bad_worker",
@@ -49,11 +50,11 @@ export async function work({ name = hostname(), capacity = 1, log, ...options }:
     );
   if (!Number.isInteger(capacity) || capacity < 1 || capacity > MOST_CAPACITY)
     throw badInput("bad_worker", `--capacity must be a whole number from 1 to ${MOST_CAPACITY}.`, "Try --capacity 2.");
-  if (!env.AUTOLOOP_DATABASE_URL) {
+  if (!place.env.AUTOLOOP_DATABASE_URL) {
     const next = "Set AUTOLOOP_DATABASE_URL to the fleet's database, as in postgres://autoloop@db.example/autoloop";
     throw badInput("no_database", "A worker takes its work from a journal on PostgreSQL.", next);
   }
-  learnSecrets(env);
+  learnSecrets(place.env);
   const clones = await clonesOf(options.projects ?? [], place);
   const installed = installedAgents(env);
   const withdrawnUntil = new Map<string, number>();

@@ -50,7 +50,7 @@ async function startPlan(file: string | undefined, options: PlanOptions, place: 
     );
   }
   const main = await openRepository(dir, home, env, checkout);
-  const workers = (await shared?.fleetFor(shared.journal, main, place)) ?? [];
+  const workers = (await shared?.fleetFor(shared.journal, main, place, warnerOf(options))) ?? [];
   const open = read ? graphOf(read, found.phases).nodes.filter(({ state }) => state === "open").length : 0;
   const name = relative(main.root, found.file);
   const spec = goalSpec(PLAN_GOAL + name, asked, config, { dir, root: main.root, env }, planLimits(open));

@@ -35,7 +35,7 @@ export const workerCommand: Handler = async (projects, flags) => {
       if (flags.json) printJson({ ...worker, pid: process.pid });
       const lines = [
         `The worker ${name} is ready for ${plural(capacity, "run")} at a time.`,
-        `  agents    ${agents.join(", ")}`,
+        `  agents    ${[...agents.filter((agent) => agent !== "acp" && agent !== "command"), "any shell command or ACP program"].join(", ")}`,
         `  projects  ${projects.length > 0 ? listSome(projects) : "none; start it in a clone, or name one"}`,
       ];
       write(screen, lines.map((line) => `${paint("plain", line)}\n`).join(""));
