@@ -173,6 +173,7 @@ export async function fleetDispatch(): Promise<Row[]> {
       wallMs / DISPATCHES,
       " ms",
     ),
+    figure("The write lock, held for one write", "on loopback", Number(psql(url, "select * from lock_time")), " µs"),
     figure(
       "The server's CPU time for an idle worker, a second",
       `${backends.length} connections`,

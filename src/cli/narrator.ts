@@ -233,6 +233,7 @@ export function narrator(paint: Paint, child?: { label: string; verbose: boolean
       case "work.landed":
       case "child.started":
       case "child.spent":
+      case "run.moved":
       case "child.woken":
       case "child.ended":
       case "warning":
