@@ -1,9 +1,9 @@
 import { closeSync, openSync, readdirSync, readSync, statSync } from "node:fs";
 import { join } from "node:path";
+import { DAY_MS } from "../core/time.js";
 import { orElse } from "../host/files.js";
 import { type Fields, parseFields } from "./json.js";
 
-const DAY_MS = 86_400_000;
 /** Also the longest line that is read; the records that matter are far shorter. */
 const CHUNK_BYTES = 256 * 1024;
 const NEWLINE = 10;

@@ -1,9 +1,8 @@
 /** Reads when a usage limit lifts from the notice that announces it. */
 
-const MINUTE_MS = 60_000;
-const HOUR_MS = 60 * MINUTE_MS;
-const DAY_MS = 24 * HOUR_MS;
-const UNIT_MS: Record<string, number> = { d: DAY_MS, h: HOUR_MS, m: MINUTE_MS, s: 1000 };
+import { DAY_MS, HOUR_MS, spanMs } from "../core/time.js";
+import { localOffsetMs, offsetMs } from "../host/zones.js";
+
 const MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"];
 
 const LEAD = String.raw`\b(?:resets?|try again)`;
@@ -34,24 +33,17 @@ export function resetTime(notice: string, now: number): number | undefined {
   }
 }
 
-function durationMs(words: string): number {
-  let total = 0;
-  for (const [, count, unit = ""] of words.matchAll(/(\d+(?:\.\d+)?) ?(ms|[dhms])/g)) {
-    total += Number(count) * (UNIT_MS[unit] ?? 1);
-  }
-  return total;
-}
+const durationMs = (words: string) =>
+  [...words.matchAll(/(\d+(?:\.\d+)?) ?(ms|[dhms])/g)].reduce((sum, [, count, unit]) => sum + spanMs(count, unit), 0);
 
 function nextOccurrence(said: Record<string, string | undefined>, now: number): number | undefined {
-  const wallClockAt = wallClock(said.zone ?? said.utc);
+  const zone = said.zone ?? said.utc;
+  const offsetAt = (instant: number) => (zone ? offsetMs(zone, instant) : localOffsetMs(instant));
   // Twice, because the zone's offset may change between the first guess and the answer.
-  const instantOf = (wall: number) => {
-    const guess = wall - (wallClockAt(wall) - wall);
-    return wall - (wallClockAt(guess) - guess);
-  };
+  const instantOf = (wall: number) => wall - offsetAt(wall - offsetAt(wall));
   const hour = said.half ? (Number(said.hour) % 12) + (/p/i.test(said.half) ? 12 : 0) : Number(said.hour);
   const time = [hour, Number(said.minute ?? 0), Number(said.second ?? 0)];
-  const today = new Date(wallClockAt(now));
+  const today = new Date(now + offsetAt(now));
   const dateAfter = (step: number): [year: number, month: number, day: number] =>
     said.month
       ? [Number(said.year ?? today.getUTCFullYear() + step), MONTHS.indexOf(said.month.toLowerCase()), Number(said.day)]
@@ -59,13 +51,4 @@ function nextOccurrence(said: Record<string, string | undefined>, now: number): 
   // Notices round their times down, so one that has only just passed does not mean tomorrow or next year.
   const earliest = now - (said.month ? DAY_MS : HOUR_MS);
   return [-1, 0, 1].map((step) => instantOf(Date.UTC(...dateAfter(step), ...time))).find((at) => at > earliest);
-}
-
-/** What a clock in the zone shows at an instant, written as if that were UTC. */
-function wallClock(timeZone: string | undefined): (instant: number) => number {
-  const format = new Intl.DateTimeFormat("en-US", { timeZone, timeZoneName: "longOffset" });
-  return (instant) => {
-    const [, sign, hours = 0, minutes = 0] = /GMT([+-])(\d\d):(\d\d)/.exec(format.format(instant)) ?? [];
-    return instant + (sign === "-" ? -1 : 1) * (Number(hours) * HOUR_MS + Number(minutes) * MINUTE_MS);
-  };
 }

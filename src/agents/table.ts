@@ -7,13 +7,14 @@ import { codex } from "./codex.js";
 import { command } from "./command.js";
 import { copilot } from "./copilot.js";
 import { gemini } from "./gemini.js";
+import type { AGENT_NAMES } from "./names.js";
 import { opencode } from "./opencode.js";
 import { pi } from "./pi.js";
 import { plugin } from "./plugin.js";
 
 /** In order of preference: the default agent is the first that is installed. */
 export const adapters = { claude, codex, pi, opencode, gemini, copilot, builtin, command } satisfies Record<
-  string,
+  (typeof AGENT_NAMES)[number] | "command",
   Adapter
 >;
 

@@ -1,4 +1,4 @@
-/** What is happening now: one line for a goal; a progress bar and a line for each worker for a plan. */
+/** What is happening now: one line for a goal; a progress bar and a line for each item at work for a plan. */
 import type { LoopEvent } from "../api/drive/options.js";
 import { dollars, oneLine, wholeSeconds } from "../core/format.js";
 import { addCost } from "../core/round.js";
@@ -60,25 +60,25 @@ export function board(paint: Paint) {
     const line = (facts: string, doing: string) =>
       `${paint("cyan", facts)}  ${oneLine(asText(doing), Math.max(10, columns - facts.length - 3))}`;
     const round = ({ iteration }: Lane) => iteration > 0 && `round ${iteration}`;
-    const [top, ...workers] = lanes.values();
+    const [top, ...children] = lanes.values();
     if (!top) return [];
-    const workerLines = workers
+    const childLines = children
       .slice(0, Math.max(1, rows - 3))
       .map((lane) =>
         line(`${spinner()} ${dotted([lane.name, round(lane), wholeSeconds(Date.now() - lane.since)])}`, lane.doing()),
       );
     if (!items)
       return [
-        line(`${spinner()} ${dotted([round(top), ...totals])}`, workers.length > 0 ? "" : top.doing()),
-        ...workerLines,
+        line(`${spinner()} ${dotted([round(top), ...totals])}`, children.length > 0 ? "" : top.doing()),
+        ...childLines,
       ];
 
     const done = [...items.values()].filter(Boolean).length;
     const filled = Math.round((BAR_WIDTH * done) / Math.max(1, items.size));
     const bar = `${"█".repeat(filled)}${"░".repeat(BAR_WIDTH - filled)}`;
     return [
-      line(`${bar} ${dotted([`${done}/${items.size}`, ...totals])}`, workers.length > 0 ? "" : top.doing()),
-      ...workerLines,
+      line(`${bar} ${dotted([`${done}/${items.size}`, ...totals])}`, children.length > 0 ? "" : top.doing()),
+      ...childLines,
     ];
   }
 

@@ -1,9 +1,10 @@
 /** Which agent takes a call: the role's own, a stronger model of it, or a fallback while it is held. */
 import type { Call } from "./events.js";
-import { backoff, MINUTE } from "./limits.js";
+import { backoff } from "./limits.js";
 import { castOf } from "./routing.js";
 import type { AgentSpec, Lineup } from "./spec.js";
 import type { RunState, Setback } from "./state.js";
+import { MINUTE_MS } from "./time.js";
 
 /** An agent that cannot work. `until` is when it is worth trying again, and `agent` is its label. */
 export type Hold = {
@@ -86,13 +87,13 @@ export function holdDue(state: RunState, agents: AgentSpec[]): { agent: AgentSpe
   const held = (until: number) => ({ agent, hold: { agent: setback.agent, cause, until, message: end.message } });
   if (cause === "usage_limit") {
     // A reset time that is missing or already past must not turn into a tight loop. Each plain job is a first try.
-    if (end.resetsAt) return held(Math.max(end.resetsAt, at + backoff(times, 1000, 5 * MINUTE)));
-    return held(at + backoff(times, (spec.job?.plain ? 10 : 1) * MINUTE, 30 * MINUTE));
+    if (end.resetsAt) return held(Math.max(end.resetsAt, at + backoff(times, 1000, 5 * MINUTE_MS)));
+    return held(at + backoff(times, (spec.job?.plain ? 10 : 1) * MINUTE_MS, 30 * MINUTE_MS));
   }
   const enough = cause === "outage" ? Math.min(LASTING.outage, spec.limits.outage.tries) : LASTING[cause];
   const canWork = (other: AgentSpec) => (holdOn(state, agentLabel(other))?.cause ?? "usage_limit") === "usage_limit";
   const hasRelief = agents.some((other) => other !== agent && canWork(other));
-  return times >= enough && hasRelief ? held(at + backoff(times - enough + 1, 5 * MINUTE, 60 * MINUTE)) : null;
+  return times >= enough && hasRelief ? held(at + backoff(times - enough + 1, 5 * MINUTE_MS, 60 * MINUTE_MS)) : null;
 }
 
 /**

@@ -39,3 +39,6 @@ export const asTyped = (command: string) =>
 export const subjectOf = (text: string) => oneLine(text.split("\n", 1).join(), 72);
 
 export const shortId = (id: string) => id.slice(0, 12);
+
+/** Sums of cents pick up noise in their last digits. */
+export const tidyCost = (usd: number | null) => (usd === null ? null : Number(usd.toFixed(6)));

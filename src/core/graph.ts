@@ -17,7 +17,7 @@ const WORST_FIRST: Outcome[] = ["failed", "stopped", "needs_review", "waiting", 
 export const worstOf = (endings: Ending[]) =>
   endings.toSorted((a, b) => WORST_FIRST.indexOf(a.outcome) - WORST_FIRST.indexOf(b.outcome)).at(0);
 
-export function nextInGraph(state: RunState, { workers, plan }: Graph): Effect[] | Ending {
+export function nextInGraph(state: RunState, { workers: slots, plan }: Graph): Effect[] | Ending {
   const { graph } = state;
   const children = Object.entries(graph.children);
   const active = children.filter(([, { status }]) => status === "active");
@@ -46,7 +46,7 @@ export function nextInGraph(state: RunState, { workers, plan }: Graph): Effect[]
     (endings.length >= MOST_FAILED_AT_FIRST && endings.every(({ outcome }) => outcome === "failed")
       ? endings[0]
       : undefined);
-  if (active.length < workers && !state.stopRequested && !trouble && canAfford(state, active.length)) {
+  if (active.length < slots && !state.stopRequested && !trouble && canAfford(state, active.length)) {
     // At a limit, a child whose work is done can still be checked and landed.
     const node = firstReady(graph, limit !== null);
     if (node) return start(node.key);

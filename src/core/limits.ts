@@ -1,4 +1,5 @@
 /** When a run must not call its agent again, or not yet. */
+
 import type { Ending, WaitReason } from "./events.js";
 import { missingEvents } from "./flow.js";
 import { dollars, duration, oneLine, plural } from "./format.js";
@@ -7,21 +8,20 @@ import { meteredUsd, type Usage } from "./round.js";
 import { activePreset } from "./routing.js";
 import type { Limits, RunSpec } from "./spec.js";
 import type { RunState, Setback } from "./state.js";
-
-export const MINUTE = 60_000;
+import { MINUTE_MS } from "./time.js";
 
 export const DEFAULT_LIMITS: Limits = {
   maxIterations: 20,
   maxCostUsd: 20,
-  maxRuntimeMs: 12 * 60 * MINUTE,
-  roundTimeoutMs: 60 * MINUTE,
-  idleTimeoutMs: 10 * MINUTE,
-  checkTimeoutMs: 30 * MINUTE,
+  maxRuntimeMs: 12 * 60 * MINUTE_MS,
+  roundTimeoutMs: 60 * MINUTE_MS,
+  idleTimeoutMs: 10 * MINUTE_MS,
+  checkTimeoutMs: 30 * MINUTE_MS,
   // About an hour in all.
-  outage: { tries: 20, firstPauseMs: 1000, longestPauseMs: 5 * MINUTE },
+  outage: { tries: 20, firstPauseMs: 1000, longestPauseMs: 5 * MINUTE_MS },
 };
 
-export const PLAN_DEFAULTS = { workers: 4, itemIterations: 6, itemUsd: 5 };
+export const PLAN_DEFAULTS = { slots: 4, itemIterations: 6, itemUsd: 5 };
 
 export const planLimits = (openItems: number): Limits => ({
   ...DEFAULT_LIMITS,

@@ -198,6 +198,7 @@ export type Graph = {
   kind: "graph";
   /** What each child runs, and what resolves a conflict when the whole is merged. */
   loop: Loop;
+  /** How many items work at once, each in a slot. */
   workers: number;
   itemIterations: number;
   /** Where the children's work goes. */

@@ -195,7 +195,7 @@ export type GraphState = {
   children: Record<string, Child>;
   /** How many children it has ever had. */
   spawned: number;
-  /** Working time by worker. The longest is the run's. */
+  /** Working time by slot. The longest is the run's. */
   slotMs: number[];
   /** `covered` means that every item that landed is under some command of it. */
   finalCheck: { result: CheckResult | null; covered: boolean } | null;
@@ -207,7 +207,7 @@ export type Child = {
   /** Its run's id is the parent's, a dot and this. */
   number: number;
   slot: number;
-  /** `ready` waits for a worker, to go on from where it ended. */
+  /** `ready` waits for a slot, to go on from where it ended. */
   status: "active" | "ended" | "ready";
   spent: Spent;
   result: ChildResult | null;

@@ -45,7 +45,7 @@ export async function runAll(run: Run, commands: string[], each: (command: strin
   return runs;
 }
 
-/** In the run's own working tree, or in one of its workers'. */
+/** In the run's own working tree, or in one of its slots'. */
 export async function checkHere(run: Run, commands: string[], tree = run.workspace.repository): Promise<CommandRun[]> {
   if (commands.length === 0) return [];
   await catchUpDependencies(run, tree);
@@ -53,11 +53,11 @@ export async function checkHere(run: Run, commands: string[], tree = run.workspa
   return runAll(run, commands, (command) => runAt(run, command, tree.root));
 }
 
-/** A commit's results are shared between workers. `prepare` gives a tree with its files, if a command must run. */
-export function checkCommit(run: Run, commit: string, commands: string[], prepare: () => Promise<Repository>) {
+/** A commit's results are shared between items. `treeOf` gives a tree with its files, if a command must run. */
+export function checkCommit(run: Run, commit: string, commands: string[], treeOf: () => Promise<Repository>) {
   return runAll(run, commands, async (command) => {
     for (;;) {
-      const own = async () => (await checkHere(run, [command], await prepare()))[0] as CommandRun;
+      const own = async () => (await checkHere(run, [command], await treeOf()))[0] as CommandRun;
       // Whoever was running it for all may have been stopped.
       const result = await unlessStopped(run, run.parts.queue.resultOn(commit, command, own));
       if (result) return result;

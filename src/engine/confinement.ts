@@ -1,10 +1,11 @@
 /** The sandbox around a run's agents, and around the commands that run their code. */
-import { closeSync, existsSync, fstatSync, linkSync, openSync, readSync, rmSync } from "node:fs";
+
+import { existsSync, linkSync, rmSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { confinesItself } from "../agents/sandbox.js";
 import { adapterOf, adapters } from "../agents/table.js";
 import type { AgentSpec, RunSpec } from "../core/spec.js";
-import { orElse } from "../host/files.js";
+import { orElse, readEnd } from "../host/files.js";
 import { callFile, privateDir, runDir } from "../host/home.js";
 import { isWithin } from "../host/path.js";
 import { sandboxFor } from "../host/sandbox/confine.js";
@@ -103,14 +104,4 @@ export function refusalOfCall(
   );
 }
 
-const endOf = (file: string) =>
-  orElse("", () => {
-    const descriptor = openSync(file, "r");
-    try {
-      const { size } = fstatSync(descriptor);
-      const bytes = Buffer.allocUnsafe(Math.min(size, SEARCHED_BYTES));
-      return bytes.toString("utf8", 0, readSync(descriptor, bytes, { position: size - bytes.length }));
-    } finally {
-      closeSync(descriptor);
-    }
-  });
+const endOf = (file: string) => orElse("", () => readEnd(file, SEARCHED_BYTES).text);

@@ -124,7 +124,7 @@ async function tryLanding(job: Job): Promise<{ commit: string | null } | { refus
       const again = await against(job, runs);
       if (again) return comeBack(job, merged.tree, { check: again });
     }
-    // A worker is reset for its next item; any other worktree may be kept, and must be clean.
+    // A slot is reset for its next item; any other worktree may be kept, and must be clean.
     if (!state.spec.item) await workspace.bringBack(merged.tree);
   }
 

@@ -42,3 +42,6 @@ export async function within(ms: number, promise: Promise<unknown>): Promise<voi
   await Promise.race([promise, expired]);
   clearTimeout(timer);
 }
+
+export const iso = (time: number) => new Date(time).toISOString();
+export const isoOrNull = (time: number | null) => (time === null ? null : iso(time));

@@ -1,4 +1,15 @@
-import { existsSync, readFileSync, realpathSync, renameSync, statSync, writeFileSync } from "node:fs";
+import {
+  closeSync,
+  existsSync,
+  fstatSync,
+  openSync,
+  readFileSync,
+  readSync,
+  realpathSync,
+  renameSync,
+  statSync,
+  writeFileSync,
+} from "node:fs";
 import { basename, dirname, join } from "node:path";
 
 /** Empty if there is no such file. */
@@ -23,5 +34,18 @@ export function orElse<T>(unreadable: T, attempt: () => T): T {
     return attempt();
   } catch {
     return unreadable;
+  }
+}
+
+/** The last `most` bytes of a file. `isCut` says that it has more. */
+export function readEnd(file: string, most: number): { text: string; isCut: boolean } {
+  const descriptor = openSync(file, "r");
+  try {
+    const { size } = fstatSync(descriptor);
+    const bytes = Buffer.allocUnsafe(Math.min(size, most));
+    const length = readSync(descriptor, bytes, { position: size - bytes.length });
+    return { text: bytes.toString("utf8", 0, length), isCut: size > most };
+  } finally {
+    closeSync(descriptor);
   }
 }

@@ -1,6 +1,7 @@
 /** A card as a person sees it in a browser. */
+
+import { localTime } from "../host/zones.js";
 import type { Card } from "../hub/card.js";
-import { localTime } from "../hub/zones.js";
 import { html, type Markup } from "./html.js";
 
 const LONGEST_ANSWER = 4_000;

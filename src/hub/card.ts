@@ -1,3 +1,4 @@
+import { iso, isoOrNull } from "../host/clock.js";
 import { mask } from "../host/secrets.js";
 import type { CardRow } from "../journal/hub-tables.js";
 
@@ -33,9 +34,6 @@ export type Card = {
 
 /** `choice`, `text` or both. `by` is the owner, a link, or a channel's user. */
 export type Reply = { choice?: number; text?: string; by: string };
-
-export const iso = (time: number) => new Date(time).toISOString();
-const isoOrNull = (time: number | null) => (time === null ? null : iso(time));
 
 /** `ref` and `link` belong to a channel, which fills them in. */
 export const cardOf = (row: CardRow): Card => ({

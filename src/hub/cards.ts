@@ -2,6 +2,7 @@
 
 import { oneLine } from "../core/format.js";
 import { NO_ANSWER } from "../core/questions.js";
+import { MINUTE_MS } from "../core/time.js";
 import { badInput } from "../host/errors.js";
 import { changeCard, jobOfRun, timing } from "../journal/cards.js";
 import type { CardRow, Depth } from "../journal/hub-tables.js";
@@ -12,7 +13,7 @@ import { type Card, cardOf, chosenOf, type Reply } from "./card.js";
 import { wake } from "./ingest.js";
 import type { Ask } from "./job.js";
 import { closeCard, NOTICE, question, type Raised, raise } from "./notices.js";
-import { FRESH, MINUTE_MS, SCHEDULE, selfWake } from "./policy.js";
+import { FRESH, SCHEDULE, selfWake } from "./policy.js";
 import type { Rules } from "./rules/rules.js";
 import { jobById, type Moment } from "./threads.js";
 

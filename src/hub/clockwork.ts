@@ -1,14 +1,15 @@
 /** All that the passing of time sets off. It goes by the wall clock, so a machine that slept catches up. */
 import { sql } from "kysely";
+import { MINUTE_MS } from "../core/time.js";
+import { iso } from "../host/clock.js";
 import type { RuleState } from "../journal/hub-tables.js";
 import type { Tables } from "../journal/schema.js";
-import { iso } from "./card.js";
 import { tendCard } from "./cards.js";
 import { eventsOf, isFresh } from "./context.js";
 import { resume } from "./controls.js";
 import { nextFiring } from "./cron.js";
 import { wake } from "./ingest.js";
-import { FRESH, isPaused, MINUTE_MS, SCHEDULE } from "./policy.js";
+import { FRESH, isPaused, SCHEDULE } from "./policy.js";
 import type { Rule } from "./rules/rules.js";
 import { jobById, jobsIn, type Moment, note, ruleStates, type Step, setRuleState, threadOf } from "./threads.js";
 

@@ -1,8 +1,9 @@
 /** What a job is told: the lists of the context file, and the conversation to go on with. */
 import type { Session } from "../core/round.js";
+import { iso } from "../host/clock.js";
 import type { CardRow, JobRow } from "../journal/hub-tables.js";
 import type { Database } from "../journal/schema.js";
-import { chosenOf, iso } from "./card.js";
+import { chosenOf } from "./card.js";
 import type { ContextEvent, JobContext } from "./job.js";
 import { givenKey } from "./notices.js";
 import { SCHEDULE } from "./policy.js";

@@ -1,10 +1,10 @@
 /** What an owner can do to jobs and rules, with or without a running hub. */
 import { readIncoming } from "../core/incoming.js";
+import { iso } from "../host/clock.js";
 import { badInput } from "../host/errors.js";
 import { latestSeq } from "../journal/facts.js";
 import type { Database } from "../journal/schema.js";
 import { atomically } from "../journal/transaction.js";
-import { iso } from "./card.js";
 import { nextFiring } from "./cron.js";
 import { endJob, isStopping, STOPPED, STOPPING } from "./endings.js";
 import { wake } from "./ingest.js";

@@ -1,7 +1,7 @@
 /** Schedules. croner walks the calendar; the grammar and what a change of the clocks does are decided here. */
 import { Cron } from "croner";
+import { offsetMs } from "../host/zones.js";
 import type { Trigger } from "./rules/rules.js";
-import { offsetMs } from "./zones.js";
 
 const MINUTE_MS = 60_000;
 const DAY_MS = 86_400_000;

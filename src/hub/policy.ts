@@ -1,9 +1,9 @@
 /** The dispatcher's limits, and the decisions that need no store. */
+
 import { DEFAULT_LIMITS } from "../core/limits.js";
+import { MINUTE_MS } from "../core/time.js";
 import type { Depth, RuleState } from "../journal/hub-tables.js";
 import type { Rule, Rules } from "./rules/rules.js";
-
-export const MINUTE_MS = 60_000;
 
 /** The source of the clock's events, and of any that has no other. */
 export const SCHEDULE = "schedule";

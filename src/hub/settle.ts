@@ -3,6 +3,7 @@ import type { Updateable } from "kysely";
 import { clip, oneLine, plural, wholeSeconds } from "../core/format.js";
 
 import { meteredUsd } from "../core/round.js";
+import { MINUTE_MS } from "../core/time.js";
 import { mask } from "../host/secrets.js";
 import type { JobRow } from "../journal/hub-tables.js";
 import type { Tables } from "../journal/schema.js";
@@ -10,7 +11,7 @@ import { pause } from "./controls.js";
 import { endJob, isStopping, requeue, STOPPED } from "./endings.js";
 import type { Job, JobResult } from "./job.js";
 import { alert, clearAlert } from "./notices.js";
-import { jobCap, MINUTE_MS, MOST_CRASHES, MOST_SCHEDULE_FAILURES, retryPauseMs } from "./policy.js";
+import { jobCap, MOST_CRASHES, MOST_SCHEDULE_FAILURES, retryPauseMs } from "./policy.js";
 import { applyNotices, applyReceipt, setTimer } from "./receipts.js";
 import type { Rule } from "./rules/rules.js";
 import { book, bookCutOff, runOf, spentBy, withUsage } from "./spending.js";

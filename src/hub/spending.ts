@@ -1,15 +1,16 @@
 /** What has been spent each day, and what a job may spend. */
+
 import { dollars, plural } from "../core/format.js";
 import { addUsage, meteredUsd, NO_USAGE, type Usage } from "../core/round.js";
+import { DAY_MS } from "../core/time.js";
+import { localTime, offsetMs } from "../host/zones.js";
 import type { JobRow, SpendingSum } from "../journal/hub-tables.js";
 import type { Database } from "../journal/schema.js";
 import { alert } from "./notices.js";
 import { allowance, isEmpty, jobCap, type Purse } from "./policy.js";
 import { type HubAgent, isScript, type Rule } from "./rules/rules.js";
 import type { Step } from "./threads.js";
-import { localTime, offsetMs } from "./zones.js";
 
-const DAY_MS = 86_400_000;
 /** Past this many, a job's share of the day would be too small to be of use. */
 const MOST_SHARES = 4;
 

@@ -1,18 +1,15 @@
 /** Settings as flags, autoloops.toml and the SDK give them, each read in one place. */
-import * as v from "valibot";
-import { badInput } from "../host/errors.js";
 
-const UNIT_MS: Record<string, number> = { ms: 1, s: 1_000, m: 60_000, h: 3_600_000, d: 86_400_000 };
+import * as v from "valibot";
+import { DAY_MS, spanMs } from "../core/time.js";
+import { badInput } from "../host/errors.js";
 
 function toMilliseconds(value: string | number): number {
   const text = String(value).toLowerCase().replaceAll(" ", "");
   if (/^\d+$/.test(text)) return Number(text);
   const segment = /(\d+(?:\.\d+)?)(ms|[smhd])/g;
   if (text.replace(segment, "") !== "") return Number.NaN;
-  return [...text.matchAll(segment)].reduce(
-    (sum, [, count, unit = ""]) => sum + Number(count) * (UNIT_MS[unit] ?? 0),
-    0,
-  );
+  return [...text.matchAll(segment)].reduce((sum, [, count, unit]) => sum + spanMs(count, unit), 0);
 }
 
 export const scalar = (expected: string) => v.union([v.string(), v.number()], expected);
@@ -45,7 +42,7 @@ const spanUpTo = (mostMs: number) =>
 /** A limit on work, which the peer caps so. */
 export const duration = spanUpTo(2 ** 31 - 1);
 /** A wait by the calendar, such as a card's deadline. A century is still a valid date. */
-export const longDuration = spanUpTo(36_500 * 86_400_000);
+export const longDuration = spanUpTo(36_500 * DAY_MS);
 
 export const flag = v.union(
   [

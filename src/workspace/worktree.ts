@@ -140,7 +140,7 @@ async function provideSubmodules(main: Repository, root: string): Promise<void> 
 /** Lists what was provided or set up, which is nobody's work even where the commit does not ignore it. */
 const providedFile = ({ gitDir }: Repository) => join(gitDir, "autoloop-provided");
 
-/** Readies a worker's worktree for its next item. Ignored files stay. */
+/** Readies a slot's worktree for its next item. Ignored files stay. */
 export async function resetWorktree({ git }: Repository, commit: string): Promise<void> {
   await git.run(["checkout", "--quiet", "--force", "--detach", "--no-recurse-submodules", commit]);
   await git.run(["clean", "--quiet", "--force", "--force", "-d"]);

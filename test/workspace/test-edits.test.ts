@@ -1,7 +1,8 @@
 import * as fc from "fast-check";
 import { parse as parseToml } from "smol-toml";
 import { describe, expect, test } from "vitest";
-import { classifyEdits, type FileChange, mayAffectChecks, reachedScripts } from "../../src/workspace/tests/edits.js";
+import { reachedScripts } from "../../src/workspace/checks/commands.js";
+import { classifyEdits, type FileChange, mayAffectChecks } from "../../src/workspace/tests/edits.js";
 
 const SAMPLES = {
   "test/a.test.js": `describe("math", () => {

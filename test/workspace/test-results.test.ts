@@ -1,7 +1,8 @@
 import { readFileSync } from "node:fs";
 import * as fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { readJUnit, type TestResults, testResultsReader, usefulPart } from "../../src/workspace/tests/results.js";
+import { usefulPart } from "../../src/workspace/checks/useful-part.js";
+import { readJUnit, type TestResults, testResultsReader } from "../../src/workspace/tests/results.js";
 
 const recording = (name: string) => readFileSync(new URL(`../fixtures/runners/${name}.txt`, import.meta.url), "utf8");
 const NONE: TestResults = { passed: [], failed: [], skipped: [], broken: [] };

@@ -2,6 +2,7 @@
 
 import type { Hold } from "../../core/failover.js";
 import { listSome } from "../../core/format.js";
+import { iso } from "../../host/clock.js";
 import { badInput } from "../../host/errors.js";
 import { holdsInForce } from "../../journal/holds.js";
 import { withJournal } from "../../journal/journal.js";
@@ -17,7 +18,7 @@ export type HoldListing = Omit<Hold, "until"> & {
 };
 
 const listing = ({ agent, cause, held_until, message, run_id }: Awaited<ReturnType<typeof holdsInForce>>[number]) => ({
-  ...{ agent, cause, until: new Date(held_until).toISOString(), message, runId: run_id },
+  ...{ agent, cause, until: iso(held_until), message, runId: run_id },
 });
 
 export const listHolds = async (database: Database): Promise<HoldListing[]> =>

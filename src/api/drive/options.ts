@@ -5,8 +5,6 @@ import { enclosingRound } from "../../engine/outbox.js";
 import { badInput } from "../../host/errors.js";
 import { homeDir } from "../../host/home.js";
 
-export { enclosingRound };
-
 export type PlaceOptions = {
   /** Default: the current folder. */
   cwd?: string;

@@ -14,7 +14,7 @@ import { flagOf, readSettings, type Settings } from "../../workflows/values.js";
 import { checkoutOf, isElsewhere } from "../runs/checkout.js";
 import { findRun } from "../runs/lookup.js";
 import { type RunSummary, summarize } from "../runs/summary.js";
-import { removeWorkers, workerRoots } from "../upkeep/tidy.js";
+import { removeSlots, slotRoots } from "../upkeep/tidy.js";
 import { type Place, personsPlace, type ResumeOptions } from "./options.js";
 import { revised } from "./revise.js";
 import { tellChannels } from "./run-news.js";
@@ -49,8 +49,8 @@ export async function goOn(journal: Journal, runId: string, place: Place, asked:
   const { spec, ending } = known.state;
   if (isFinished(ending)) {
     // A crash may have fallen between its end and its tidying up.
-    const hasWorkers = workerRoots(journal.home, runId, spec.checkout).length > 0;
-    if (hasWorkers) await removeWorkers(await checkoutOf(spec, place), journal.home, runId);
+    const hasSlots = slotRoots(journal.home, runId, spec.checkout).length > 0;
+    if (hasSlots) await removeSlots(await checkoutOf(spec, place), journal.home, runId);
     return summarize(database, runId, known.state);
   }
   if (isElsewhere(spec, journal.home)) {

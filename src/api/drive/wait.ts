@@ -3,7 +3,7 @@
 import { topRunOf } from "../../core/graph-state.js";
 import { pause } from "../../host/clock.js";
 import { type RunChoice, withRun } from "../runs/scope.js";
-import { type LoopListing, loopListing, openCards } from "../runs/status.js";
+import { type LoopListing, loopListing, openCards, runRow } from "../runs/status.js";
 import { isDriven } from "./steer.js";
 
 const LOOK_EVERY_MS = 100;
@@ -24,7 +24,7 @@ export const waitForRun = ({ timeoutMs, signal, onLook, ...choice }: WaitOptions
     for (const deadline = Date.now() + timeoutMs; ; await pause(LOOK_EVERY_MS)) {
       // A driver that has ended the run still holds the checkout while it tidies up.
       const isHeld = await isDriven(journal, runId);
-      const row = await database.selectFrom("runs").selectAll().where("id", "=", runId).executeTakeFirstOrThrow();
+      const row = await runRow(database, runId);
       const run = await loopListing(journal, row);
       onLook?.(run);
       // A lone loop is about to park on its question, and then is ready for the answer.

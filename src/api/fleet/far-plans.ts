@@ -9,7 +9,7 @@ import type { Journal } from "../../journal/journal.js";
 import { forgetCheckpoints } from "../../workspace/anchor.js";
 import type { Repository } from "../../workspace/repository.js";
 import { worktreesDir } from "../../workspace/worktree.js";
-import { removeWorkers } from "../upkeep/tidy.js";
+import { removeSlots } from "../upkeep/tidy.js";
 import { FarPlan } from "./far-plan.js";
 
 export class FarPlans {
@@ -53,7 +53,7 @@ export class FarPlans {
         if (this.#plans.get(id)?.guests) return;
         this.#plans.delete(id);
         for (const main of clones) {
-          await removeWorkers(main, home, folder);
+          await removeSlots(main, home, folder);
           // In the plan's own checkout, `diff` and `undo` go on reading them.
           if (isFinished && row?.root !== main.root) await forgetCheckpoints(main, id);
         }

@@ -1,10 +1,10 @@
 /** What `autoloop channels` and `channels test` do. Both work with or without a running hub. */
 
 import { randomUUID } from "node:crypto";
+import { iso } from "../../host/clock.js";
 import { badInput } from "../../host/errors.js";
 import { homeDir } from "../../host/home.js";
 import { didYouMean } from "../../host/suggest.js";
-import { iso } from "../../hub/card.js";
 import { type Channel, faultIn, openChannels } from "../../hub/channels/channel.js";
 import { messageOf } from "../../hub/channels/courier.js";
 import { tryPlugin } from "../../hub/channels/plugin.js";

@@ -1,8 +1,10 @@
 /** The hub's jobs as people and scripts see them, under the peer's names: a "round", numbered by `run`. */
+
 import type { Outcome } from "../../core/events.js";
+import { tidyCost } from "../../core/format.js";
 import type { Usage } from "../../core/round.js";
+import { iso, isoOrNull } from "../../host/clock.js";
 import { badInput } from "../../host/errors.js";
-import { iso } from "../../hub/card.js";
 import type { JobRow, JobState } from "../../journal/hub-tables.js";
 import type { Database } from "../../journal/schema.js";
 
@@ -37,11 +39,6 @@ export type Round = {
 
 /** Newest first. `nextBefore` asks for the page after. */
 export type RoundPage = { runs: Round[]; hasMore: boolean; nextBefore: number | null };
-
-export const isoOrNull = (time: number | null) => (time === null ? null : iso(time));
-
-/** Sums of cents pick up noise in their last digits. */
-export const tidyCost = (usd: number | null) => (usd === null ? null : Number(usd.toFixed(6)));
 
 function usageOf({ inputTokens, outputTokens, cacheReadTokens, cacheWriteTokens, costUsd }: Usage): RoundUsage {
   const hasTokens = inputTokens + outputTokens + cacheReadTokens + cacheWriteTokens > 0;

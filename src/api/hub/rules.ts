@@ -3,6 +3,7 @@
 import { statSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { adapters } from "../../agents/table.js";
+import { iso } from "../../host/clock.js";
 import { explained } from "../../host/errors.js";
 import { orElse, readEditedOrEmpty } from "../../host/files.js";
 import { homeDir } from "../../host/home.js";
@@ -141,7 +142,7 @@ export async function explainRules(options: RulesOptions = {}): Promise<RulesExp
   const { rules, warnings } = readRules(file, options.env ?? process.env);
   const firings = (trigger: Trigger, afterMs = Date.now(), count = 3): string[] => {
     const at = count > 0 ? nextFiring(trigger, afterMs) : null;
-    return at === null ? [] : [new Date(at).toISOString(), ...firings(trigger, at, count - 1)];
+    return at === null ? [] : [iso(at), ...firings(trigger, at, count - 1)];
   };
   return {
     ...{ file, ...rules, warnings },

@@ -1,11 +1,15 @@
 /** The hub at a glance, for `status` and HTTP alike. It reads projections only, so its cost does not grow with history. */
+
 import { CompiledQuery, type Selectable } from "kysely";
-import { type Card, cardOf, iso } from "../../hub/card.js";
+import { tidyCost } from "../../core/format.js";
+import { DAY_MS } from "../../core/time.js";
+import { iso, isoOrNull } from "../../host/clock.js";
+import { localTime } from "../../host/zones.js";
+import { type Card, cardOf } from "../../hub/card.js";
 import type { Incoming } from "../../hub/job.js";
 import { isPaused } from "../../hub/policy.js";
 import type { Elsewhere, Rule, Rules } from "../../hub/rules/rules.js";
 import { storedRules } from "../../hub/rules/stored.js";
-import { localTime } from "../../hub/zones.js";
 import { latestSeq } from "../../journal/facts.js";
 import {
   type CardRow,
@@ -17,13 +21,10 @@ import {
 } from "../../journal/hub-tables.js";
 import type { Journal } from "../../journal/journal.js";
 import type { Database, Tables } from "../../journal/schema.js";
-import { isoOrNull, type Round, type RoundPage, type RoundUsage, roundOf, roundPage, tidyCost } from "./rounds.js";
-
-export { why } from "./why.js";
+import { type Round, type RoundPage, type RoundUsage, roundOf, roundPage } from "./rounds.js";
 
 const PAGE_SIZE = 60;
 const RECENT = 20;
-const DAY_MS = 86_400_000;
 
 export type Pause = { rule: string; at: string; until: string | null; reason: string | null };
 

@@ -1,6 +1,7 @@
 /** What led to a round of the hub, and what came of it. */
 import { dollars, listSome, oneLine } from "../../core/format.js";
-import { chosenOf, iso } from "../../hub/card.js";
+import { iso } from "../../host/clock.js";
+import { chosenOf } from "../../hub/card.js";
 import { eventsOf, isFresh } from "../../hub/context.js";
 import type { Incoming } from "../../hub/job.js";
 import { SCHEDULE } from "../../hub/policy.js";

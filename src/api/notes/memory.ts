@@ -1,10 +1,11 @@
 /** The project's memory and, inside a round or given a run's id, that run's own. */
+
 import { flat, isRunsOwn, type Memory, sizeOf, type Thought, wordsOf } from "../../core/memory.js";
+import { DAY_MS } from "../../core/time.js";
 import { badInput } from "../../host/errors.js";
 import { type Book, type NoteOptions, noteText, type ReadOptions, withBook } from "./book.js";
 import type { Changed } from "./tasks.js";
 
-const DAY_MS = 86_400_000;
 const IDS_A_SIGNAL = 10_000;
 
 /** Each is oldest first. */

@@ -81,7 +81,7 @@ async function startPlan(file: string | undefined, options: PlanOptions, place: 
 const graphFor = (settings: Settings, target: string | null, plan: PlanSource): Graph => ({
   kind: "graph",
   loop: GOAL_LOOP,
-  workers: settings.parallel ?? PLAN_DEFAULTS.workers,
+  workers: settings.parallel ?? PLAN_DEFAULTS.slots,
   itemIterations: settings.itemIterations ?? PLAN_DEFAULTS.itemIterations,
   landing: { target, strategy: settings.mergeStrategy ?? "squash" },
   plan,

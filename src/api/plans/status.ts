@@ -6,6 +6,7 @@ import type { RunEvent } from "../../core/events.js";
 import type { CheckResult } from "../../core/evidence.js";
 import { oneLine } from "../../core/format.js";
 import { isFinished, isSuccess, type RunState } from "../../core/state.js";
+import { iso } from "../../host/clock.js";
 import { badInput } from "../../host/errors.js";
 import { callFile } from "../../host/home.js";
 import { type Journal, withJournal } from "../../journal/journal.js";
@@ -85,8 +86,6 @@ export function planStatus(options: PlaceOptions = {}): Promise<PlanStatus> {
     throw noPlanRun();
   });
 }
-
-const iso = (time: number) => new Date(time).toISOString();
 
 /** Null if the run is no plan. */
 export async function statusOf(journal: Journal, row: Row): Promise<PlanStatus | null> {

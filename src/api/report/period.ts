@@ -1,10 +1,11 @@
 /** The runs of a period, and their sums. */
 import { sql } from "kysely";
 import type { Outcome } from "../../core/events.js";
+import { tidyCost } from "../../core/format.js";
 import type { Journal } from "../../journal/journal.js";
 import type { Database } from "../../journal/schema.js";
 import { inFamily } from "../runs/scope.js";
-import { loopListings, type RunListing, type RunRow, tidyCost, unfinishedRuns } from "../runs/status.js";
+import { loopListings, type RunListing, type RunRow, unfinishedRuns } from "../runs/status.js";
 
 export type Scope = { runId: string | null; root: string | null; since: number; limit: number };
 

@@ -1,12 +1,14 @@
 /** What landed, what it cost, what proves it, and what needs a person. Every form of the report shows this model. */
 
 import { topRunOf } from "../../core/graph-state.js";
+import { enclosingRound } from "../../engine/outbox.js";
+import { iso } from "../../host/clock.js";
 import { badInput } from "../../host/errors.js";
-import { cardOf, iso } from "../../hub/card.js";
+import { cardOf } from "../../hub/card.js";
 import { withJournal } from "../../journal/journal.js";
 import type { Database } from "../../journal/schema.js";
 import { atOneMoment } from "../../journal/transaction.js";
-import { enclosingRound, type PlaceOptions, placeOf } from "../drive/options.js";
+import { type PlaceOptions, placeOf } from "../drive/options.js";
 import { timeOf } from "../given-time.js";
 import { findRun } from "../runs/lookup.js";
 import { inFamily, withCheckout } from "../runs/scope.js";

@@ -1,14 +1,17 @@
 /** One run in a report, with its items or steps. */
+
 import { basename } from "node:path";
 import type { Changes, Outcome, StopReason } from "../../core/events.js";
 import type { Audit, CheckResult, Review, TestEdit } from "../../core/evidence.js";
 import { oneLine, plural } from "../../core/format.js";
 import type { Incoming, JobSpec } from "../../core/job.js";
 import { isFinished } from "../../core/state.js";
+import { iso } from "../../host/clock.js";
 import type { Journal } from "../../journal/journal.js";
 import { loadRun, type View } from "../../journal/log.js";
+import type { NextStep } from "../runs/next-steps.js";
 import { loopListing, type RunListing, type RunRow } from "../runs/status.js";
-import { type NextStep, type RunSummary, summarize } from "../runs/summary.js";
+import { type RunSummary, summarize } from "../runs/summary.js";
 import { hasWork, reachOf } from "./reach.js";
 import { undoneIn } from "./undone.js";
 
@@ -163,7 +166,6 @@ export async function reportRun(journal: Journal, row: RunRow, env: NodeJS.Proce
     parts.push({ ...part, title: oneLine(title, 500), keptOn: branch });
   }
   const { job } = state.spec;
-  const iso = (time: number) => new Date(time).toISOString();
   return {
     ...work,
     ...(job && { title: await titleOfJob(journal, job) }),

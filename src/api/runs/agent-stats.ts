@@ -1,6 +1,7 @@
 /** What a verified result has cost, by agent and model. */
+
+import { tidyCost } from "../../core/format.js";
 import type { AgentSum, Database } from "../../journal/schema.js";
-import { tidyCost } from "../hub/rounds.js";
 
 /** A review counts for the agent whose work it judges. */
 export type AgentStats = {

@@ -3,6 +3,7 @@
 import { statSync } from "node:fs";
 import { join } from "node:path";
 import type { Measurement } from "../../core/events.js";
+import { tidyCost } from "../../core/format.js";
 import { fieldsOf } from "../../core/payload.js";
 import { emits } from "../../core/rounds.js";
 import { presetOf } from "../../core/spec.js";
@@ -17,7 +18,6 @@ import { callsOf } from "./history.js";
 import { childrenOf, detailOf } from "./loop.js";
 import { chainSummary } from "./preset-summary.js";
 import { inFamily, pageOf, type RunChoice, withRun } from "./scope.js";
-import { tidyCost } from "./status.js";
 import { endColumns, latestLines } from "./timeline.js";
 
 export const ROUNDS_PAGE_SIZE = 100;

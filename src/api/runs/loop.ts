@@ -1,4 +1,5 @@
 /** One run, as an operator looks at it. */
+
 import { join } from "node:path";
 import type { RunEvent } from "../../core/events.js";
 import { lineageOf, presetOf, type RunSpec } from "../../core/spec.js";
@@ -11,7 +12,7 @@ import { notesPath } from "../../workspace/notes.js";
 import { questionId } from "../peer/words.js";
 import { type Liveness, livenessOf } from "./overview.js";
 import { inFamily, type Page, pageOf, type RunChoice, withRun } from "./scope.js";
-import { type Card, type LoopListing, loopListing, loopListings, openCards, PAGE_SIZE } from "./status.js";
+import { type Card, type LoopListing, loopListing, loopListings, openCards, PAGE_SIZE, runRow } from "./status.js";
 
 const WATCH_EVERY_MS = 200;
 
@@ -72,7 +73,7 @@ export const showLoop = (options: RunChoice & { limit?: number } = {}): Promise<
 
 export async function detailOf(journal: Journal, runId: string, state: RunState, limit?: number): Promise<LoopDetail> {
   const { spec, ending, claim, refusal, guidance } = state;
-  const row = await rowOf(journal, runId);
+  const row = await runRow(journal.database, runId);
   const run = await loopListing(journal, row);
   const children = await childrenOf(journal, runId, limit);
   const isRejected = claim?.review ? !claim.review.approved : refusal?.reason === "review_rejected";
@@ -99,9 +100,6 @@ export async function detailOf(journal: Journal, runId: string, state: RunState,
     children_cut: children.isCut,
   };
 }
-
-const rowOf = ({ database }: Journal, runId: string) =>
-  database.selectFrom("runs").selectAll().where("id", "=", runId).executeTakeFirstOrThrow();
 
 export async function childrenOf(journal: Journal, runId: string, limit = PAGE_SIZE): Promise<Page<LoopListing>> {
   const children = journal.database.selectFrom("runs").selectAll().where("parent_id", "=", runId);
@@ -139,7 +137,7 @@ export const watchLoop = (options: RunChoice & { onEvent(event: RunEvent): void 
     const told = new Map<string, number>();
     for (;;) {
       // Read first, so that the last events are told before leaving.
-      const { state } = await loopListing(journal, await rowOf(journal, runId));
+      const { state } = await loopListing(journal, await runRow(journal.database, runId));
       const family = await database.selectFrom("runs").select(["id", "seq"]).where(inFamily("id", runId)).execute();
       const fresh: RunEvent[] = [];
       for (const { id } of family.filter(({ id, seq }) => seq !== told.get(id))) {

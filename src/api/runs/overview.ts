@@ -2,6 +2,7 @@
 import { readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import type { Outcome } from "../../core/events.js";
+import { tidyCost } from "../../core/format.js";
 import { orElse } from "../../host/files.js";
 import { runDir } from "../../host/home.js";
 import type { Journal } from "../../journal/journal.js";
@@ -9,7 +10,7 @@ import type { PlaceOptions } from "../drive/options.js";
 import { peerStatus } from "../peer/words.js";
 import { type ByAgent, statsByAgent } from "./agent-stats.js";
 import { inFamily, topRunsOf, withCheckout } from "./scope.js";
-import { type LoopListing, loopListings, PAGE_SIZE, tidyCost, unfinishedRuns } from "./status.js";
+import { type LoopListing, loopListings, PAGE_SIZE, unfinishedRuns } from "./status.js";
 
 export type Liveness = "active" | "watching" | "stuck" | "waiting";
 

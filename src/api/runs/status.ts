@@ -1,15 +1,17 @@
 /** Lists and totals. They read projections only, so their cost does not grow with history. */
+
 import type { Selectable } from "kysely";
 import type { Outcome, StopReason } from "../../core/events.js";
+import { tidyCost } from "../../core/format.js";
 import { topRunOf } from "../../core/graph-state.js";
 import { isSuccess } from "../../core/state.js";
+import { iso } from "../../host/clock.js";
 import { isHubRunning } from "../../hub/presence.js";
 import { type Journal, withJournal } from "../../journal/journal.js";
 import { isAlive } from "../../journal/lease.js";
 import type { Database, Tables } from "../../journal/schema.js";
 import { type HoldListing, listHolds } from "../drive/holds.js";
 import { type PlaceOptions, placeOf } from "../drive/options.js";
-import { tidyCost } from "../hub/rounds.js";
 import { type HubState, hubState } from "../hub/state.js";
 import { COMPLETE, type PeerStatus, peerStatus, topicOf } from "../peer/words.js";
 
@@ -66,8 +68,6 @@ export type Status = HubState & {
   holds: HoldListing[];
 };
 
-export { tidyCost };
-
 const RECENT = 5;
 export const PAGE_SIZE = 50;
 
@@ -79,7 +79,7 @@ export function status(options: PlaceOptions = {}): Promise<Status> {
     const runs = database.selectFrom("runs").selectAll();
     const children = await runs.where("outcome", "is", null).where("parent_id", "is not", null).execute();
     const unfinished = await unfinishedRuns(database);
-    const latest = await newestFirst(database).limit(PAGE_SIZE).execute();
+    const latest = await topRuns(database).limit(PAGE_SIZE).execute();
     const ofJobs = await runsOfJobs(database, state.runs.length > 0 ? [...unfinished, ...children, ...latest] : []);
     const listed = (rows: RunRow[]) =>
       Promise.all(rows.flatMap((row) => (ofJobs.has(topRunOf(row.id)) ? [] : listing(journal, row))));
@@ -119,18 +119,22 @@ export function loops(options: PlaceOptions & { all?: boolean; limit?: number } 
   const { all, limit = PAGE_SIZE } = options;
   return withJournal(placeOf(options), async (journal) => {
     const { database } = journal;
-    const rows = await (all ? newestFirst(database).limit(limit).execute() : unfinishedRuns(database));
+    const rows = await (all ? topRuns(database).limit(limit).execute() : unfinishedRuns(database));
     return loopListings(journal, rows.slice(0, limit));
   });
 }
 
-const newestFirst = (database: Database) =>
+export const runRow = (database: Database, runId: string) =>
+  database.selectFrom("runs").selectAll().where("id", "=", runId).executeTakeFirstOrThrow();
+
+/** Newest first. */
+export const topRuns = (database: Database) =>
   database.selectFrom("runs").selectAll().where("parent_id", "is", null).orderBy("created_at", "desc");
 
 /** Moving, then parked, in every checkout. Asking for one checkout's would have SQLite walk all its history. */
 export async function unfinishedRuns(database: Database): Promise<RunRow[]> {
-  const moving = await newestFirst(database).where("outcome", "is", null).execute();
-  return [...moving, ...(await newestFirst(database).where("outcome", "=", "waiting").execute())];
+  const moving = await topRuns(database).where("outcome", "is", null).execute();
+  return [...moving, ...(await topRuns(database).where("outcome", "=", "waiting").execute())];
 }
 
 export const loopListings = (journal: Journal, rows: RunRow[]) =>
@@ -162,7 +166,6 @@ export async function loopListing(journal: Journal, row: RunRow): Promise<LoopLi
 async function listing(journal: Journal, row: RunRow): Promise<RunListing> {
   const status =
     row.outcome ?? ((await isAlive(journal, row.lease_owner)) ? (row.wake_at ? "sleeping" : "running") : "interrupted");
-  const iso = (time: number) => new Date(time).toISOString();
   return {
     runId: row.id,
     status,

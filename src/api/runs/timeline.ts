@@ -1,7 +1,9 @@
 /** The journal as lines with a topic and an iteration, the way @mobrienv/autoloop writes its own. */
+
 import type { Call, RunEvent } from "../../core/events.js";
 import type { Signal } from "../../core/round.js";
 import { isSuccess } from "../../core/state.js";
+import { iso } from "../../host/clock.js";
 import { eventOf } from "../../journal/log.js";
 import type { Database } from "../../journal/schema.js";
 import { COMPLETE, questionId, topicOf } from "../peer/words.js";
@@ -95,7 +97,7 @@ export async function latestLines(
 
 function linesOf(event: RunEvent, iteration: number | undefined, purpose: Call["purpose"] | null): JournalLine[] {
   const { runId: run, ...own } = event;
-  const line = (topic: string) => ({ run, iteration, topic, ts: new Date(own.at).toISOString(), v: 1 as const });
+  const line = (topic: string) => ({ run, iteration, topic, ts: iso(own.at), v: 1 as const });
   const said = (event.type === "round.ended" ? event.signals : []).flatMap((signal) => {
     const spoken = spokenOf(signal, questionId(run, iteration ?? 0));
     return spoken

@@ -1,9 +1,11 @@
 /** Forgetting old runs. */
+
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Ending } from "../../core/events.js";
 import { listSome } from "../../core/format.js";
 import { topRunOf } from "../../core/graph-state.js";
+import { DAY_MS } from "../../core/time.js";
 import { forget } from "../../engine/forget.js";
 import { badInput } from "../../host/errors.js";
 import { orElse } from "../../host/files.js";
@@ -20,7 +22,6 @@ import { topRunsOf, withCheckout } from "../runs/scope.js";
 import type { RunRow } from "../runs/status.js";
 import { worktrees } from "./worktrees.js";
 
-const DAY_MS = 86_400_000;
 const EVERY_BRANCH = ["--branches", "--tags", "--remotes"];
 const DIED: Ending = { outcome: "stopped", stopReason: "interrupted", detail: "Its engine died before it ended." };
 

@@ -1,8 +1,8 @@
 /** Forgetting the bulk of the hub's old jobs. Events, jobs, cards and facts stay. */
+import { DAY_MS } from "../../core/time.js";
 import { badInput } from "../../host/errors.js";
 import type { Journal } from "../../journal/journal.js";
 
-const DAY_MS = 86_400_000;
 const DEFAULT_DAYS = 14;
 const PAGE_SIZE = 500;
 

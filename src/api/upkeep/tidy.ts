@@ -6,13 +6,14 @@ import { notesPath } from "../../workspace/notes.js";
 import type { Repository } from "../../workspace/repository.js";
 import { removeWorktree, worktreeRoot, worktreesDir } from "../../workspace/worktree.js";
 
-export function workerRoots(home: string, runId: string, checkout: string): string[] {
+/** The worktrees of a plan's slots. On disk they are worker-1, worker-2 and so on. */
+export function slotRoots(home: string, runId: string, checkout: string): string[] {
   const names = existsSync(worktreesDir(home, runId)) ? readdirSync(worktreesDir(home, runId)) : [];
   return names.filter((name) => name.startsWith("worker-")).map((name) => worktreeRoot(home, runId, name, checkout));
 }
 
-export async function removeWorkers(main: Repository, home: string, runId: string): Promise<void> {
-  await Promise.all(workerRoots(home, runId, main.root).map((root) => removeWorktree(main, root)));
+export async function removeSlots(main: Repository, home: string, runId: string): Promise<void> {
+  await Promise.all(slotRoots(home, runId, main.root).map((root) => removeWorktree(main, root)));
 }
 
 /** Git ignores a preset's reports and notes, so no branch holds them. */
@@ -30,13 +31,13 @@ export async function removeOwnWorktree(main: Repository, spec: RunSpec, andBran
   if (andBranch && worktree) await main.git.run(["branch", "--quiet", "-D", worktree.branch], { allow: [1] });
 }
 
-/** Removes what holds no work: a merged worktree, and a plan's workers unless it is likely to go on soon. */
+/** Removes what holds no work: a merged worktree, and a plan's slots unless it is likely to go on soon. */
 export async function tidyAfter({ state, home, id, workspace, parts }: Run, main: Repository): Promise<void> {
   const { spec, ending, landed, graph } = state;
   const goesOn = ending?.outcome === "waiting" || ending?.stopReason === "interrupted";
   const isIdle = Object.values(graph.children).every(({ status }) => status !== "active");
-  const hasSpareWorkers = spec.workflow.kind === "graph" && isIdle && !goesOn;
-  await Promise.all([workspace.anchor.flush(), hasSpareWorkers && removeWorkers(main, home, id)]);
+  const hasSpareSlots = spec.workflow.kind === "graph" && isIdle && !goesOn;
+  await Promise.all([workspace.anchor.flush(), hasSpareSlots && removeSlots(main, home, id)]);
   if (spec.worktree && !spec.worktree.keep && landed && isSuccess(ending)) await removeOwnWorktree(main, spec, true);
   // No other machine will have to go on with it. Refs that are left behind do no harm.
   if (spec.workflow.kind === "graph" && isFinished(ending)) await parts.remote?.forget(id).catch(() => {});

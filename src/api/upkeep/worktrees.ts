@@ -1,9 +1,11 @@
 /** The worktrees and branches that runs have left in a repository. */
+
 import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import type { Outcome } from "../../core/events.js";
 import type { MergeStrategy } from "../../core/spec.js";
 import type { RunState } from "../../core/state.js";
+import { iso } from "../../host/clock.js";
 import { badInput } from "../../host/errors.js";
 import { type Journal, withJournal } from "../../journal/journal.js";
 import { isAlive } from "../../journal/lease.js";
@@ -15,7 +17,7 @@ import { diffStat, patch, workingTree } from "../../workspace/trees.js";
 import { openWorktree } from "../../workspace/worktree.js";
 import { type Place, type PlaceOptions, personsPlace, placeOf } from "../drive/options.js";
 import { findRun } from "../runs/lookup.js";
-import { removeOwnWorktree, removeWorkers, workerRoots } from "./tidy.js";
+import { removeOwnWorktree, removeSlots, slotRoots } from "./tidy.js";
 
 export type Worktree = {
   runId: string;
@@ -73,19 +75,19 @@ async function findAll(journal: Journal, place: Place, only?: string): Promise<F
     const about = {
       ...{ runId: id, goal, state, main, branch, base: state.spec.worktree?.target ?? null },
       ...{ outcome: state.ending?.outcome ?? null, mergeStrategy: state.spec.landing?.strategy ?? "squash" },
-      createdAt: new Date(created_at).toISOString(),
-      mergedAt: state.landed && new Date(updated_at).toISOString(),
+      createdAt: iso(created_at),
+      mergedAt: state.landed && iso(updated_at),
     };
     const isRunning = !state.ending && (await isAlive(journal, lease_owner));
-    const [worker] = workerRoots(journal.home, id, main.root);
+    const [slot] = slotRoots(journal.home, id, main.root);
     const cutOff = Object.values(state.graph.children).some(({ status }) => status === "active");
     if (branch)
       found.push({ ...about, ...(await examine(main, state, branch)), ...(isRunning && { status: "running" }) });
-    else if (worker)
+    else if (slot)
       found.push({
         ...about,
         status: isRunning ? "running" : "workers",
-        path: join(worker, "../.."),
+        path: join(slot, "../.."),
         dirty: cutOff,
         tree: null,
       });
@@ -197,7 +199,7 @@ function reasonToKeep({ status, dirty, path, state, runId }: Found, { all, force
 }
 
 async function remove({ main, state, status, branch, tree, path, runId }: Found, { home }: Place): Promise<void> {
-  await removeWorkers(main, home, runId);
+  await removeSlots(main, home, runId);
   const own = status === "unmerged" && path && openWorktree(main, path);
   if (own && tree && (await main.git.resolve(`refs/heads/${branch}^{tree}`)) !== tree) {
     const git = own.git.with(await identityFor(own.git));
@@ -210,6 +212,6 @@ async function remove({ main, state, status, branch, tree, path, runId }: Found,
       await commitTree(git, tree, [...parents], "Keep unfinished work\n"),
     ]);
   }
-  // An item's folder is a worker's, and not its own.
+  // An item's folder is a slot's, and not its own.
   if (branch) await removeOwnWorktree(main, path ? state.spec : { ...state.spec, root: "" }, status === "merged");
 }

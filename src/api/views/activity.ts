@@ -1,10 +1,11 @@
 /** What agents are doing, read from the output that they save as they go. So it holds whichever process drives them. */
-import { closeSync, fstatSync, openSync, readSync, statSync } from "node:fs";
+
+import { statSync } from "node:fs";
 import { stripVTControlCharacters } from "node:util";
 import { adapterOf } from "../../agents/table.js";
 import { oneLine } from "../../core/format.js";
 import type { RunSpec } from "../../core/spec.js";
-import { orElse } from "../../host/files.js";
+import { orElse, readEnd } from "../../host/files.js";
 import { callFile } from "../../host/home.js";
 import type { Journal } from "../../journal/journal.js";
 import { withLife } from "../../journal/lease.js";
@@ -16,18 +17,9 @@ const [MOST_STEPS, LIVE_STEPS, MOST_WATCHED] = [200, 8, 200];
 
 /** The whole lines among a file's last bytes, without colour codes. Empty if it is missing. */
 export function tailOf(file: string, bytes: number): string {
-  return orElse("", () => {
-    const descriptor = openSync(file, "r");
-    try {
-      const { size } = fstatSync(descriptor);
-      const buffer = Buffer.alloc(Math.min(size, bytes));
-      readSync(descriptor, buffer, { position: size - buffer.length });
-      const text = stripVTControlCharacters(buffer.toString());
-      return size > bytes ? `…\n${text.slice(text.indexOf("\n") + 1)}` : text;
-    } finally {
-      closeSync(descriptor);
-    }
-  });
+  const end = orElse(null, () => readEnd(file, bytes));
+  const text = stripVTControlCharacters(end?.text ?? "");
+  return end?.isCut ? `…\n${text.slice(text.indexOf("\n") + 1)}` : text;
 }
 
 /** `agent` is the row of the agent table that took it, which the first release did not record. */

@@ -89,7 +89,7 @@ export async function planView(database: Database, runId: string, state: RunStat
   };
 }
 
-/** Each stretch for which a worker had an item. One still at work has no end. */
+/** Each stretch for which a slot had an item. One still at work has no end. */
 async function lanesOf(database: Database, runId: string, { graph }: RunState) {
   const rows = await database
     .selectFrom("events")

@@ -1,6 +1,7 @@
 /** Every project at a glance. */
 
 import { topRunOf } from "../../core/graph-state.js";
+import { DAY_MS } from "../../core/time.js";
 import { cardOf } from "../../hub/card.js";
 import { isHubRunning } from "../../hub/presence.js";
 import { storedRules } from "../../hub/rules/stored.js";
@@ -12,10 +13,10 @@ import { listHolds } from "../drive/holds.js";
 import { planSummary } from "../plans/summary.js";
 import { inFamily } from "../runs/scope.js";
 import type { RunRow } from "../runs/status.js";
-import { type Desk, lineOf, linesOf, type RunLine, topRuns } from "./lines.js";
+import { topRuns } from "../runs/status.js";
+import { type Desk, lineOf, linesOf, type RunLine } from "./lines.js";
 
 const [MOST_CARDS, MOST_MOVING, MOST_TROUBLED, FINISHED, MOST_JOBS, LOOKED_AT] = [20, 50, 5, 8, 3, 100];
-const DAY_MS = 86_400_000;
 /** Only the start of a run is indexed, so runs that have ended are looked for among those that began this lately. */
 const LOOK_BACK_MS = 7 * DAY_MS;
 

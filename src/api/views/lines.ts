@@ -1,10 +1,11 @@
 /** Runs as lines of a list. */
+
 import type { Fact, Outcome } from "../../core/events.js";
 import type { Journal } from "../../journal/journal.js";
 import type { Database } from "../../journal/schema.js";
 import type { Place } from "../drive/options.js";
 import { withCheckout } from "../runs/scope.js";
-import { loopListing, type RunRow } from "../runs/status.js";
+import { loopListing, type RunRow, topRuns } from "../runs/status.js";
 
 /** What every view and action is given. `dir` is the project in which a run starts unless another is named. */
 export type Desk = { journal: Journal; dir: string; env: Place["env"] };
@@ -34,9 +35,6 @@ async function lastEnding(database: Database, runId: string): Promise<(Fact & { 
   const row = await events.where("type", "=", "run.ended").orderBy("seq", "desc").limit(1).executeTakeFirst();
   return row ? JSON.parse(row.data) : null;
 }
-
-export const topRuns = (database: Database) =>
-  database.selectFrom("runs").selectAll().where("parent_id", "is", null).orderBy("created_at", "desc");
 
 /** Every checkout that has had a run, after the dashboard's own. A service starts in a folder that is no project. */
 export async function projectsOf({ journal: { database, home }, dir, env }: Desk): Promise<string[]> {

@@ -5,8 +5,8 @@ import { badInput } from "../../host/errors.js";
 import { orElse } from "../../host/files.js";
 import { loopPaths } from "../runs/loop.js";
 import { health } from "../runs/overview.js";
-import { loopListings } from "../runs/status.js";
-import { type Desk, topRuns } from "./lines.js";
+import { loopListings, topRuns } from "../runs/status.js";
+import type { Desk } from "./lines.js";
 
 const MOST_CANDIDATES = 20;
 const LARGEST_DOCUMENT_BYTES = 4 * 2 ** 20;

@@ -1,6 +1,7 @@
 /** What is asked of one project at a time. */
+
 import { existsSync } from "node:fs";
-import { adapters } from "../../agents/table.js";
+import { AGENT_NAMES } from "../../agents/names.js";
 import { findMemory, memory as memoryOf } from "../notes/memory.js";
 import { chains, presets } from "../presets/presets.js";
 import { stats as statsOf } from "../runs/overview.js";
@@ -36,6 +37,6 @@ export async function choices(desk: Desk, choice: Choice) {
     ...about,
     presets: (await presets(place)).map(({ name, description }) => ({ name, description })),
     chains: await chains(place),
-    agents: Object.keys(adapters).filter((name) => name !== "command"),
+    agents: AGENT_NAMES,
   };
 }

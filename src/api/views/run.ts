@@ -1,4 +1,5 @@
 /** One run: where it stands, what proves it, and what can be done with it. */
+
 import { clip, listSome } from "../../core/format.js";
 import { topRunOf } from "../../core/graph-state.js";
 import { lineageOf, presetOf } from "../../core/spec.js";
@@ -7,6 +8,7 @@ import { loadRun } from "../../journal/log.js";
 import { undoneIn } from "../report/undone.js";
 import { progress } from "../runs/artifacts.js";
 import { findRun } from "../runs/lookup.js";
+import { runRow } from "../runs/status.js";
 import { abilitiesOf } from "./abilities.js";
 import { costSeries, MOST_POINTS, planView, roleDiagram } from "./diagrams.js";
 import { waitingCards } from "./home.js";
@@ -23,7 +25,7 @@ export async function run({ journal, dir, env }: Desk, { id: given, before }: { 
   const { state } = view;
   const { spec } = state;
   const runs = database.selectFrom("runs").selectAll();
-  const line = await lineOf(journal, await runs.where("id", "=", id).executeTakeFirstOrThrow());
+  const line = await lineOf(journal, await runRow(database, id));
   const undone = await undoneIn(journal, lineageOf(spec) ? await loadRun(database, topRunOf(id)) : view, env);
   const plan = await planView(database, id, state, undone);
   const children = runs.where("parent_id", "=", id).orderBy("created_at", "desc").limit(MOST_CHILDREN);

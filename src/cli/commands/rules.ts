@@ -2,11 +2,11 @@ import { checkRules, explainRules, type RulesExplained } from "../../api/hub/rul
 import { initRules } from "../../api/hub/rules-init.js";
 import { dollars, duration, oneLine, plural } from "../../core/format.js";
 import { shellQuote } from "../../host/shell.js";
+import { localTime } from "../../host/zones.js";
 import { BrokenRules } from "../../hub/rules/file.js";
 import { faultLine } from "../../hub/rules/places.js";
 import type { DayBudget, Trigger, Work } from "../../hub/rules/rules.js";
 import { RULES_SCHEMA } from "../../hub/rules/schema.js";
-import { localTime } from "../../hub/zones.js";
 import { wholeNumber } from "../arguments.js";
 import { asText, printJson, report, warn, write } from "../output.js";
 import type { Handler } from "../table.js";

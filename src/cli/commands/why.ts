@@ -3,6 +3,7 @@ import { withRun } from "../../api/runs/scope.js";
 import { summarize } from "../../api/runs/summary.js";
 import type { RunEvent } from "../../core/events.js";
 import { oneLine } from "../../core/format.js";
+import { iso } from "../../host/clock.js";
 import { loadRun, readEvents } from "../../journal/log.js";
 import { isNumber, wholeNumber } from "../arguments.js";
 import { closingLines } from "../closing.js";
@@ -62,7 +63,7 @@ const whyRun = (name: string, flags: Flags) =>
       const lines = [...narrate(event).filter(Boolean), ...asideOf(event, paint)];
       // Its settings were shown at the start.
       for (const text of event.type === "run.resumed" ? lines.slice(0, 1) : lines)
-        steps.push({ at: new Date(event.at).toISOString(), type: event.type, text });
+        steps.push({ at: iso(event.at), type: event.type, text });
       leftOut += steps.splice(FIRST_STEPS, Math.max(0, steps.length - FIRST_STEPS - LAST_STEPS)).length;
     }
     // The closing lines say how it ended.

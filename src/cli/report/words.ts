@@ -1,7 +1,7 @@
 /** What a report says, whichever form it takes. */
 import type { Report } from "../../api/report/report.js";
 import type { RunReport, WorkReport } from "../../api/report/work.js";
-import type { NextStep } from "../../api/runs/summary.js";
+import type { NextStep } from "../../api/runs/next-steps.js";
 import { checkWords, proofWords } from "../../core/evidence-words.js";
 import { asTyped, dollars, duration, listSome, oneLine, plural } from "../../core/format.js";
 import type { Style } from "../output.js";

@@ -1,4 +1,5 @@
 /** The flags that goals, presets, chains and plans have in common. */
+import { AGENT_NAMES } from "../../agents/names.js";
 import type { FlagName } from "../table.js";
 import type { Flag } from "./row.js";
 
@@ -7,7 +8,7 @@ export const EVERY_RUN_FLAGS = {
     value: "NAME|CMD",
     short: "b",
     aliases: ["backend"],
-    help: "claude, codex, pi, opencode, gemini, copilot, builtin, acp:CMD, or a shell command fed on stdin",
+    help: `${AGENT_NAMES.join(", ")}, acp:CMD, or a shell command fed on stdin`,
   },
   "agent-arg": { value: "ARG", repeats: true, help: "add an argument to the agent's command line" },
   model: { value: "ID", help: "the agent's model" },

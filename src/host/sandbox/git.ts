@@ -1,10 +1,11 @@
 /** A confined command can commit, but cannot change what git will run later, outside the sandbox. */
+
 import { spawnSync } from "node:child_process";
 import { existsSync, readdirSync, writeFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { orElse, readOrEmpty } from "../files.js";
 import { homeDir, privateDir } from "../home.js";
-import { isWithin } from "../path.js";
+import { isWithin, upwards } from "../path.js";
 import { allow, type Rule } from "./policy.js";
 
 const textOf = (file: string) => orElse("", () => readOrEmpty(file)).trimEnd();
@@ -51,9 +52,9 @@ function withoutWorktree(path: string, env: NodeJS.ProcessEnv): Rule {
 
 /** The top of the working tree that `dir` is in. A repository of dotfiles does not make a project of the whole home. */
 export function checkoutAround(dir: string, userHome: string): string | null {
-  for (let at = dir; at !== "/" && (at === dir || at !== userHome); at = dirname(at))
-    if (existsSync(join(at, ".git"))) return at;
-  return null;
+  const folders = upwards(dir);
+  const end = folders.findIndex((at) => at === "/" || (at === userHome && at !== dir));
+  return folders.slice(0, end).find((at) => existsSync(join(at, ".git"))) ?? null;
 }
 
 const pointerIn = (root: string) => /^gitdir: (.+)/s.exec(textOf(join(root, ".git")))?.[1];

@@ -1,9 +1,10 @@
 /** What the owner sees and controls. */
 
 import { kindOfKey } from "../../api/hub/keys.js";
-import { hubState, why } from "../../api/hub/state.js";
+import { hubState } from "../../api/hub/state.js";
+import { why } from "../../api/hub/why.js";
 import { LONGEST, readIncoming } from "../../core/incoming.js";
-import { iso } from "../../hub/card.js";
+import { iso } from "../../host/clock.js";
 import { cancelJob, pauseRule, replayRule, resumeRule, runRule } from "../../hub/controls.js";
 import { factsAfter, type HubFact, latestSeq } from "../../journal/facts.js";
 import { revokeKey } from "../../journal/keys.js";

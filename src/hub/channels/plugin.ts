@@ -1,7 +1,8 @@
 /** A user's plugins/<name>/channel.ts, by Agent Autoloop's interface. */
 import { pathToFileURL } from "node:url";
+import { iso } from "../../host/clock.js";
 import { firstDueAt } from "../../journal/deliveries.js";
-import { type Card, iso, type Reply } from "../card.js";
+import type { Card, Reply } from "../card.js";
 import { faultIn, linkFor, type Of, type Post } from "./channel.js";
 import { answerFrom } from "./inbox.js";
 import { delivered, deliveryOf, failed, nextCard } from "./outbox.js";

@@ -1,14 +1,15 @@
 /** Spells out a sound file's short forms, and fills in its defaults. */
+
 import { join } from "node:path";
 import * as v from "valibot";
 import { DEFAULT_LIMITS } from "../../core/limits.js";
+import { MINUTE_MS } from "../../core/time.js";
+import { systemZone } from "../../host/zones.js";
 import { longDuration } from "../../workflows/values.js";
-import { systemZone } from "../zones.js";
 import { hasWork, LOCAL } from "./relations.js";
 import type { HubAgent, Rule, Rules, Source, Work } from "./rules.js";
 import type { RulesFile } from "./schema.js";
 
-const MINUTE_MS = 60_000;
 const DEFAULT_CAPS = { job: DEFAULT_LIMITS.maxCostUsd, day: 50, jobsPerDay: 200 };
 const ASK_FIRST = [
   "delete data",

@@ -14,8 +14,6 @@ import type { Rules } from "./rules.js";
 import { type RulesFile, rulesFile } from "./schema.js";
 import type { Complain, Path } from "./shape.js";
 
-export { rulesPath } from "../config.js";
-
 const LARGEST_BYTES = 1_000_000;
 const MOST_FAULTS = 200;
 

@@ -1,5 +1,5 @@
 /** The faults that lie between fields. A field that is itself at fault reads as undefined, and is passed over. */
-import { adapters } from "../../agents/table.js";
+import { AGENT_NAMES } from "../../agents/names.js";
 import { listSome } from "../../core/format.js";
 import { didYouMean } from "../../host/suggest.js";
 import type { RulesFile } from "./schema.js";
@@ -9,7 +9,7 @@ import { type Complain, type Path, quoted } from "./shape.js";
 export const LOCAL = "local";
 
 /** What `to` may name with no entry in `agents`. */
-export const SHORT_AGENTS = Object.keys(adapters).filter((name) => name !== "command");
+export const SHORT_AGENTS: string[] = [...AGENT_NAMES];
 
 type Written = RulesFile["rules"][number];
 

@@ -1,6 +1,7 @@
 /** What rules.json may hold. `autoloop rules schema` prints this, and schema/rules.schema.json is its copy. */
+
+import { isZone } from "../../host/zones.js";
 import { cronFault } from "../cron.js";
-import { isZone } from "../zones.js";
 import {
   anything,
   either,

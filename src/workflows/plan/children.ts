@@ -30,7 +30,7 @@ export function agentOf({ agent, dir }: RunSpec, item: PlanItem, env: NodeJS.Pro
   return resolveAgent({ ...choice, ...(item.model && { model: item.model }) }, dir, env);
 }
 
-/** Its folder and its limits are filled in each time that a worker takes it up. */
+/** Its folder and its limits are filled in each time that it is given a slot. */
 function childOf(parent: PlanSpec, runId: string): RunSpec {
   const worktree = { branch: `autoloop/${runId}`, target: parent.workflow.landing.target, keep: false };
   return { ...parent, workflow: parent.workflow.loop, worktree, gitBranch: null, landing: null, check: null };

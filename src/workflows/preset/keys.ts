@@ -1,5 +1,7 @@
 /** Every key of autoloops.toml: how it is read, and its default. `npm run docs` writes it into docs/configuration.md. */
+
 import * as v from "valibot";
+import { AGENT_NAMES } from "../../agents/names.js";
 import { orElse } from "../../host/files.js";
 import { choice, count, dollars, duration, flag, SCHEMAS, type SettingName, scalar, text, texts } from "../values.js";
 
@@ -49,22 +51,7 @@ const IN_HOME = "runs are recorded in AUTOLOOP_HOME";
 
 /** The same for `backend.*`, `review.*` and a role's `backend_*`. */
 export const BACKEND = {
-  kind: key(
-    choice(
-      "command",
-      "claude-sdk",
-      "claude",
-      "codex",
-      "pi",
-      "opencode",
-      "gemini",
-      "copilot",
-      "builtin",
-      "acp",
-      "kiro",
-      "hermes",
-    ),
-  ),
+  kind: key(choice("command", "claude-sdk", ...AGENT_NAMES, "acp", "kiro", "hermes")),
   command: key(text),
   args: key(listOf(v.pipe(scalar("a list of texts"), v.transform(String), v.excludes("\0", "plain text")))),
   prompt_mode: key(choice("arg", "stdin", "file", "acp")),

@@ -6,7 +6,8 @@ import { CappedLog, lineSplitter } from "../../host/output.js";
 import { refusalIn } from "../../host/sandbox/refusals.js";
 import { mask } from "../../host/secrets.js";
 import type { Argv, Confine, Supervisor } from "../../host/supervisor.js";
-import { readJUnit, type TestResults, testResultsReader, usefulPart } from "../tests/results.js";
+import { readJUnit, type TestResults, testResultsReader } from "../tests/results.js";
+import { usefulPart } from "./useful-part.js";
 
 const EXCERPT_CHARS = 6_000;
 const NAMED_FAILURES = 20;

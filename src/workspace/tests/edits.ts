@@ -5,8 +5,6 @@ import { escapesRunner, isGenerated, testRole } from "./files.js";
 import { readTests, splitRust } from "./source.js";
 import { compareTests, type Revision, type Suite } from "./weakenings.js";
 
-export { reachedScripts } from "../checks/commands.js";
-
 /** `path` is repository-relative, and null means absent. A move is a deletion plus an addition. */
 export type FileChange = { path: string; before: string | null; after: string | null };
 

@@ -1,8 +1,6 @@
 import { stripVTControlCharacters } from "node:util";
 import { FORMATS, junitCases, MAX_IDS, type Report, type Status } from "./runner-formats.js";
 
-export { usefulPart } from "../checks/useful-part.js";
-
 /** Test ids, except `broken`: files or packages that could not load, collect or compile. */
 export type TestResults = { passed: string[]; failed: string[]; skipped: string[]; broken: string[] };
 

@@ -1,6 +1,6 @@
 /** Time zones. `Intl.DateTimeFormat` costs a process over 10 MB, so `Date` answers wherever it can. */
 import { readlinkSync } from "node:fs";
-import { orElse } from "../host/files.js";
+import { orElse } from "./files.js";
 
 const IN_ZONEINFO = /^.*zoneinfo\/(?:posix\/)?/;
 
@@ -25,7 +25,7 @@ export function systemZone(): string {
   return system;
 }
 
-const localOffsetMs = (atMs: number) => -60_000 * new Date(atMs).getTimezoneOffset();
+export const localOffsetMs = (atMs: number) => -60_000 * new Date(atMs).getTimezoneOffset();
 
 /** Node lets its main thread change the zone of `Date`. Nothing else runs before it is changed back. */
 function borrowedOffsetMs(zone: string, atMs: number): number {
