@@ -19,7 +19,7 @@ const Session = v.object({
   messages: v.nullable(
     v.array(
       v.object({
-        role: v.string(),
+        role: v.pipe(v.string(), v.toLowerCase(), v.picklist(["system", "developer", "user", "assistant", "tool"])),
         content: Text,
         tool_calls: v.nullish(v.array(Call), []),
         tool_call_id: Text,
@@ -33,7 +33,7 @@ const Session = v.object({
 const NOTHING = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 };
 
 export function readAloopSession(file: string): Message[] {
-  const session = v.safeParse(Session, readYaml(file, "bad_conversation"));
+  const session = v.safeParse(Session, readYaml(file, "bad_conversation", 16));
   if (!session.success) {
     const where = v.getDotPath(session.issues[0]) ?? "messages";
     throw badInput(

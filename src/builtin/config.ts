@@ -1,6 +1,7 @@
 /** The built-in agent's `config` file, which has aloop's keys and `KEY=VALUE` lines. */
+
+import { MOST_SETTINGS, readEditedOrEmpty } from "../host/edited.js";
 import { badInput } from "../host/errors.js";
-import { readEditedOrEmpty } from "../host/files.js";
 import { didYouMean } from "../host/suggest.js";
 import { settingsFile } from "./home.js";
 
@@ -65,9 +66,8 @@ export function readConfig(env: NodeJS.ProcessEnv): Config {
   const keys = new Map<string, Key<unknown>>(Object.entries(KEYS));
   const values = new Map([...keys].map(([name, { fallback }]) => [name, fallback]));
   const warnings: string[] = [];
-  for (const [at, line] of readEditedOrEmpty(file)
-    .split(/\r\n?|\n/)
-    .entries()) {
+  const written = readEditedOrEmpty(file, { mostMb: 1, mostLines: MOST_SETTINGS });
+  for (const [at, line] of written.split(/\r\n?|\n/).entries()) {
     const setting = line.replace(/#.*/s, "").trim();
     if (!setting) continue;
     const where = `${file}, line ${at + 1}`;

@@ -12,6 +12,8 @@ import { tryLock } from "../host/lock.js";
 import { isRequest, type Message, textOf } from "./messages.js";
 import type { Todo } from "./tool.js";
 
+const LARGEST_MB = 256;
+
 export type Heading = { type: "start"; title: string; dir: string };
 
 type Line =
@@ -65,11 +67,18 @@ export class Conversation {
 
   /** Takes in what others have added since, such as a run that it was handed to. */
   refresh(): void {
-    if (!this.file || (statSync(this.file, { throwIfNoEntry: false })?.size ?? 0) <= this.#bytesKnown) return;
+    const size = (this.file && statSync(this.file, { throwIfNoEntry: false })?.size) || 0;
+    if (!this.file || size <= this.#bytesKnown) return;
+    const refuse = (why: string, next: string) => badInput("bad_conversation", `${this.file} ${why}.`, next);
+    if (size - this.#bytesKnown > LARGEST_MB * 2 ** 20)
+      throw refuse(`is over ${LARGEST_MB} MB`, "Start a new conversation.");
     const added = readFileSync(this.file).subarray(this.#bytesKnown);
+    const text = new TextDecoder().decode(added);
+    // It is added to in place, so it cannot be in another encoding.
+    if (this.#bytesKnown === 0 && text.startsWith("\uFFFD")) throw refuse("is not UTF-8 text", "Save it as UTF-8.");
     this.#bytesKnown += added.length;
     this.#endsInMidLine = added.at(-1) !== 10;
-    for (const line of added.toString().split("\n")) orElse(undefined, () => line && this.#apply(JSON.parse(line)));
+    for (const line of text.split(/\r\n?|\n/)) orElse(undefined, () => line && this.#apply(JSON.parse(line)));
   }
 
   /** Two writers at once would part calls from their results. */

@@ -1,21 +1,12 @@
 /** Listing and finding saved conversations, aloop's among them. */
-import {
-  closeSync,
-  existsSync,
-  openSync,
-  readdirSync,
-  readSync,
-  renameSync,
-  rmSync,
-  statSync,
-  writeFileSync,
-} from "node:fs";
+import { existsSync, readdirSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { listSome, oneLine } from "../core/format.js";
 import { badInput } from "../host/errors.js";
 import { orElse } from "../host/files.js";
 import { privateDir } from "../host/home.js";
 import { readAloopSession } from "./aloop-session.js";
+import { readStart } from "./context/places.js";
 import { Conversation, conversationFile, conversationsDir, type Heading } from "./conversation.js";
 import { aloopHomes } from "./home.js";
 import { isRequest, textOf } from "./messages.js";
@@ -30,17 +21,9 @@ type Saved = { id: string; file: string; updatedAt: number };
 const namesIn = (dir: string) => orElse([], () => readdirSync(dir));
 const isAloops = ({ file }: Saved) => file.endsWith(".yaml");
 const saved = (id: string, file: string): Saved[] =>
-  orElse([], () => [{ id, file, updatedAt: statSync(file).mtimeMs }]);
+  orElse([], () => [statSync(file)]).flatMap((stats) => (stats.isFile() ? { id, file, updatedAt: stats.mtimeMs } : []));
 
-function startOf(file: string): string {
-  const buffer = Buffer.alloc(8192);
-  const descriptor = openSync(file, "r");
-  try {
-    return buffer.toString("utf8", 0, readSync(descriptor, buffer));
-  } finally {
-    closeSync(descriptor);
-  }
-}
+const startOf = (file: string) => readStart(file, 8192);
 
 const ours = (env: NodeJS.ProcessEnv, of: "chats" | "rounds", prefix = "") =>
   namesIn(conversationsDir(env, of))
@@ -52,10 +35,7 @@ function chats(env: NodeJS.ProcessEnv): Saved[] {
   const theirs = aloopHomes(env).flatMap((home) =>
     namesIn(join(home, "sessions")).flatMap((name) => {
       const file = join(home, "sessions", name, "session.yaml");
-      const id = orElse(
-        null,
-        () => /^\uFEFF?id: *['"]?([\w-]+)/m.exec(startOf(file))?.[1] ?? /_([\w-]+)$/.exec(name)?.[1],
-      );
+      const id = orElse(null, () => /^id: *['"]?([\w-]+)/m.exec(startOf(file))?.[1] ?? /_([\w-]+)$/.exec(name)?.[1]);
       return id ? saved(id.toLowerCase(), file) : [];
     }),
   );

@@ -1,12 +1,10 @@
 /** Where the built-in agent's files are: in autoloop's home, or where aloop left them. */
-import { existsSync, statSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
+import { pastingHint, readEditedOrEmpty, requireBounded } from "../host/edited.js";
 import { badInput } from "../host/errors.js";
-import { readEditedOrEmpty } from "../host/files.js";
 import { homeDir } from "../host/home.js";
-
-const LARGEST_YAML_BYTES = 16 * 2 ** 20;
 
 /** aloop was later renamed ouro. */
 export const aloopHomes = (env: NodeJS.ProcessEnv) =>
@@ -19,19 +17,18 @@ export function settingsFile(env: NodeJS.ProcessEnv, name: "models.yaml" | "conf
 }
 
 /** Null for a file that is missing or holds only comments. An error never quotes the file, which may hold keys. */
-export function readYaml(file: string, code: string): unknown {
-  const stats = statSync(file, { throwIfNoEntry: false });
-  if (!stats) return null;
-  if (!stats.isFile() || stats.size > LARGEST_YAML_BYTES)
-    throw badInput(code, `${file} is not a file of at most 16 MB.`, "Move it aside.");
+export function readYaml(file: string, code: string, mostMb: number, mostValues?: number): unknown {
+  const text = readEditedOrEmpty(file, { code, mostMb });
+  if (!text) return null;
   // Loaded here, because choosing an agent cannot wait for an import and most runs have no such file.
   const yaml: typeof import("js-yaml") = createRequire(import.meta.url)("js-yaml");
   try {
     const schema = yaml.CORE_SCHEMA.withTags(yaml.mergeTag);
-    return yaml.loadAll(readEditedOrEmpty(file), { schema }).find(Boolean) ?? null;
+    return requireBounded(yaml.loadAll(text, { schema }).find(Boolean) ?? null, file, code, mostValues);
   } catch (error) {
     if (!(error instanceof yaml.YAMLException)) throw error;
     const reason = error.reason.replace(/\s*(?:"|!<).*/s, "");
-    throw badInput(code, `${file}, line ${(error.mark?.line ?? 0) + 1}: ${reason}.`, "Fix that line.");
+    const line = (error.mark?.line ?? 0) + 1;
+    throw badInput(code, `${file}, line ${line}: ${reason}.`, pastingHint(text, line) ?? "Fix that line.");
   }
 }

@@ -1,4 +1,6 @@
 /** Reads `models.yaml`. No message quotes a value, because any of them may be a misplaced key. */
+
+import { MOST_SETTINGS } from "../host/edited.js";
 import { badInput } from "../host/errors.js";
 import { didYouMean } from "../host/suggest.js";
 import { LONGEST_SECONDS } from "./config.js";
@@ -79,7 +81,7 @@ export function readModelsFile(env: NodeJS.ProcessEnv): ModelsFile {
     return Object.fromEntries(fields);
   };
 
-  const top = new Map(fieldsOf(readYaml(file, "bad_models"), "the file", ["models", "default"]));
+  const top = new Map(fieldsOf(readYaml(file, "bad_models", 1, MOST_SETTINGS), "the file", ["models", "default"]));
   const entries = new Map(mapOf(top.get("models"), "`models`").map(([id, value]) => [id, entryOf(id, value)]));
   const [first] = entries.keys();
   const named = [...entries.keys()].find((id) => id === top.get("default"));

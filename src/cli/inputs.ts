@@ -1,5 +1,6 @@
 import { createReadStream, statSync } from "node:fs";
 import type { PlanOptions, ResumeOptions } from "../api/drive/options.js";
+import { decodeText } from "../host/edited.js";
 import { badInput } from "../host/errors.js";
 import { orElse } from "../host/files.js";
 import { type Flags, LOOPY_SETTINGS } from "./table.js";
@@ -31,7 +32,7 @@ export async function readText(words: string[]): Promise<string> {
     bytes += chunk.length;
     if (bytes > MOST_GOAL_BYTES) break;
   }
-  return new TextDecoder().decode(Buffer.concat(chunks)).replaceAll("\r\n", "\n");
+  return decodeText(Buffer.concat(chunks)).replace(/\r\n?/g, "\n");
 }
 
 /** `key=value`. Quotes around the value are the shell's business, but a list may be written as in TOML. */

@@ -1,7 +1,7 @@
 /** The effects of a graph: a plan's run, and the children that work for it. */
 
 import assert from "node:assert";
-import { appendFileSync, existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 import type { Effect } from "../core/decide.js";
 import type { Ending } from "../core/events.js";
@@ -9,8 +9,9 @@ import { clip, oneLine } from "../core/format.js";
 import { PLANNER } from "../core/graph-state.js";
 import { type Item, presetOf, type RunSpec } from "../core/spec.js";
 import { isSuccess, type RunState } from "../core/state.js";
+import { readEditedOrEmpty, saveEdited, skimEdited } from "../host/edited.js";
 import { AutoloopError } from "../host/errors.js";
-import { readEditedOrEmpty, readOrEmpty } from "../host/files.js";
+import { orElse } from "../host/files.js";
 import { runDir } from "../host/home.js";
 import { Mutex } from "../host/mutex.js";
 import { itemSpec, type PlanSpec, plannerSpec } from "../workflows/plan/children.js";
@@ -175,7 +176,7 @@ class Family {
 
   #brief(): Brief {
     const notes = this.#spec.workflow.plan.standingNotes.map(({ heading, file }) => {
-      const text = readEditedOrEmpty(file).trim();
+      const text = skimEdited(file).trim();
       return text && `## ${heading}\n${clip(text, NOTES_CHARS)}`;
     });
     return { plan: this.#file.text, notes: notes.filter(Boolean).join("\n\n") };
@@ -224,10 +225,13 @@ class Family {
     if (!file || !(outcome === "needs_review" || stopReason === "stalled" || iterations >= spec.limits.maxIterations))
       return;
     mkdirSync(dirname(file), { recursive: true });
-    const heading = readOrEmpty(file).includes("## Signs") ? "" : "\n## Signs\n";
-    appendFileSync(
+    // Notes that cannot be read whole are left as they are.
+    const before = orElse(null, () => readEditedOrEmpty(file));
+    if (before === null) return;
+    const heading = before.includes("## Signs") ? "" : "\n## Signs\n";
+    saveEdited(
       file,
-      `${heading}- ${new Date().toISOString()} ${oneLine(`"${spec.item?.title}" did not land. ${detail}`, 400)}\n`,
+      `${before}${heading}- ${new Date().toISOString()} ${oneLine(`"${spec.item?.title}" did not land. ${detail}`, 400)}\n`,
     );
   }
 }

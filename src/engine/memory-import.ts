@@ -5,13 +5,13 @@ import { statSync } from "node:fs";
 import { resolve } from "node:path";
 import { listSome } from "../core/format.js";
 import { type Memory, type MemorySignal, wordsOf } from "../core/memory.js";
-import { orElse, readEditedOrEmpty } from "../host/files.js";
+import { readEditedOrEmpty } from "../host/edited.js";
+import { explain } from "../host/errors.js";
+import { orElse } from "../host/files.js";
 import { type Head, headOf, originsOf, saveHead, store } from "../journal/memories.js";
 import type { Database } from "../journal/schema.js";
 import { atomically } from "../journal/transaction.js";
 import { type Line, readMemoryLines } from "../workflows/memory-file.js";
-
-const LARGEST_FILE_BYTES = 2 ** 25;
 
 /** Returns the project's head. A file that has not changed since it was last read is not opened. */
 export async function importMemory(
@@ -26,9 +26,14 @@ export async function importMemory(
   const known = await headOf(database, root);
   if (!stamp || known.imported[file] === stamp) return known;
 
-  const text = stats.isFile() && stats.size <= LARGEST_FILE_BYTES ? orElse(null, () => readEditedOrEmpty(file)) : null;
-  if (text === null) warn(`${file} was not imported, as it is not a readable file of at most 32 MB.`);
-  const { lines, badLines } = readMemoryLines(text ?? "");
+  let text = "";
+  try {
+    text = readEditedOrEmpty(file, { mostMb: 32 });
+  } catch (error) {
+    const { message, next } = explain(error);
+    warn(`A memory file was not imported: ${message} ${next}`);
+  }
+  const { lines, badLines } = readMemoryLines(text);
   if (badLines.length > 0) {
     const which = `${badLines.length === 1 ? "line" : "lines"} ${listSome(badLines.map(String), 10)}`;
     warn(`${file}: left out ${which}. Each line must be a JSON learning, preference, meta or tombstone.`);

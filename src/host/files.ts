@@ -12,12 +12,9 @@ import {
 } from "node:fs";
 import { basename, dirname, join } from "node:path";
 
-/** Empty if there is no such file. */
-export const readOrEmpty = (file: string) => (existsSync(file) ? readFileSync(file, "utf8") : "");
-
-/** For a file that users edit: it is read without the BOM that an editor may have added. */
-export const readEditedOrEmpty = (file: string) =>
-  existsSync(file) ? new TextDecoder().decode(readFileSync(file)) : "";
+/** Empty if there is no such file, or if a pipe or a device has its name. */
+export const readOrEmpty = (file: string) =>
+  existsSync(file) && statSync(file).isFile() ? readFileSync(file, "utf8") : "";
 
 /** In one step, so that neither a crash nor an editor ever finds half a file. A link to it stays a link. */
 export function replaceFile(file: string, text: string, modeIfNew?: number): void {

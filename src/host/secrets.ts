@@ -5,7 +5,8 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { parseEnv } from "node:util";
-import { orElse, readEditedOrEmpty } from "./files.js";
+import { skimEdited } from "./edited.js";
+import { orElse } from "./files.js";
 import { homeDir, userHome } from "./home.js";
 import { type Mask, maskOf, maskShapes, URL_PASSWORD } from "./mask.js";
 
@@ -53,7 +54,7 @@ const inVariables = (variables: Env, areAllSecret = false) =>
   });
 
 /** A file that is broken or out of reach is for its own reader to report. */
-const read = (...path: string[]) => orElse("", () => readEditedOrEmpty(join(...path)));
+const read = (...path: string[]) => skimEdited(join(...path));
 
 function inHubFolder(folder: string, env: Env): string[] {
   const saved = parseEnv(read(folder, "secrets.env"));

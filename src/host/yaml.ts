@@ -11,6 +11,7 @@ import {
   SCALAR_STYLE,
   YAMLException,
 } from "js-yaml";
+import { pastingHint, requireBounded } from "./edited.js";
 import { badInput } from "./errors.js";
 
 const DEEPEST_YAML = 32;
@@ -19,8 +20,8 @@ const DEEPEST_YAML = 32;
 export type Span = { start: number; end: number; children: Span[]; inBraces?: boolean };
 export type Data = { syntax: "JSON" | "YAML"; value: unknown; span: Span | undefined };
 
-export const unreadable = (name: string, line: number, what: string, reason: string) =>
-  badInput("plan_unreadable", `${name}, line ${line}: the ${what} cannot be read: ${reason}.`, "Fix that line.");
+export const unreadable = (name: string, line: number, what: string, reason: string, next = "Fix that line.") =>
+  badInput("plan_unreadable", `${name}, line ${line}: the ${what} cannot be read: ${reason}.`, next);
 
 /** Scalars stay text, so that the id 1.10 is not the number 1.1. */
 const TASK_YAML = { schema: FAILSAFE_SCHEMA.withTags(nullCoreTag, mergeTag) };
@@ -34,10 +35,12 @@ export function parseYaml(text: string, name: string, kind: "YAML" | "front matt
     const [value, second] = documents.filter((document) => document);
     if (second)
       throw badInput("plan_unreadable", `${name} holds several YAML documents.`, "Join them, or remove the --- line.");
+    requireBounded(value, name, "plan_unreadable");
     return { syntax: "YAML", value, span: yamlSpans(events)[documents.indexOf(value)]?.children[0] };
   } catch (error) {
     if (!(error instanceof YAMLException)) throw error;
-    throw unreadable(name, (error.mark?.line ?? 0) + 1, kind, error.reason);
+    const line = (error.mark?.line ?? 0) + 1;
+    throw unreadable(name, line, kind, error.reason, pastingHint(text, line));
   }
 }
 

@@ -4,8 +4,8 @@ import { existsSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { parseEnv } from "node:util";
 import { isObject } from "../core/json.js";
+import { MOST_SETTINGS, readEditedOrEmpty, requireBounded } from "../host/edited.js";
 import { badInput } from "../host/errors.js";
-import { readEditedOrEmpty } from "../host/files.js";
 import { homeDir, userHome } from "../host/home.js";
 import { didYouMean } from "../host/suggest.js";
 import { faultLine, pathText, syntaxFault } from "./rules/places.js";
@@ -55,13 +55,14 @@ const KNOWN = {
 export function readHubConfig(env: NodeJS.ProcessEnv): HubConfig {
   const folder = hubFolder(env);
   const file = join(folder, "config.json");
-  const written = readEditedOrEmpty(file);
+  const written = readEditedOrEmpty(file, { mostMb: 1 });
   let value: unknown;
   try {
     value = JSON.parse(written.trim() ? written : "{}");
   } catch (error) {
     throw badInput("bad_config", faultLine(file, syntaxFault(written, error as Error)), "Fix that line.");
   }
+  requireBounded(value, file, "bad_config", MOST_SETTINGS);
   // A value is never shown: it may be a key.
   const wrong = (path: Path, expected: string): never => {
     throw badInput("bad_config", `${file}: ${pathText(path) || "the file"} must be ${expected}.`, "Fix or remove it.");

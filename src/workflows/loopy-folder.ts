@@ -2,7 +2,7 @@
 
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { readEditedOrEmpty } from "../host/files.js";
+import { readEditedOrEmpty } from "../host/edited.js";
 import { checkoutTop, isWithin, upwards } from "../host/path.js";
 
 /** The nearest .loopy between `dir` and the top of its checkout, else where one would go. */

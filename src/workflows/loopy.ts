@@ -3,6 +3,7 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { isObject } from "../core/json.js";
+import { MOST_SETTINGS, requireBounded } from "../host/edited.js";
 import { type AutoloopError, badInput } from "../host/errors.js";
 import { userHome } from "../host/home.js";
 import { didYouMean } from "../host/suggest.js";
@@ -60,6 +61,7 @@ export function globalSource(env: NodeJS.ProcessEnv): Source {
   const text = file ? configText(file) : "";
   if (!file || text.trim() === "") return flagSource();
   const { value = {} } = file.endsWith(".json") ? parseJson(text, file) : parseYaml(text, file);
+  requireBounded(value, file, "bad_config", MOST_SETTINGS);
   if (!isObject(value)) throw badInput("bad_config", `${file} is not a list of settings.`, "Write each as key: value.");
   const { defaults, ...top } = value;
   const entries = isObject(defaults) ? [...entriesOf(top), ...entriesOf(defaults)] : entriesOf(value);

@@ -2,14 +2,15 @@
 
 import { join } from "node:path";
 import { jsonObject } from "../core/json.js";
-import { readEditedOrEmpty, replaceFile } from "../host/files.js";
+import { readEditedOrEmpty } from "../host/edited.js";
+import { orElse, replaceFile } from "../host/files.js";
 import { homeDir, privateDir } from "../host/home.js";
 import { findProgram } from "../host/path.js";
 
 export const userConfigFile = (env: NodeJS.ProcessEnv) => join(homeDir(env), "config.json");
 
 /** Null when it holds anything but a JSON object. */
-const readUserConfig = (file: string) => jsonObject(readEditedOrEmpty(file).trim() || "{}");
+const readUserConfig = (file: string) => orElse(null, () => jsonObject(readEditedOrEmpty(file).trim() || "{}"));
 
 /** Only while its program is still installed. */
 export function rememberedAgent(dir: string, env: NodeJS.ProcessEnv, warn: (message: string) => void) {

@@ -91,6 +91,7 @@ test("only rounds' conversations that have long been unused are swept away", ({ 
 
 test.for([
   [".aloop", SESSION],
+  [".aloop", SESSION.replaceAll("role: user", "role: User")],
   [".ouro", `\uFEFF${SESSION.replaceAll("\n", "\r\n")}`],
 ])("one that %s holds is resumed, and its file is left alone", async ([home, yaml], { opened }) => {
   const { project, agent, requests } = await opened([{ text: "Milk." }]);

@@ -183,6 +183,9 @@ describe("what is a task", () => {
     ["a title", `# Title\n${clean}`],
     ["a rule on top", `---\n${clean}`],
     ["no-break spaces", clean.replaceAll(" ", "\u00A0")],
+    ["zero-width spaces", clean.replaceAll("- [", "\u200B- [")],
+    ["a BOM where two files were joined", clean.replace("## Two", "\uFEFF## Two")],
+    ["a word processor's dashes", clean.replace("- [ ] last", "– [ ] last")],
     ["missing spaces", clean.replaceAll("- [ ] ", "-[]")],
     ["an indented list", clean.replace("- [ ] last", "    - [ ] last")],
   ])("%s reads as the clean file does", (_, text) => expect(read(text).items).toEqual(read(clean).items));

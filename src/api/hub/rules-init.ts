@@ -1,8 +1,9 @@
 /** A first config.json and rules.json. */
 import { chmodSync, existsSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { readEditedOrEmpty } from "../../host/edited.js";
 import { badInput, brokenEnvironment } from "../../host/errors.js";
-import { readEditedOrEmpty, replaceFile } from "../../host/files.js";
+import { replaceFile } from "../../host/files.js";
 import { privateDir } from "../../host/home.js";
 import { packageFile } from "../../host/package.js";
 import { findProgram } from "../../host/path.js";

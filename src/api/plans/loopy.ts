@@ -1,6 +1,7 @@
 /** Loopy's commands that tend the .loopy folder. */
-import { appendFileSync, existsSync, mkdirSync, readdirSync, renameSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, renameSync, writeFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
+import { saveEdited } from "../../host/edited.js";
 import { badInput } from "../../host/errors.js";
 import { withJournal } from "../../journal/journal.js";
 import { isAlive } from "../../journal/lease.js";
@@ -42,7 +43,7 @@ export function hint(change: HintChange, options: PlaceOptions & { file?: string
   if (typeof change === "string") {
     const dropped = change === "pop" ? hints.slice(-1) : hints;
     const kept = change === "pop" ? lines.filter((_, at) => at !== dropped[0]?.line) : [];
-    if (kept.length < lines.length) writeFileSync(file, kept.join(""));
+    if (kept.length < lines.length) saveEdited(file, kept.join(""));
     return { file, dropped: dropped.map(({ text }) => text), hintCount: hints.length - dropped.length };
   }
   const text = change.add.replace(/\s+/g, " ").trim();
@@ -51,7 +52,8 @@ export function hint(change: HintChange, options: PlaceOptions & { file?: string
     throw badInput("bad_hint", message, 'Say it briefly, as in: autoloop hint "Leave the schema alone"');
   }
   mkdirSync(dirname(file), { recursive: true });
-  appendFileSync(file, `${lines.at(-1)?.endsWith("\n") === false ? "\n" : ""}- ${new Date().toISOString()} ${text}\n`);
+  const end = lines.at(-1)?.endsWith("\n") === false ? "\n" : "";
+  saveEdited(file, `${lines.join("")}${end}- ${new Date().toISOString()} ${text}\n`);
   return { file, dropped: [], hintCount: hints.length + 1 };
 }
 

@@ -3,6 +3,7 @@ import { existsSync, realpathSync } from "node:fs";
 import { join, relative, resolve } from "node:path";
 import { listSome } from "../../core/format.js";
 import type { PlanSource } from "../../core/spec.js";
+import { readEditedOrEmpty } from "../../host/edited.js";
 import { type AutoloopError, badInput } from "../../host/errors.js";
 import { layered, readConfig } from "../../workflows/config.js";
 import { flagSource, frontMatterSource, globalSource, loopyReader, planningNotes } from "../../workflows/loopy.js";
@@ -88,6 +89,9 @@ export function planSettings(
     warn(`${name} is not used: prompts are put together by the engine. Name it with --guardrails to have it included.`);
 
   const guardrails = resolve(dir, settings.guardrails ?? loopy.guardrails);
+  const hints = resolve(dir, settings.hints ?? loopy.hints);
+  // Once the run has started they are only skimmed, so this is the time to name a fault.
+  for (const notes of [hints, guardrails]) readEditedOrEmpty(notes);
   const afterwards = settings.mode === "plan" ? "stop" : settings.confirm ? "ask" : (options.afterPlanning ?? "build");
   const source: Omit<PlanSource, "path" | "isCommitted"> = {
     file,
@@ -100,7 +104,7 @@ export function planSettings(
     seed: prompt ? { text: [prompt, ...planningNotes(settings)].join("\n\n"), afterwards } : null,
     commitTemplate: settings.commitMessage ?? null,
     standingNotes: [
-      { heading: HINTS_HEADING, file: resolve(dir, settings.hints ?? loopy.hints) },
+      { heading: HINTS_HEADING, file: hints },
       { heading: "Guardrails", file: guardrails },
     ],
     guardrailsFile: options.asLoopy || settings.guardrails || existsSync(loopy.folder) ? guardrails : null,

@@ -1,8 +1,9 @@
 /** Writing settings and presets. */
 import { appendFileSync, existsSync, globSync, mkdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
+import { readEditedOrEmpty, skimEdited } from "../../host/edited.js";
 import { badInput } from "../../host/errors.js";
-import { readEditedOrEmpty, replaceFile } from "../../host/files.js";
+import { replaceFile } from "../../host/files.js";
 import { packageFile } from "../../host/package.js";
 import { didYouMean } from "../../host/suggest.js";
 import { findPreset, listPresets, requirePreset, userConfigDir, type Where } from "../../workflows/preset/find.js";
@@ -59,7 +60,7 @@ function copyNew(from: string, file: string): Written {
 
 function ignoreState(dir: string): Written {
   const file = join(dir, ".gitignore");
-  const text = readEditedOrEmpty(file);
+  const text = skimEdited(file);
   const created = !/^\/?\.autoloop\/?\*?\s*$/m.test(text);
   const end = text.includes("\r\n") ? "\r\n" : "\n";
   if (created) appendFileSync(file, `${/[^\n]$/.test(text) ? end : ""}.autoloop/${end}`);

@@ -5,10 +5,10 @@ import * as v from "valibot";
 import { oneLine } from "../../core/format.js";
 import { isPattern } from "../../core/topics.js";
 import type { RoundContext } from "../../engine/outbox.js";
+import { readEditedOrEmpty } from "../../host/edited.js";
 import { brokenEnvironment } from "../../host/errors.js";
-import { orElse, readEditedOrEmpty } from "../../host/files.js";
+import { orElse } from "../../host/files.js";
 
-const LARGEST_FIXTURE_BYTES = 2 ** 22;
 const LONGEST_DELAY_MS = 2 ** 31 - 1;
 
 const keyed = <Entries extends v.ObjectEntries>(entries: Entries) =>
@@ -70,8 +70,8 @@ export function readFixture(given: string, dirs: string[], context: RoundContext
   }
   const refuse = (why: string) =>
     brokenEnvironment("bad_fixture", `${file}: ${why}.`, 'A turn looks like {"emit_event": "task.complete"}.');
-  if (statSync(file).size > LARGEST_FIXTURE_BYTES) throw refuse("it is over 4 MB");
-  const parsed = v.safeParse(v.pipe(v.string(), v.parseJson(), Fixture), readEditedOrEmpty(file));
+  const text = readEditedOrEmpty(file, { code: "bad_fixture", mostMb: 4 });
+  const parsed = v.safeParse(v.pipe(v.string(), v.parseJson(), Fixture), text);
   if (parsed.success) return parsed.output;
   const [issue] = parsed.issues;
   throw refuse(oneLine([v.getDotPath(issue), issue.message].filter(Boolean).join(": "), 300));

@@ -3,8 +3,9 @@ import { isUtf8 } from "node:buffer";
 import { existsSync, globSync, readFileSync, realpathSync } from "node:fs";
 import { join, relative, resolve } from "node:path";
 import { listSome, oneLine } from "../../core/format.js";
+import { readEditedOrEmpty } from "../../host/edited.js";
 import { badInput } from "../../host/errors.js";
-import { orElse, readEditedOrEmpty, replaceFile } from "../../host/files.js";
+import { orElse, replaceFile } from "../../host/files.js";
 import { checkWiki, isPage, type WikiReport } from "../../workflows/okf.js";
 import type { Place } from "../drive/options.js";
 

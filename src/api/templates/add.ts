@@ -4,8 +4,8 @@ import { basename, dirname, join } from "node:path";
 import { resolveAgent, SHELL } from "../../agents/resolve.js";
 import { adapterOf } from "../../agents/table.js";
 import type { AgentSpec } from "../../core/spec.js";
+import { readEditedOrEmpty, saveEdited } from "../../host/edited.js";
 import { badInput } from "../../host/errors.js";
-import { readOrEmpty, replaceFile } from "../../host/files.js";
 import { privateDir } from "../../host/home.js";
 import { packageFile } from "../../host/package.js";
 import { findProgram } from "../../host/path.js";
@@ -177,7 +177,7 @@ export async function addTemplate(name: string, options: AddTemplateOptions = {}
   for (const entry of Object.values(fragment.agents)) if (!entry.use) Object.assign(entry, agentEntry(agent));
 
   const file = rulesPath(env);
-  const [, bom = "", before = ""] = /^(\uFEFF?)(.*)$/s.exec(readOrEmpty(file)) ?? [];
+  const before = readEditedOrEmpty(file, { code: "bad_rules" });
   // A file with no `sources` has each that it names. Once there is such a block, they must all be in it.
   const { local, ...inUse } = before.trim() ? readRules(file, env).rules.sources : {};
   fragment.sources &&= {
@@ -196,7 +196,7 @@ export async function addTemplate(name: string, options: AddTemplateOptions = {}
   if (changed) {
     requireValid(text, file, env);
     privateDir(dirname(file));
-    replaceFile(file, bom + text, 0o600);
+    saveEdited(file, text, 0o600);
   }
   const rules = fragment.rules.map((rule) => rule.name);
   return {

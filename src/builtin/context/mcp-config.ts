@@ -1,16 +1,14 @@
 /** Which MCP servers to use: the user's, and those of the repository that the user has approved. */
 import { spawnSync } from "node:child_process";
 import { createHash } from "node:crypto";
-import { existsSync } from "node:fs";
 import { join, resolve } from "node:path";
 import * as v from "valibot";
 import { listSome, oneLine } from "../../core/format.js";
+import { readEditedOrEmpty, requireBounded } from "../../host/edited.js";
 import { badInput } from "../../host/errors.js";
 import { homeDir } from "../../host/home.js";
 import { checkoutTop } from "../../host/path.js";
-import { followLinks, readStart } from "./places.js";
-
-const LARGEST_FILE_BYTES = 2 ** 20;
+import { followLinks } from "./places.js";
 
 const texts = v.optional(v.record(v.string(), v.string()), {});
 const PROGRAM = v.object({
@@ -35,14 +33,15 @@ const said = ([issue]: [v.BaseIssue<unknown>, ...unknown[]]) =>
 
 function readConfig(file: string): v.InferOutput<typeof FILE> {
   const broken = (why: string) => badInput("bad_mcp_config", `${file} cannot be used: ${why}.`, "Put that right.");
+  const text = readEditedOrEmpty(file, { code: "bad_mcp_config", mostMb: 1 });
   let json: unknown;
   try {
-    json = existsSync(file) ? JSON.parse(readStart(file, LARGEST_FILE_BYTES).trim() || "{}") : {};
+    json = JSON.parse(text.trim() || "{}");
   } catch (error) {
     // The parser's own words may quote a token from the file.
     throw broken(`it is not JSON${/ \(line .*\)$/.exec((error as Error).message) ?? ""}`);
   }
-  const result = v.safeParse(FILE, json);
+  const result = v.safeParse(FILE, requireBounded(json, file, "bad_mcp_config"));
   if (!result.success) throw broken(said(result.issues));
   const strange = Object.keys(json ?? {}).find((key) => !(key in FILE.entries) && key !== "$schema");
   if (strange) throw broken(`it has "${oneLine(strange, 40)}", and servers belong under "mcpServers"`);

@@ -1,5 +1,6 @@
 import { closeSync, openSync, readlinkSync, readSync, realpathSync, statSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
+import { getBOMEncoding } from "@exodus/bytes/encoding-lite.js";
 import { orElse } from "../../host/files.js";
 
 const MOST_LINKS = 40;
@@ -26,7 +27,5 @@ export function readStart(file: string, mostBytes: number): string {
   return stats.size > mostBytes ? `${text}\n[Cut. The rest is in ${file}.]` : text;
 }
 
-const UTF_16: Record<string, string> = { fffe: "utf-16le", feff: "utf-16be" };
-
-/** UTF-8, unless the first bytes are another BOM. */
-export const decoderFor = (start: Buffer) => new TextDecoder(UTF_16[start.toString("hex", 0, 2)]);
+/** For text that comes in pieces. UTF-8, unless the first bytes are another BOM. */
+export const decoderFor = (start: Buffer) => new TextDecoder(getBOMEncoding(start) ?? undefined);

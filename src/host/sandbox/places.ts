@@ -2,8 +2,9 @@
 
 import { existsSync, mkdirSync, readdirSync } from "node:fs";
 import { isAbsolute, join, resolve } from "node:path";
+import { skimEdited } from "../edited.js";
 import { badInput } from "../errors.js";
-import { orElse, readEditedOrEmpty } from "../files.js";
+import { orElse } from "../files.js";
 import { homeDir, userHome } from "../home.js";
 import { allow, type Rule } from "./policy.js";
 
@@ -109,7 +110,7 @@ export const writableFile = (env: Env) => join(homeDir(env), "config.json");
 /** What a person has added. It is read at each start, from where no confined command can write. */
 export function addedPaths(env: Env): string[] {
   const file = writableFile(env);
-  const listed: unknown = orElse(null, () => JSON.parse(readEditedOrEmpty(file) || "{}"))?.writable ?? [];
+  const listed: unknown = orElse(null, () => JSON.parse(skimEdited(file) || "{}"))?.writable ?? [];
   const read = (paths: unknown, where: string) => {
     if (Array.isArray(paths) && paths.every((path) => typeof path === "string" && /^(?:~\/|\/)/.test(path)))
       return paths.map((path: string) => resolve(path.replace(/^~/, () => userHome(env))));

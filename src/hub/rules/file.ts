@@ -3,8 +3,9 @@
 import { createHash } from "node:crypto";
 import { statSync } from "node:fs";
 import { listSome, plural } from "../../core/format.js";
+import { readEditedOrEmpty, requireBounded } from "../../host/edited.js";
 import { AutoloopError, badInput } from "../../host/errors.js";
-import { orElse, readEditedOrEmpty } from "../../host/files.js";
+import { orElse } from "../../host/files.js";
 import { userHome } from "../../host/home.js";
 import { readHubConfig } from "../config.js";
 import { withDefaults } from "./defaults.js";
@@ -14,7 +15,6 @@ import type { Rules } from "./rules.js";
 import { type RulesFile, rulesFile } from "./schema.js";
 import type { Complain, Path } from "./shape.js";
 
-const LARGEST_BYTES = 1_000_000;
 const MOST_FAULTS = 200;
 
 export class BrokenRules extends AutoloopError {
@@ -33,9 +33,7 @@ export function readRules(file: string, env: NodeJS.ProcessEnv): { rules: Rules;
   const stats = statSync(file, { throwIfNoEntry: false });
   if (!stats?.isFile())
     throw badInput("no_rules", `There is no rules file at ${file}.`, "`autoloop rules init` writes one to start from.");
-  if (stats.size > LARGEST_BYTES)
-    throw badInput("bad_rules", `${file} is over 1 MB.`, "Move long prompts into skills or files.");
-  return parseRules(readEditedOrEmpty(file), file, env);
+  return parseRules(readEditedOrEmpty(file, { code: "bad_rules", mostMb: 1 }), file, env);
 }
 
 export function parseRules(text: string, file: string, env: NodeJS.ProcessEnv): { rules: Rules; warnings: string[] } {
@@ -45,6 +43,7 @@ export function parseRules(text: string, file: string, env: NodeJS.ProcessEnv): 
   } catch (error) {
     throw new BrokenRules(file, [syntaxFault(text, error as Error)]);
   }
+  requireBounded(value, file, "bad_rules");
   const faults: { path: Path; message: string }[] = [];
   const complain: Complain = (path, message) => void (faults.length < MOST_FAULTS && faults.push({ path, message }));
   const written = rulesFile.read(value, [], complain);

@@ -1,5 +1,6 @@
 /** Where in a JSON file a fault lies. The hub parses only a file with faults for this. */
 import { parse, type ValueNode } from "@humanwhocodes/momoa";
+import { pastingHint } from "../../host/edited.js";
 import { orElse } from "../../host/files.js";
 import { type Path, quoted } from "./shape.js";
 
@@ -73,6 +74,6 @@ export function syntaxFault(text: string, error: Error): Fault {
   const isLoose = orElse(null, () => parse(text, { mode: "jsonc", allowTrailingCommas: true }));
   const hint = isLoose
     ? "JSON allows no comments, no comma before a closing bracket, and no line break inside quotes."
-    : "Look for a missing comma, bracket or straight double quote.";
+    : (pastingHint(text, place.line) ?? "Look for a missing comma, bracket or straight double quote.");
   return { path: "", ...place, message: `This is not valid JSON. ${hint}` };
 }

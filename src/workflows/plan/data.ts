@@ -1,5 +1,6 @@
 import { evaluate, parse, type ValueNode } from "@humanwhocodes/momoa";
 import { isObject } from "../../core/json.js";
+import { pastingHint } from "../../host/edited.js";
 import { type Data, type Span, unreadable } from "../../host/yaml.js";
 import { tooDeep } from "./limits.js";
 
@@ -30,6 +31,6 @@ export function parseJson(text: string, name: string, linesAbove = 0): Data {
     if (line === undefined) throw error;
     // The parser puts the end of a cut-off file on line 1.
     const at = message.includes("end of input") ? text.trimEnd().split("\n").length : line;
-    throw unreadable(name, at + linesAbove, "JSON", message.replace(/\.? \(\d+:\d+\)$/, ""));
+    throw unreadable(name, at + linesAbove, "JSON", message.replace(/\.? \(\d+:\d+\)$/, ""), pastingHint(text, at));
   }
 }

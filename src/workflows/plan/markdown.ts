@@ -1,7 +1,8 @@
+import { stripVTControlCharacters } from "node:util";
 import MarkdownIt, { type Token } from "markdown-it";
 import { isObject } from "../../core/json.js";
 import { badInput } from "../../host/errors.js";
-import { parseYaml } from "../../host/yaml.js";
+import { parseYaml, unreadable } from "../../host/yaml.js";
 import { DEEPEST_NESTING, LONGEST_DETAIL, tooDeep } from "./limits.js";
 
 /** The text under a heading, up to the next. The first section has no heading, and level 0. */
@@ -38,17 +39,17 @@ const parser = new MarkdownIt("commonmark", { maxNesting: MOST_TOKEN_LEVELS + 2 
 parser.core.ruler.enableOnly(["block"]);
 
 const BOX =
-  /^([\s>]*(?:[-*+•]|(\d{1,9})[.)])\s*(?:[-*+]\s+)?\[)(\s?[xXхХｘ×✓\p{Extended_Pictographic}]\uFE0F?\s?|\s{0,2}|[-~!/>?])\](?![(:]|\[\w*\](?!\s))(\\?\*(?=\s))?\s*(\S.*)$/su;
+  /^([\s>]*(?:[-*+•–—]|(\d{1,9})[.)])\s*(?:[-*+]\s+)?\[)(\s?[xXхХｘ×✓\p{Extended_Pictographic}]\uFE0F?\s?|\s{0,2}|[-~!/>?])\](?![(:]|\[\w*\](?!\s))(\\?\*(?=\s))?\s*(\S.*)$/su;
 /** A tag such as `<details>` would turn the list under it into raw HTML. */
 const LEADING_TAG = /^( *)<(?!!--|(?:pre|script|style)\b)/;
 
 /** Finds the headings and checkboxes. The parser says which lines are prose, and which are code or comments. */
 export function parseMarkdown(text: string, name: string): Markdown {
   const bom = Number(text.startsWith("\uFEFF"));
-  // Pasted text has no-break spaces. The swap keeps every offset.
+  // Pasted text has no-break and invisible spaces, and joined files a second BOM. The swap keeps every offset.
   const lines = text
     .slice(bom)
-    .replaceAll("\u00A0", " ")
+    .replace(/\u00A0|(?<![\p{L}\p{M}])[\u200B\u2060\uFEFF]/gu, " ")
     .split(/\r\n?|\n/);
   const starts = [bom, ...Array.from(text.matchAll(/\r\n?|\n/g), (end) => end.index + end[0].length)];
   const frontMatter = takeFrontMatter(lines, name);
@@ -64,6 +65,8 @@ export function parseMarkdown(text: string, name: string): Markdown {
     const source = lines[line] ?? "";
     const [, lead = "", bullet = null, sign = "", star, title] = (prose && BOX.exec(source)) || [];
     if (title === undefined) {
+      if (prose && source.includes("\x1b") && BOX.test(stripVTControlCharacters(source.slice(0, LONGEST_DETAIL))))
+        throw unreadable(name, line + 1, "checkbox", "it has a terminal's colour codes");
       (open.at(-1) ?? section).notes.push(source.slice(0, LONGEST_DETAIL));
       return;
     }

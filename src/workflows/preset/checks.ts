@@ -2,7 +2,7 @@
 import { join } from "node:path";
 import type { Evidence, Gate } from "../../core/preset.js";
 import type { CheckSpec } from "../../core/spec.js";
-import { readOrEmpty } from "../../host/files.js";
+import { skimEdited } from "../../host/edited.js";
 import { isRealScript, parseManifest } from "../../workspace/checks/commands.js";
 import { detectCheck } from "../../workspace/checks/detect.js";
 import { checkOf } from "../goal.js";
@@ -66,7 +66,7 @@ export const measured = (gates: Gate[], commandsFor: (type: Evidence["type"]) =>
 
 /** The project's own script for a kind of evidence. */
 export function scriptFor(type: Evidence["type"], { dir, root, env }: Where): string[] {
-  const scripts = SCRIPTS[type] && parseManifest(readOrEmpty(join(dir, "package.json")))?.scripts;
+  const scripts = SCRIPTS[type] && parseManifest(skimEdited(join(dir, "package.json")))?.scripts;
   const name = SCRIPTS[type]?.find((candidate) => isRealScript(scripts?.[candidate]));
   if (!name) return [];
   const manager = /^(?:pnpm|yarn|bun)\b/.exec(detectCheck(dir, root, env) ?? "")?.[0] ?? "npm";

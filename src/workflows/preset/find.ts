@@ -3,8 +3,9 @@
 import { readdirSync, statSync } from "node:fs";
 import { basename, dirname, join, relative, resolve } from "node:path";
 import { oneLine } from "../../core/format.js";
+import { skimEdited } from "../../host/edited.js";
 import { badInput } from "../../host/errors.js";
-import { orElse, readEditedOrEmpty } from "../../host/files.js";
+import { orElse } from "../../host/files.js";
 import { userHome } from "../../host/home.js";
 import { packageFile } from "../../host/package.js";
 import { didYouMean } from "../../host/suggest.js";
@@ -97,7 +98,7 @@ export function listPresets(where: Where): (PresetRef & { description: string })
 
 /** The first line of prose in its README or, for a single file, its opening comment. */
 function descriptionOf({ dir, file, isSingleFile }: PresetRef): string {
-  const text = orElse("", () => readEditedOrEmpty(isSingleFile ? file : join(dir, "README.md")));
+  const text = skimEdited(isSingleFile ? file : join(dir, "README.md"));
   if (isSingleFile) return /^\s*#+(.*)/.exec(text)?.[1] ?? "";
   return text.split("\n").find((line) => /^\s*(?!#|<!--)\S/.test(line)) ?? "";
 }

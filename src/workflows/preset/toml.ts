@@ -1,15 +1,14 @@
 /** TOML read as entries that know where they were written, so that every complaint can name its line. */
 
-import { readFileSync, statSync } from "node:fs";
 import { parse, TomlError } from "smol-toml";
 import * as v from "valibot";
 import { oneLine } from "../../core/format.js";
 import { isObject } from "../../core/json.js";
+import { MOST_SETTINGS, pastingHint, readEditedOrEmpty, requireBounded } from "../../host/edited.js";
 import { badInput } from "../../host/errors.js";
 import { didYouMean } from "../../host/suggest.js";
 
 const DEEPEST_KEY = 32;
-const LARGEST_BYTES = 2 ** 20;
 
 /** A file, or with none an option such as `--set`. */
 export type Source = { label: string; file: string | null; lineOf(path: string): number | null };
@@ -39,12 +38,7 @@ export const located = ({ message, file, line }: Omit<Warning, "kind">) =>
 export const errorAt = (spot: Spot, message: string, next: string, code = "bad_preset") =>
   badInput(code, located(warningAt(spot, code, message)), next);
 
-export function configText(file: string): string {
-  const stats = statSync(file);
-  if (!stats.isFile()) throw badInput("bad_config", `${file} is not a file.`, "Move it aside.");
-  if (stats.size > LARGEST_BYTES) throw badInput("bad_config", `${file} is over 1 MB.`, "Cut it down.");
-  return new TextDecoder().decode(readFileSync(file)).replace(/\r\n?/g, "\n");
-}
+export const configText = (file: string) => readEditedOrEmpty(file, { mostMb: 1 }).replace(/\r\n?/g, "\n");
 
 export function readToml(file: string, label: string, text = configText(file)): Entry[] {
   let lines: Map<string, number> | undefined;
@@ -54,11 +48,11 @@ export function readToml(file: string, label: string, text = configText(file)): 
     return lines.get(path) ?? (outer ? lineOf(outer) : null);
   }
   try {
-    return entriesOf(parse(text), { label, file, lineOf });
+    return entriesOf(requireBounded(parse(text), file, "bad_config", MOST_SETTINGS), { label, file, lineOf });
   } catch (error) {
     if (!(error instanceof TomlError)) throw error;
-    const message = located({ message: `${error.message.split("\n")[0]}.`, file, line: error.line });
-    throw badInput("bad_config", message, "Fix that line; the file is UTF-8, and text needs quotes.");
+    const message = located({ message: error.message.replace(/\.?\n.*/s, "."), file, line: error.line });
+    throw badInput("bad_config", message, pastingHint(text, error.line) ?? "Fix that line; text needs quotes.");
   }
 }
 
@@ -77,7 +71,7 @@ export const entriesOf = (table: object, source: Source, at = "", prefix = ""): 
 
 const STRINGS_AND_COMMENTS = /"""(?:\\[\s\S]|[^\\])*?"{3,5}|'''[\s\S]*?'{3,5}|"(?:\\.|[^"\\\n])*"|'[^'\n]*'|#.*/g;
 const STRING = /"(?:\\.|[^"\\])*"|'[^']*'/g;
-const HEADER_OR_KEY = /^\s*(\[\[?)?((?:"(?:\\.|[^"\\])*"|'[^']*'|[\w. \t-])+)[=\]]/;
+const HEADER_OR_KEY = /^(\[\[?)?((?:"(?:\\.|[^"\\])*"|'[^']*'|[\w. \t-])+)[=\]]/;
 
 /** The parser keeps no positions. This finds each header and key of a text that it has accepted. */
 function indexLines(text: string): Map<string, number> {
@@ -87,7 +81,7 @@ function indexLines(text: string): Map<string, number> {
   const [lines, counts] = [new Map<string, number>(), new Map<string, number>()];
   let [table, depth] = ["", 0];
   for (const [at, line] of bare.split("\n").entries()) {
-    const [, brackets, name] = (depth === 0 && HEADER_OR_KEY.exec(line)) || [];
+    const [, brackets, name] = (depth === 0 && HEADER_OR_KEY.exec(line.trimStart())) || [];
     const marks = line.replace(STRING, "");
     depth += marks.split(/[[{]/).length - marks.split(/[\]}]/).length;
     if (name === undefined) continue;

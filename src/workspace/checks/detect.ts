@@ -1,5 +1,6 @@
-import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { existsSync, readdirSync } from "node:fs";
 import { dirname, join, relative, resolve } from "node:path";
+import { skimEdited } from "../../host/edited.js";
 import { orElse } from "../../host/files.js";
 import { findProgram } from "../../host/path.js";
 import { shellQuote } from "../../host/shell.js";
@@ -111,5 +112,5 @@ function hasTestFile(dir: string, name: RegExp, alsoUnder: string[] = []): boole
 }
 
 function read(dir: string, name: string): string {
-  return orElse("", () => new TextDecoder().decode(readFileSync(join(dir, name))));
+  return skimEdited(join(dir, name));
 }
