@@ -4,6 +4,7 @@ import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { build } from "esbuild";
 import { lazyBuiltins } from "./lazy-builtins.js";
+import { allAtOnce, leanKysely, onlyMessages, yamlApart } from "./lean.js";
 
 /** Commands that are called all the time, or that stay in memory, and their modules in src/cli/commands. */
 const QUICK = {
@@ -44,6 +45,8 @@ const APART = {
   "builtin-round": "src/agents/builtin-round.ts",
   "builtin-mcp": "src/builtin/context/mcp.ts",
   flush: "src/hub/channels/flush.ts",
+  download: "src/builtin/tools/download.ts",
+  yaml: "src/host/yaml.ts",
 };
 
 /** `instead` is asked of each `import()`. Where it gives a path, that is imported and the module is not bundled. */
@@ -62,8 +65,11 @@ const scriptOf = (path) => `./${basename(path, ".js")}.cjs`;
 const bundledApart = leaveOut((path) =>
   path.endsWith("context/mcp.js")
     ? scriptOf("builtin-mcp")
-    : /\/(builtin-round|postgres|boss)\.js$|pi-ai\/api\//.test(path) && scriptOf(path),
+    : /\/(postgres|boss|download)\.js$|pi-ai\/api\//.test(path) && scriptOf(path),
 );
+
+/** Only a task is sure to need the built-in agent. */
+const agentApart = leaveOut((path) => path.endsWith("/builtin-round.js") && scriptOf(path));
 
 /** Leaves out the commands that a quick bundle is never asked for, and the chat screen. */
 const onlyCommands = (...kept) =>
@@ -78,16 +84,6 @@ const onlyCommands = (...kept) =>
 /** A task is one loop, with no child runs, and it tells a channel only when it parks. That is half of the code. */
 const leanTask = leaveOut((path) => /^\.\/(family|batch)\.js$|\/channels\/flush\.js$/.test(path) && scriptOf(path));
 
-/** Tables are made in plain SQL. Kysely's builder for them is a quarter of its code, and one getter keeps it all. */
-const noSchemaBuilder = {
-  name: "no-schema-builder",
-  setup(build) {
-    build.onLoad({ filter: /kysely\/dist\/schema\/schema-module\.js$/ }, () => ({
-      contents: 'export function SchemaModule() { throw new Error("The bundle leaves out the schema builder"); }',
-    }));
-  },
-};
-
 /** Scripts are read as one byte a character. esbuild escapes all but regular expressions and their raw text. */
 const inAscii = (code) =>
   code.replace(/[\u0080-\uffff]/g, (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`);
@@ -99,6 +95,7 @@ export async function bundleEngine(root, outdir, toPackage) {
   const clients = request.match(/(?<=import\(")@earendil-works[^"]+/g);
   const [lightClient] = request.match(/(?<=LIGHT_CLIENT = ")[^"]+/);
 
+  const common = [lazyBuiltins, ...leanKysely, bundledApart];
   const chunks = {
     absWorkingDir: root,
     outdir,
@@ -114,7 +111,7 @@ export async function bundleEngine(root, outdir, toPackage) {
       PACKAGE_VERSION: JSON.stringify(JSON.parse(read("package.json")).version),
       BUNDLE_TO_PACKAGE: JSON.stringify(toPackage),
     },
-    plugins: [lazyBuiltins, noSchemaBuilder, bundledApart],
+    plugins: [...common, agentApart],
   };
   const script = {
     ...chunks,
@@ -126,15 +123,17 @@ export async function bundleEngine(root, outdir, toPackage) {
     banner: { js: '/* autoloop, MIT licence */"use strict";' },
     define: { ...chunks.define, "import.meta.dirname": "__dirname", "import.meta.url": "__filename" },
   };
-  const only = (name, ...more) => ({
+  const only = (name) => ({
     entryPoints: { [name]: "src/cli/dispatch.ts" },
-    plugins: [...chunks.plugins, onlyCommands(name, ...(ALSO[name] ?? [])), ...more],
+    plugins: [...chunks.plugins, onlyCommands(name, ...(ALSO[name] ?? []))],
   });
   const plain = [...new Set(Object.values(QUICK))].filter((name) => name !== "up" && name !== "chat");
   const apart = { ...APART, ...Object.fromEntries(clients.map((path) => [basename(path), path])) };
   const light = {
     inject: ["src/builtin/light-fetch.ts"],
     define: { ...script.define, "globalThis.ReadableStream": "undefined" },
+    plugins: [...common, onlyMessages, yamlApart, allAtOnce],
+    external: ["./yaml.cjs"],
   };
   const isLight = (name) => name === "builtin-round" || name === lightClient;
 
@@ -144,7 +143,7 @@ export async function bundleEngine(root, outdir, toPackage) {
     { ...chunks, ...only("up"), chunkNames: "up-[hash]" },
     // One file each: loading the twenty chunks that all commands share takes longer than these commands' own work.
     ...plain.map((name) => ({ ...script, ...only(name) })),
-    { ...script, ...only("chat", leanTask) },
+    { ...script, ...only("chat"), ...light, plugins: [...light.plugins, onlyCommands("chat"), leanTask] },
     ...Object.entries(apart).map(([name, path]) => ({
       ...script,
       entryPoints: { [name]: path },

@@ -8,7 +8,8 @@ function namesImported(file, module) {
 }
 
 /** Of built-in modules that are slow to load, and that most commands never reach. */
-const SELDOM_CALLED = /^(hash|createHash|randomBytes|randomUUID|homedir|tmpdir|availableParallelism|Worker)$/;
+const SELDOM_CALLED =
+  /^(hash|createHash|randomBytes|randomUUID|homedir|tmpdir|availableParallelism|hostname|Worker|spawn|spawnSync|execFileSync|opendirSync|createRequire|isDeepStrictEqual)$/;
 
 /** Code for a function or a class that is fetched when it is first called. */
 const atFirstCall = (real) => `function (...args) { return new.target ? new (${real})(...args) : ${real}(...args); }`;
@@ -34,13 +35,20 @@ export const lazyBuiltins = {
         pluginData: { module: path, importer },
       };
     });
-    build.onLoad({ filter: /./, namespace: "builtin" }, ({ pluginData: { module, importer } }) => {
-      const whole = `process.getBuiltinModule("${module}")`;
-      const pure = (real) => `/* @__PURE__ */ (() => ${real})()`;
-      const named = namesImported(importer, module).map(
-        (name) => `export const ${name} = ${(SELDOM_CALLED.test(name) ? atFirstCall : pure)(`${whole}.${name}`)};`,
-      );
-      return { contents: [...named, module === "node:assert" ? ASSERT : `export default ${pure(whole)};`].join("\n") };
+    build.onLoad({ filter: /./, namespace: "builtin" }, ({ path, pluginData: { module, importer } }) => {
+      // The files of one script share each name. Among chunks, that would make more chunks.
+      const from = (name) => JSON.stringify(`one ${module} ${name} ${build.initialOptions.splitting ? path : ""}`);
+      const names = [...namesImported(importer, module), "default"];
+      return { contents: names.map((name) => `export { default as ${name} } from ${from(name)};`).join("") };
+    });
+    build.onResolve({ filter: /^one node:/ }, ({ path }) => ({ path, namespace: "name", sideEffects: false }));
+    build.onLoad({ filter: /./, namespace: "name" }, ({ path }) => {
+      const [, module, name] = path.split(" ");
+      if (module === "node:assert" && name === "default") return { contents: ASSERT };
+      const real = `process.getBuiltinModule("${module}")${name === "default" ? "" : `.${name}`}`;
+      return {
+        contents: `export default ${SELDOM_CALLED.test(name) ? atFirstCall(real) : `/* @__PURE__ */ (() => ${real})()`};`,
+      };
     });
   },
 };

@@ -27,8 +27,15 @@ export type Compression = {
   summarise(record: string, mostTokens: number): Promise<string | null>;
 };
 
+/** The whole conversation is counted at every step. */
+const counted = new WeakMap<Message, number>();
+
 export const tokensOf = (messages: Message[]) =>
-  messages.reduce((sum, message) => sum + FRAMING_TOKENS + estimateMessageTokens(message), 0);
+  messages.reduce((sum, message) => {
+    const tokens = counted.get(message) ?? FRAMING_TOKENS + estimateMessageTokens(message);
+    counted.set(message, tokens);
+    return sum + tokens;
+  }, 0);
 
 /** `messages` are paired. They come back as they are when nothing can go. */
 export async function compressed(messages: Message[], how: Compression): Promise<Message[]> {

@@ -1,9 +1,9 @@
 /** The providers that need only a key, and what pi-ai's catalogue knows of their models. */
 import { existsSync, readFileSync } from "node:fs";
-import { createRequire } from "node:module";
 import { join } from "node:path";
 import type { Api, Model } from "@earendil-works/pi-ai";
 import { brokenEnvironment } from "../host/errors.js";
+import { upwards } from "../host/path.js";
 
 export type Provider = {
   /** The variables that may hold its key. */
@@ -51,9 +51,8 @@ export function catalogueOf(provider: string): Model<Api>[] {
   if (!known) return [];
   const name = known.listedAs ?? provider;
   // Resolving it by name would read the package's long table of exports.
-  const file = createRequire(import.meta.url)
-    .resolve.paths(LIBRARY)
-    ?.map((modules) => join(modules, LIBRARY, "dist/providers/data", `${name}.json`))
+  const file = upwards(import.meta.dirname)
+    .map((folder) => join(folder, "node_modules", LIBRARY, "dist/providers/data", `${name}.json`))
     .find((path) => existsSync(path));
   if (!file) throw brokenEnvironment("no_catalogue", `${LIBRARY} is not installed.`, "Install autoloop again.");
   const byApi: Record<string, Record<string, Model<Api>>> = JSON.parse(readFileSync(file, "utf8"));

@@ -30,7 +30,8 @@ async function holdsOn({ state, env, parts }: Run): Promise<Hold[]> {
   });
 }
 
-const isNews = ({ state }: Run, holds: Hold[]) => !isDeepStrictEqual(new Set(holds), new Set(state.holds));
+const isNews = ({ state }: Run, holds: Hold[]) =>
+  holds.length + state.holds.length > 0 && !isDeepStrictEqual(new Set(holds), new Set(state.holds));
 
 /** True if there was something to learn, which may change what the run does next. */
 export async function learnOfHolds(run: Run): Promise<boolean> {

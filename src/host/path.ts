@@ -9,8 +9,9 @@ export function findProgram(name: string, env: NodeJS.ProcessEnv, dir = "."): st
 
 function isExecutable(file: string): boolean {
   try {
+    if (!statSync(file, { throwIfNoEntry: false })?.isFile()) return false;
     accessSync(file, constants.X_OK);
-    return statSync(file).isFile();
+    return true;
   } catch {
     return false;
   }

@@ -1,6 +1,5 @@
 /** Gives a copy of the checkout the ignored files that its check needs. */
 
-import { execFile } from "node:child_process";
 import {
   existsSync,
   globSync,
@@ -28,7 +27,8 @@ const SKIPPED_FOLDERS = [...CACHE_FOLDERS, ".autoloop", "target", "coverage"];
 /** Where a Python environment spells out its own path, and that of a project installed as editable. */
 const PYTHON_POINTERS = ["bin/*", "lib/*/site-packages/{*.pth,*.egg-link,__editable__*.py}"];
 
-const run = promisify(execFile);
+const run = (program: string, args: string[], options = {}) =>
+  promisify(process.getBuiltinModule("node:child_process").execFile)(program, args, options);
 
 /**
  * A copy that only runs a check gets links to the dependencies; one that an agent works in gets its own. All else

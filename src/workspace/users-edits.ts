@@ -17,10 +17,8 @@ export async function editsSince(git: Git, baseTree: string, lastTree: string, t
 
 /** Files in which the user had uncommitted work at the start, and most of it is no longer there. */
 export async function discardedEdits(git: Git, start: { tree: string } & Origin, tree: string): Promise<string[]> {
-  const [uncommitted, since] = await Promise.all([
-    changesBetween(git, start.head ?? (await emptyTree(git)), start.tree),
-    changesBetween(git, start.tree, tree),
-  ]);
+  const uncommitted = await changesBetween(git, start.head ?? (await emptyTree(git)), start.tree);
+  const since = uncommitted.length > 0 ? await changesBetween(git, start.tree, tree) : [];
   const committed = new Map(uncommitted.map(({ path, before }) => [path, before]));
   const touched = since.flatMap((change) =>
     committed.has(change.path) ? [{ ...change, old: committed.get(change.path) ?? null }] : [],

@@ -200,10 +200,8 @@ export class Workspace {
     isEditedByUser: boolean,
   ): Promise<Changes> {
     const { git, isGit, root } = this.repository;
-    const [{ files, insertions, deletions }, discarded] = await Promise.all([
-      diffStat(git, baseTree, tree),
-      isGit && this.#isUsers && start.tree !== tree ? discardedEdits(git, start, tree) : [],
-    ]);
+    const { files, insertions, deletions } = await diffStat(git, baseTree, tree);
+    const discarded = isGit && this.#isUsers && start.tree !== tree ? await discardedEdits(git, start, tree) : [];
     // What the user stashed or dropped while the run was parked is no loss of the run's making.
     const excused = isEditedByUser && discarded.length > 0 ? await discardedEdits(git, start, baseTree) : [];
     // Nor is a tick, which changes the line of an item that the user has not committed.

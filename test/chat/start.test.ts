@@ -89,6 +89,16 @@ test("a checkout is taken as plain only where git says the same", async ({ creat
   }
 });
 
+test("a task loads what it seldom needs: the reader of skills, and of the web", async ({ scripted }) => {
+  const files = { ".agents/skills/count/SKILL.md": "---\nname: count\ndescription: Counts sheep\n---\nCount." };
+  const script = ({ results }) =>
+    results.length > 0 ? { text: "That." } : { tool: { name: "web_fetch", input: { url: project.model.url } } };
+  const project = await scripted(script, { files });
+  expect(await project.cli(...TASK)).toMatchObject({ code: 0 });
+  expect(project.model.requests[0].body).toContain("Counts sheep");
+  expect(project.model.requests[1].results[0]).toMatch(/private/);
+});
+
 test("a task that parks with a question sends it to the user's channel", async ({ scripted }) => {
   using slack = await mockService("slack");
   const project = await scripted([{ shell: "autoloop ask 'Which sign?' plus minus" }, { text: "Asked." }]);

@@ -79,24 +79,24 @@ export async function runTask(task: string, options: ChatOptions): Promise<TaskR
   conversation.save();
 
   const play = (spec: RunSpec, main: Repository) => playTask(spec, main, place, options);
-  const mustEdit = asked.check !== undefined || asksForChange(goal);
+  const mustEdit = () => asked.check !== undefined || asksForChange(goal);
   const onlyReading = async (why: string) => {
     const summary = await inEmptyTree(place, (empty) => play(readOnly(spec, empty.root, conversation, why), empty));
     return { ...summary, notices: [...summary.notices, `The agent could only read, as ${why}.`] };
   };
   const editing = async () => {
-    if (mustEdit && (wantsWorktree(config) || config.gitBranch))
+    if ((wantsWorktree(config) || config.gitBranch) && mustEdit())
       warn("A task works in place and commits nothing. For the configured worktree or branch, use `autoloop run`.");
     const main = await openRepository(dir, home, env, checkout ?? undefined);
     if (!isSmall) await refuseIfHuge(main);
     const args = [...spec.agent.args, "--conversation", conversation.id];
     return play({ ...spec, agent: { ...spec.agent, args } }, main).catch((error) => {
-      if (mustEdit || explain(error).code !== "checkout_busy") throw error;
+      if (explain(error).code !== "checkout_busy" || mustEdit()) throw error;
       return onlyReading("another run is at work here");
     });
   };
   const isSmall = (checkout !== null && checkout.root !== env.HOME) || isQuickToCheckpoint(where.root);
-  const summary = await (isSmall || mustEdit ? editing() : onlyReading("this folder is too large to checkpoint"));
+  const summary = await (isSmall || mustEdit() ? editing() : onlyReading("this folder is too large to checkpoint"));
 
   conversation.refresh();
   const answer = conversation.messages.length === known ? "" : answerIn(conversation.messages);

@@ -13,7 +13,8 @@ export type Skill = { name: string; description: string; file: string; scope: "p
 
 const LONGEST_SKILL_BYTES = 100_000;
 const MOST_IN_A_FOLDER = 500;
-const SKILL_NAME = /^[\p{L}\p{N}][\p{L}\p{N}_.-]{0,63}$/u;
+
+const isName = (text: string) => /^[\p{L}\p{N}][\p{L}\p{N}_.-]{0,63}$/u.test(text);
 
 /** Where skills are installed. */
 export const ownSkillsDir = (env: NodeJS.ProcessEnv) => join(homeDir(env), "skills");
@@ -33,9 +34,9 @@ function parseSkill(file: string) {
 /** Throws an Error that says why the file is no skill. */
 export function readSkill(file: string, scope: Skill["scope"]): Skill {
   const { name: given, description } = parseSkill(file);
-  const name = SKILL_NAME.test(given) ? given : basename(dirname(file));
+  const name = isName(given) ? given : basename(dirname(file));
   if (!description) throw new Error(`${file} has no description in its front matter.`);
-  if (!SKILL_NAME.test(name)) throw new Error(`${file} needs a name of letters, digits and hyphens.`);
+  if (!isName(name)) throw new Error(`${file} needs a name of letters, digits and hyphens.`);
   return { name, description: oneLine(description, 1024), file, scope };
 }
 

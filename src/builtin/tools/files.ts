@@ -1,5 +1,6 @@
 import { existsSync, read as readBytes, readdirSync } from "node:fs";
 import { promisify } from "node:util";
+import { createTwoFilesPatch, FILE_HEADERS_ONLY } from "diff";
 import * as v from "valibot";
 import { clip, plural } from "../../core/format.js";
 import { orElse } from "../../host/files.js";
@@ -51,8 +52,7 @@ async function page(batches: AsyncIterable<string[]>, first: number, most: numbe
   return shown.join("\n");
 }
 
-async function diffOf(name: string, before: string, after: string): Promise<string> {
-  const { createTwoFilesPatch, FILE_HEADERS_ONLY } = await import("diff");
+function diffOf(name: string, before: string, after: string): string {
   const options = { context: 3, timeout: 300, stripTrailingCr: true, headerOptions: FILE_HEADERS_ONLY };
   const patch = createTwoFilesPatch(name, name, before, after, undefined, undefined, options);
   return clip(patch ?? `--- ${name}\n+++ ${name}\n[too many changes to show]\n`, LONGEST_RESULT);
@@ -91,7 +91,7 @@ export const fileTools = (reach: Reach): Tool[] => [
         throw new Error(`Not written: ${HIDDEN_KEY} would replace a real key in ${path}. Edit only the other lines.`);
       const after = inStyleOf(before, content);
       writeWhole(real, path, after);
-      return { text: `${verb} ${path}.`, diff: await diffOf(path, before, after) };
+      return { text: `${verb} ${path}.`, diff: diffOf(path, before, after) };
     },
   }),
   defineTool({
@@ -110,7 +110,7 @@ export const fileTools = (reach: Reach): Tool[] => [
         all: replace_all,
       });
       writeWhole(real, path, content);
-      const diff = await diffOf(path, before, content);
+      const diff = diffOf(path, before, content);
       const done = `Edited ${path} ${places > 1 ? `in ${places} places` : `at line ${line}`}.`;
       return { text: exact ? done : `${done} The match was not exact, so check it:\n${clip(diff, 4000)}`, diff };
     },

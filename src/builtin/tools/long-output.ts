@@ -1,15 +1,15 @@
-import { randomBytes } from "node:crypto";
 import { readdirSync, rmSync, writeFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { clip } from "../../core/format.js";
 import { orElse } from "../../host/files.js";
 import { privateDir } from "../../host/home.js";
+import { randomId } from "../../host/id.js";
 import type { ToolContext } from "../tool.js";
 
 /** About 7,500 tokens. */
 export const LONGEST_RESULT = 30_000;
 
-export const spillDirIn = (folder: string) => join(folder, `${process.pid}-${Math.random().toString(36).slice(2)}`);
+export const spillDirIn = (folder: string) => join(folder, `${process.pid}-${randomId(12)}`);
 
 /** An agent's own folder, and any beside it whose process crashed. */
 export function removeSpills(own: string): void {
@@ -19,8 +19,7 @@ export function removeSpills(own: string): void {
   }
 }
 
-export const spillFile = ({ spillDir }: ToolContext) =>
-  join(privateDir(spillDir), `${randomBytes(4).toString("hex")}.txt`);
+export const spillFile = ({ spillDir }: ToolContext) => join(privateDir(spillDir), `${randomId(8)}.txt`);
 
 function spill(text: string, context: ToolContext): string {
   const file = spillFile(context);

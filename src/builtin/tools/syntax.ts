@@ -121,6 +121,8 @@ async function rowsOf({ real, name: file }: Hit, { find, name }: Query): Promise
   return find === "outline" && rows.length > 0 ? [file, ...rows] : rows;
 }
 
+const isIdentifier = (name: string) => /^[\p{L}\p{N}_$#]*$/u.test(name);
+
 export const syntaxTool = (reach: Reach): Tool =>
   defineTool({
     name: "code",
@@ -128,7 +130,7 @@ export const syntaxTool = (reach: Reach): Tool =>
       "By syntax tree: outline a file or folder, or find a name's definition or references. JS, TS, Python, Go, Rust, Java, Kotlin, C, C++.",
     input: {
       find: v.picklist(["outline", "definition", "references"]),
-      name: maybe(v.pipe(v.string(), v.regex(/^[\p{L}\p{N}_$#]*$/u, "it must be one identifier, such as parse"))),
+      name: maybe(v.pipe(v.string(), v.check(isIdentifier, "it must be one identifier, such as parse"))),
       path: maybe(v.string(), "."),
     },
     effect: () => "read",
