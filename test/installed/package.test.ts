@@ -7,6 +7,7 @@ import { afterAll, beforeAll, describe, expect } from "vitest";
 import { findProgram } from "../../src/host/path.js";
 import { APPROVAL, FIX_ADD, test } from "../builtin/support.js";
 import { dashboard } from "../dashboard/support.js";
+import { fleetPlan } from "../fleet/fleet.js";
 import { checklist, planned } from "../support/plans.js";
 import { POSTGRES } from "../support/postgres.js";
 import { BUGGY, CHECKOUT, FIX, flat, needs, SOUND } from "../support/project.js";
@@ -103,11 +104,13 @@ describe.for(SOURCES)("installed from %s", (source) => {
       expect(results).toContainEqual(expect.stringMatching(text));
   });
 
-  test("a goal ends verified on PostgreSQL", async ({ create, skip }) => {
+  test("on PostgreSQL, a worker does a plan's item", async ({ create, skip }) => {
     needs(skip, "PostgreSQL", POSTGRES);
-    const project = using(source, create({ database: "postgres" }));
-    expect(await project.run(...check)).toMatchObject(VERIFIED);
-    expect(globSync("journal.db", { cwd: project.home })).toEqual([]);
+    const work = 'echo "$MACHINE" > made.txt; say Done.';
+    const project = using(source, fleetPlan(create, checklist("one"), { work }));
+    await project.worker("far");
+    expect(await project.plan("--check", "true")).toMatchObject(VERIFIED);
+    expect(project.read("made.txt")).toBe("far\n");
   });
 });
 
@@ -119,7 +122,7 @@ describe("the release", () => {
 
   test("the tarball installs none of the libraries that are bundled", () => {
     const has = (source, name: string) => readdirSync(join(packageOf(source), "node_modules")).includes(name);
-    for (const name of ["esbuild", "openai", "kysely", "pg"])
+    for (const name of ["esbuild", "openai", "kysely", "pg", "pg-boss"])
       expect([has("tarball", name), has("git", name)], name).toEqual([false, true]);
   });
 
