@@ -4,7 +4,10 @@ import { registerHooks } from "node:module";
 
 // The source names its own files as they would be compiled.
 registerHooks({
-  resolve: (name, context, next) => next(name.startsWith(".") ? name.replace(/\.js$/, ".ts") : name, context),
+  resolve(name, context, next) {
+    const isOurs = name.startsWith(".") && !context.parentURL?.includes("/node_modules/");
+    return next(isOurs ? name.replace(/\.js$/, ".ts") : name, context);
+  },
 });
 Object.assign(globalThis, { PACKAGE_VERSION: "0.0.0", BUNDLE_TO_PACKAGE: "../.." });
 
