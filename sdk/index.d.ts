@@ -1,5 +1,4 @@
 // Written by `npm run types` from src/api/sdk.ts. Do not edit.
-/// <reference types="node" />
 /** What the engine finds out for itself about a claim. */
 type CheckResult = {
   status: "passed" | "failed" | "timeout";
@@ -1202,6 +1201,8 @@ type Key$1 = {
 type KeyRow = Key$1 & {
   /** `home` is a key that stands in clear text in a file there. */
   origin: "made" | "home" | "hub.db";
+  /** On a shared journal, whose home that is. */
+  machine: string | null;
   created_at: number;
   /** The row stays, so that no file can bring the key back. */
   removed: 0 | 1;
@@ -1281,6 +1282,8 @@ type Rule = {
   to: string;
   /** Keys too. Each takes its jobs while all before it are held. */
   fallback: string[];
+  /** In a fleet, who does its jobs. It goes before its agent's. */
+  worker?: string;
   /** Absolute, with `~` expanded. */
   cwd: string;
   skill: string | null;
@@ -1392,6 +1395,16 @@ type Ingested = {
   paused: string[];
   refused?: "untrusted" | "fused";
 };
+/** A problem that its reader can put right: what is wrong, and what to do next. */
+export declare class AutoloopError extends Error {
+  readonly name = "AutoloopError";
+  /** Stable, for programs. */
+  readonly code: string;
+  readonly next: string;
+  /** Whether the request was wrong, or the machine. */
+  readonly fault: "input" | "environment";
+  constructor(fault: AutoloopError["fault"], code: string, message: string, next: string);
+}
 type ItemSummary = Pick<GraphNode, "id" | "title" | "phase"> & {
   /** `done` was ticked without this run, and `aside` was not asked for. */
   state: GraphNode["state"] | "running" | "landed" | "unlanded";
@@ -1432,6 +1445,27 @@ type HoldListing = Omit<Hold, "until"> & {
 declare const holds$1: (options?: PlaceOptions) => Promise<HoldListing[]>;
 /** Ends the holds on one agent, or all, and gives them. Whatever waited tries again at once, and may find them anew. */
 declare function liftHolds$1(agent?: string, options?: PlaceOptions): Promise<HoldListing[]>;
+type Abilities = {
+  name: string;
+  agents: string[];
+  projects: string[];
+};
+type Worker = Abilities & {
+  machine: string;
+  capacity: number;
+  /** How many errands it has. */
+  busy: number;
+  state: "up" | "draining" | "lost";
+  startedAt: number;
+};
+/** Both are empty on SQLite. */
+type Members = {
+  hubs: {
+    machine: string;
+    leads: boolean;
+  }[];
+  workers: Worker[];
+};
 /** Null is "not reported", which is not zero. `cost` is in dollars. */
 type RoundUsage = {
   input: number | null;
@@ -1444,6 +1478,8 @@ type Round = {
   rule: string;
   lane: string;
   agent: string;
+  /** In a fleet, the worker that its latest attempt went to. */
+  worker: string | null;
   source: string | null;
   state: JobState;
   attempts: number;
@@ -1603,7 +1639,7 @@ type Card = {
   options: string[];
 };
 /** The hub's state under the peer's keys, with the foreground runs beside it. `totals` counts the rounds of both. */
-type Status = HubState & {
+type Status = HubState & Members & {
   /** The foreground runs that have not ended, then the latest that have. */
   loops: RunListing[];
   hub: {
@@ -1674,8 +1710,6 @@ type NextStep = {
   command: string;
   why: string;
 };
-/** Goes on with a run that was interrupted, stopped or parked. For one that succeeded it only gives the summary. */
-declare function resume$1(runId?: string, options?: ResumeOptions): Promise<RunSummary>;
 type Answer = {
   /** Counts from 1. */
   option?: number;
@@ -1686,11 +1720,6 @@ type Delivered = {
   runId: string;
   outcome: null;
 };
-/**
- * Sends a run's worktree, or a plan item's branch, through the merge queue. Asking stands in for the review; the
- * merged tree is still checked, and conflicts still go to an agent.
- */
-declare function mergeWorktree$1(runId: string, options?: MergeOptions): Promise<RunSummary | Delivered>;
 /** Without a hub, what was asked for is stored and waits for one. */
 type Acted<T> = T & {
   hubRunning: boolean;
@@ -1831,16 +1860,11 @@ type ChainDryRun = DryRun & {
   };
 };
 declare function dryRunChain$1(chain: string | string[], goal: string | null, options?: PresetOptions): Promise<ChainDryRun>;
-/** A problem that its reader can put right: what is wrong, and what to do next. */
-export declare class AutoloopError extends Error {
-  readonly name = "AutoloopError";
-  /** Stable, for programs. */
-  readonly code: string;
-  readonly next: string;
-  /** Whether the request was wrong, or the machine. */
-  readonly fault: "input" | "environment";
-  constructor(fault: AutoloopError["fault"], code: string, message: string, next: string);
-}
+/**
+ * Sends a run's worktree, or a plan item's branch, through the merge queue. Asking stands in for the review; the
+ * merged tree is still checked, and conflicts still go to an agent.
+ */
+declare function mergeWorktree$1(runId: string, options?: MergeOptions): Promise<RunSummary | Delivered>;
 type Worktree = {
   runId: string;
   goal: string;
@@ -1892,6 +1916,8 @@ declare function cleanWorktrees$1(options?: CleanOptions): Promise<Cleaned>;
 declare function runPreset$1(preset: string, goal: string | null, options?: PresetOptions): Promise<RunSummary>;
 /** Runs presets one after another: a chain of chains.toml by its name, or a list such as "autocode,autoqa". */
 declare function runChain$1(chain: string | string[], goal: string | null, options?: PresetOptions): Promise<RunSummary>;
+/** Goes on with a run that was interrupted, stopped or parked. For one that succeeded it only gives the summary. */
+declare function resume$1(runId?: string, options?: ResumeOptions): Promise<RunSummary>;
 /**
  * Puts the working files back as they were after a round. Round 0 is the start, and "undo" is the moment before
  * the last rewind; a checkpoint's id, such as the `undo` that this returns, works too. Branches and the index stay as they are. In `paths`, a leading `:/` means the top of the checkout.

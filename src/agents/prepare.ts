@@ -1,3 +1,4 @@
+import { packageFile } from "../host/package.js";
 import type { Launch } from "./adapter.js";
 import { originOf } from "./genuine.js";
 import { adapterOf } from "./table.js";
@@ -18,7 +19,7 @@ export function prepare(asked: Launch, prompt: string) {
     env: own ? { ...env, ...own } : env,
     isPrivate: adapter.asScript,
     // A rule's command that is autoloop itself, such as a template's script.
-    opensJournal: agent.name === "argv" && agent.command === "autoloop",
+    opensJournal: agent.name === "argv" && ["autoloop", packageFile("bin", "autoloop")].includes(agent.command),
   };
   return { adapter, launch, start, ahead };
 }

@@ -2,6 +2,7 @@
 import type { Round } from "../api/hub/rounds.js";
 import type { RuleLine } from "../api/hub/state.js";
 import { dollars, oneLine } from "../core/format.js";
+import type { Worker } from "../fleet/roster.js";
 import type { Card } from "../hub/card.js";
 import type { Trigger } from "../hub/rules/rules.js";
 import type { Paint, Style } from "./output.js";
@@ -30,8 +31,9 @@ export function answerLine({ id, kind, options, rule, runId, deadline }: Card, p
   return `autoloop answer ${id}${reply}${remarks && `  ${paint("dim", `# ${remarks}`)}`}`;
 }
 
-function stateOf({ state, outcome, error, dueAt, attempts, approvalCard }: Round): [Style, string] {
-  if (state === "claimed") return ["cyan", attempts > 1 ? `running (attempt ${attempts})` : "running"];
+function stateOf({ state, outcome, error, dueAt, attempts, approvalCard, worker }: Round): [Style, string] {
+  if (state === "claimed")
+    return ["cyan", `running${worker ? ` on ${worker}` : ""}${attempts > 1 ? ` (attempt ${attempts})` : ""}`];
   if (state === "queued") {
     if (dueAt === null) return ["yellow", `held for card ${approvalCard}`];
     return Date.parse(dueAt) > Date.now() && error ? ["red", `retry at ${timeWords(dueAt)}`] : ["cyan", "queued"];
@@ -77,4 +79,14 @@ export function ruleTable(lines: RuleLine[], paint: Paint): string[] {
     return { style, cells: [oneLine(name, 40), to, dotted([pause, counts]), dotted([trigger, paused?.reason])] };
   });
   return table(["RULE", "AGENT", "ROUNDS", "STARTS"], rows, 2, paint);
+}
+
+const WORKER_STYLES = { up: "green", draining: "yellow", lost: "red" } as const;
+
+export function workerTable(workers: Worker[], paint: Paint): string[] {
+  const rows = workers.map(({ name, state, busy, capacity, machine, agents, projects }) => ({
+    style: WORKER_STYLES[state],
+    cells: [oneLine(name, 40), state, `${busy}/${capacity}`, machine, dotted([agents.join(", "), projects.join(", ")])],
+  }));
+  return table(["WORKER", "STATE", "BUSY", "MACHINE", "HAS"], rows, 1, paint);
 }

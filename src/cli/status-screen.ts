@@ -4,7 +4,7 @@ import type { PlanStatus } from "../api/plans/status.js";
 import type { Status } from "../api/runs/status.js";
 import { dollars, oneLine, plural } from "../core/format.js";
 import { holdLines } from "./hold-words.js";
-import { answerLine, NOT_REPORTED, roundTable, ruleTable, timeWords } from "./hub-words.js";
+import { answerLine, NOT_REPORTED, roundTable, ruleTable, timeWords, workerTable } from "./hub-words.js";
 import type { Paint } from "./output.js";
 import { planStatusLines } from "./plan-status.js";
 import { runTable } from "./run-table.js";
@@ -13,6 +13,7 @@ import { cardLines, dotted } from "./words.js";
 const MOST_CARDS = 10;
 const MOST_CARD_LINES = 12;
 const MOST_ACTIVE = 10;
+const MOST_WORKERS = 20;
 const RECENT = 5;
 
 const NOTHING_YET = [
@@ -27,14 +28,15 @@ const UNROUTED: Record<string, string> = {
 };
 
 export function statusLines(status: Status & { plan?: PlanStatus }, paint: Paint): string[] {
-  const { loops, cards, runs, active, lines, plan, hub } = status;
+  const { loops, cards, runs, active, lines, plan, hub, workers } = status;
   const usesHub = hub.running || lines.length + runs.length + status.unrouted.length > 0;
-  if (!usesHub && loops.length + cards.length === 0) return NOTHING_YET;
+  if (!usesHub && loops.length + cards.length + workers.length === 0) return NOTHING_YET;
   const questionsFirst = cards.toSorted((a, b) => a.kind.localeCompare(b.kind));
   const resumable = loops.filter(
     (run) => run.status === "interrupted" || (run.status === "waiting" && run.stopReason !== "question"),
   );
   const rounds = [...active.slice(0, MOST_ACTIVE), ...runs.filter(({ finishedAt }) => finishedAt).slice(0, RECENT)];
+  const troubledFirst = workers.toSorted((a, b) => Number(a.state === "up") - Number(b.state === "up"));
   const blocks = [
     headLines(status, usesHub, paint),
     ...questionsFirst.slice(0, MOST_CARDS).map((card) => {
@@ -54,19 +56,22 @@ export function statusLines(status: Status & { plan?: PlanStatus }, paint: Paint
     plan ? planStatusLines(plan, paint).slice(0, process.stdout.isTTY ? 1 : undefined) : [],
     rounds.length > 0 ? roundTable(rounds, paint) : [],
     lines.length > 0 ? ruleTable(lines, paint) : [],
+    workers.length > 0 ? workerTable(troubledFirst.slice(0, MOST_WORKERS), paint) : [],
     remarks(status).map((line) => paint("plain", oneLine(line, 200))),
   ];
   return blocks.filter((block) => block.length > 0).flatMap((block, at) => (at > 0 ? ["", ...block] : block));
 }
 
-function headLines({ totals, spending, hub }: Status, usesHub: boolean, paint: Paint): string[] {
+function headLines({ totals, spending, hub, hubs }: Status, usesHub: boolean, paint: Paint): string[] {
   const { attention, running, queued, done, doneToday } = totals;
   const counts = dotted([
     paint(attention > 0 ? "yellow" : "plain", `${attention} waiting on you`),
     ...[`${running} running`, `${queued} queued`, `${done} done${usesHub ? ` (${doneToday} by the hub today)` : ""}`],
   ]);
   if (!usesHub) return [counts];
-  const presence = hub.running ? "The hub is up." : paint("yellow", "The hub is not running: `autoloop up` starts it.");
+  const several = hubs.map(({ machine, leads }) => `${machine} ${leads ? "leads" : "stands by"}`).join(", ");
+  const up = hubs.length > 1 ? `${hubs.length} hubs are up: ${several}.` : "The hub is up.";
+  const presence = hub.running ? up : paint("yellow", "The hub is not running: `autoloop up` starts it.");
   const { today, week } = spending;
   return [counts, `${presence}${week.rounds > 0 ? ` Usage today: ${spent(today)}. In 7 days: ${spent(week)}.` : ""}`];
 }
@@ -78,7 +83,8 @@ function spent({ rounds, tokens, cost, missingCost }: Spending): string {
   return [cost > 0 && dollars(cost), counted, missingCost > 0 && unknown].filter(Boolean).join(", ");
 }
 
-const remarks = ({ agents, timers, skipped, unrouted }: Status) => [
+const remarks = ({ agents, timers, skipped, unrouted, workers }: Status) => [
+  ...(workers.length > MOST_WORKERS ? [`\`autoloop status --json\` has all ${workers.length} workers.`] : []),
   ...agents.flatMap(({ name, limitedUntil }) =>
     limitedUntil ? `${name} gets no work until ${timeWords(limitedUntil)}.` : [],
   ),

@@ -41,6 +41,8 @@ export class Sender implements AsyncDisposable {
   readonly #waiters = new Map<string, Waiter>();
   #boss: Promise<Boss> | undefined;
   #watching: Promise<void> | null = null;
+  readonly #sending = new Set<Promise<string>>();
+  #isClosed = false;
 
   constructor(journal: Journal) {
     this.#journal = journal;
@@ -54,7 +56,11 @@ export class Sender implements AsyncDisposable {
   /** Resolves to the worker's result, or to null if it was taken back with none. Rejects with the worker's error. */
   async run<T>(errand: Errand, watch: Watch): Promise<T | null> {
     const waiter = { ...watch, needs: errand.needs, seen: "", done: Promise.withResolvers<Reply>() };
-    const id = await this.#send(errand);
+    if (this.#isClosed) return null;
+    const sending = this.#send(errand);
+    this.#sending.add(sending);
+    const id = await sending.finally(() => this.#sending.delete(sending));
+    if (this.#isClosed) return null;
     this.#waiters.set(id, waiter);
     this.#watching ??= this.#watch();
     const reply = await waiter.done.promise;
@@ -64,8 +70,9 @@ export class Sender implements AsyncDisposable {
 
   /** Stops waiting, and leaves the errands with their workers, for a later sender to take up. */
   async [Symbol.asyncDispose](): Promise<void> {
+    this.#isClosed = true;
     for (const id of this.#waiters.keys()) this.#settle(id, null);
-    await this.#watching;
+    await Promise.allSettled([this.#watching, ...this.#sending]);
     await (await this.#boss?.catch(() => null))?.stop({ graceful: false });
   }
 

@@ -4,6 +4,7 @@ import type { JobRow } from "../journal/hub-tables.js";
 import { holdForApproval } from "./approval.js";
 import { contextOf, sessionOf } from "./context.js";
 import { endJob } from "./endings.js";
+import type { Placer } from "./fleet/placing.js";
 import type { Job } from "./job.js";
 import { alert } from "./notices.js";
 import { isPaused, jobCap, ruleNamed } from "./policy.js";
@@ -12,8 +13,11 @@ import { giveUp } from "./settle.js";
 import { book, budgetFor, runOf, spentBy } from "./spending.js";
 import { claimedJobs, moveJob, type Step } from "./threads.js";
 
-/** Claims the oldest eligible jobs, until `capacity` are at work. */
-export async function claim(step: Step, capacity: number): Promise<Job[]> {
+/** A rule's queue is searched no further than this for a job whose machine has room. */
+const MOST_PASSED_OVER = 20;
+
+/** Claims the oldest eligible jobs, until `capacity` are at work or, in a fleet, no machine has room. */
+export async function claim(step: Step, capacity: number, placer?: Placer): Promise<Job[]> {
   const { database, rules, now } = step;
   const waiting = new Map<Rule, HubAgent[]>();
   for (const state of await database.selectFrom("rule_states").selectAll().where("queued", ">", 0).execute()) {
@@ -29,17 +33,27 @@ export async function claim(step: Step, capacity: number): Promise<Job[]> {
   const claimed: Job[] = [];
   const agents = await database.selectFrom("agent_states").selectAll().execute();
   const stateOf = (id: string) => agents.find(({ agent }) => agent === id);
-  while (atWork.length < capacity) {
+  const placing = await placer?.(step, atWork);
+  const free = () => placing?.free() ?? capacity - atWork.length;
+  const passedOver: JobRow[] = [];
+  while (free() > 0) {
     let next: { job: JobRow; rule: Rule; agent: HubAgent; room: number } | undefined;
     for (const [rule, inOrder] of waiting) {
       const agent = inOrder.find(({ id }) => (stateOf(id)?.held_until ?? 0) <= now);
-      const room = agent ? roomFor(rule, agent, atWork) : 0;
-      const job = room > 0 && (await firstInLine(step, rule, atWork));
+      let room = agent ? roomFor(rule, agent, atWork) : 0;
+      if (agent && placing) room = Math.min(room, await placing.roomFor(rule, agent));
+      const job = room > 0 && (await firstInLine(step, rule, atWork, passedOver));
       if (!agent || !job) waiting.delete(rule);
       else if (!next || isBefore(job, next.job)) next = { job, rule, agent, room };
     }
     if (!next) break;
     const { job, rule, agent, room } = next;
+    const placed = placing && (await placing.place(job, rule, agent));
+    if (placed === null) {
+      passedOver.push(job);
+      if (passedOver.filter((other) => other.rule === rule.name).length >= MOST_PASSED_OVER) waiting.delete(rule);
+      continue;
+    }
     const inOrder = waiting.get(rule) ?? [];
     const preferred = rule.work ? inOrder.slice(0, inOrder.indexOf(agent)) : [];
     const reviewer = rule.work?.reviewer ? rules.agents[rule.work.reviewer] : undefined;
@@ -51,7 +65,7 @@ export async function claim(step: Step, capacity: number): Promise<Job[]> {
       await giveUp(step, job, rule, `It has spent its budget of ${dollars(cap)}.`);
       continue;
     }
-    const hub = capacity - atWork.length;
+    const hub = free();
     const budgetUsd = await budgetFor(step, {
       job,
       rule,
@@ -64,8 +78,10 @@ export async function claim(step: Step, capacity: number): Promise<Job[]> {
       waiting.delete(rule);
       continue;
     }
-    const [attempt, session] = [job.attempts + 1, await sessionOf(database, job, rule, agent.id)];
+    const [attempt, posting] = [job.attempts + 1, placed?.posting];
+    const session = (placed?.hasSession ?? true) ? await sessionOf(database, job, rule, agent.id) : null;
     const taken = {
+      ...((posting || job.machine) && { worker: posting?.worker ?? null, machine: posting?.machine ?? null }),
       rule_group: rule.group,
       agent: agent.id,
       attempts: attempt,
@@ -81,12 +97,12 @@ export async function claim(step: Step, capacity: number): Promise<Job[]> {
       claimed_at: now,
     };
     const data = { attempt, agent: agent.id, rules: rules.version, runId: job.run_id, session: session?.id, budgetUsd };
-    await moveJob(step, job, change, { type: "job.claimed", data });
+    await moveJob(step, job, change, { type: "job.claimed", data: { ...data, worker: posting?.worker ?? undefined } });
     if (job.claimed_at === null) await book(step, rule.name, { jobs: 1, script_jobs: isScript(agent) ? 1 : 0 });
     atWork.push({ ...job, ...change });
     const context = await contextOf(step, job, rule);
     const { id: number, lane, run_id: runId } = job;
-    const who = { agent, preferred, reviewer };
+    const who = { agent, preferred, reviewer, posting, claimedAt: now };
     claimed.push({ number, attempt, lane, rule, ...who, askFirst: rules.askFirst, context, session, runId, budgetUsd });
   }
   return claimed;
@@ -122,9 +138,11 @@ const dueJobs = ({ database, now }: Step, rule: Rule) =>
     .orderBy("id")
     .limit(1);
 
-function firstInLine(step: Step, rule: Rule, atWork: JobRow[]) {
+function firstInLine(step: Step, rule: Rule, atWork: JobRow[], passedOver: JobRow[]) {
   // A rule may have moved to another group while one of its jobs is at work.
-  const busy = atWork.filter((job) => job.rule_group === rule.group || job.rule === rule.name).map(({ lane }) => lane);
+  const busy = [...atWork, ...passedOver]
+    .filter((job) => job.rule_group === rule.group || job.rule === rule.name)
+    .map(({ lane }) => lane);
   return dueJobs(step, rule)
     .$if(busy.length > 0, (jobs) => jobs.where("lane", "not in", busy))
     .executeTakeFirst();

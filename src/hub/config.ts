@@ -22,7 +22,9 @@ export type HubConfig = {
   listen: { host: string; port: number };
   /** Prefixes answer links. Null is the address that the hub listens on. */
   publicUrl: string | null;
-  /** The most jobs at once. */
+  /** On a shared journal, the `worker` whose jobs the hub does itself. */
+  name: string;
+  /** The most jobs that it does itself at once. */
   capacity: number;
   /** The owner's key. */
   owner: string | null;
@@ -92,7 +94,7 @@ export function readHubConfig(env: NodeJS.ProcessEnv): HubConfig {
     /^(?:\[([\da-f:.]+)\]|([\w.-]+)):(\d+)$/i.exec(text(["hub", "listen"]) ?? `127.0.0.1:${DEFAULT_PORT}`) ?? [];
   if (!(Number(port) < 65_536)) wrong(["hub", "listen"], `a host and a port, as in "127.0.0.1:${DEFAULT_PORT}"`);
   const capacity = at(["worker", "capacity"]) ?? 2;
-  const workerKey = text(["worker", "key"]);
+  const [workerName, workerKey] = [text(["worker", "name"]) ?? "local", text(["worker", "key"])];
   const channels = Object.keys(object("channels")).map((id) => {
     const { use: _use, key: _key, ...options } = object("channels", id);
     return [id, { use: text(["channels", id, "use"]) ?? id, key: text(["channels", id, "key"]), options }];
@@ -102,13 +104,14 @@ export function readHubConfig(env: NodeJS.ProcessEnv): HubConfig {
     url: address("url"),
     listen: { host: v6 ?? name ?? "", port: Number(port) },
     publicUrl: address("hub", "publicUrl"),
+    name: workerName,
     capacity:
       typeof capacity === "number" && Number.isSafeInteger(capacity) && capacity > 0
         ? capacity
         : wrong(["worker", "capacity"], "a whole number above 0"),
     owner: text(["owner"]),
     source: { name: text(["source", "name"]) ?? "local", key: text(["source", "key"]) },
-    worker: workerKey ? { name: text(["worker", "name"]) ?? "local", key: workerKey } : null,
+    worker: workerKey ? { name: workerName, key: workerKey } : null,
     channels: Object.fromEntries(channels),
     secrets: { ...(parseEnv(readEditedOrEmpty(join(folder, "secrets.env"))) as Record<string, string>) },
     warnings,

@@ -101,7 +101,7 @@ export async function sessionOf(database: Database, job: JobRow, rule: Rule, age
   return last?.session && last.agent === agent ? JSON.parse(last.session) : null;
 }
 
-async function lastToSpeak(database: Database, job: JobRow, rule: Rule): Promise<JobRow | undefined> {
+export async function lastToSpeak(database: Database, job: JobRow, rule: Rule): Promise<JobRow | undefined> {
   if (job.session) return job;
   const since = jobsIn(database, job).where("claimed_at", "is not", null).where("id", "<>", job.id);
   if (job.session_id) {

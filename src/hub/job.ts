@@ -33,9 +33,22 @@ export type JobContext = {
   origin: ContextEvent[];
 };
 
-export type Job = {
-  number: number;
-  attempt: number;
+/** One attempt at a job. Only its latest may record anything. */
+export type Claim = { number: number; attempt: number; claimedAt: number };
+
+/** Where in a fleet a job is done: by a worker or, with none, by the hub. */
+export type Posting = {
+  worker: string | null;
+  machine: string;
+  /** The project that the rule's `cwd` is in, the hub's clone of it, and the way from there to `cwd`. */
+  folder: { project: string; root: string; within: string } | null;
+  /** What `~` stood for in the rules. */
+  hubsHome: string;
+};
+
+export type Job = Claim & {
+  /** Only on a shared journal. */
+  posting?: Posting;
   lane: string;
   rule: Rule;
   agent: HubAgent;
@@ -75,7 +88,13 @@ export type JobResult = {
   /** Another run holds its folder. That is no failure. */
   | { outcome: "busy" }
   /** `limit` lifts by itself, and holds every job of that agent. `lasting` needs a person, and is not retried. */
-  | { outcome: "failed"; failure: "passing" | "lasting" | "limit" | "login"; retryAt: number | null }
+  | {
+      outcome: "failed";
+      failure: "passing" | "lasting" | "limit" | "login";
+      retryAt: number | null;
+      /** Another worker has the agent too, under a login of its own, so it is not held. */
+      isCovered?: boolean;
+    }
 );
 
 /**

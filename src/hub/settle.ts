@@ -4,12 +4,14 @@ import { clip, oneLine, plural, wholeSeconds } from "../core/format.js";
 
 import { meteredUsd } from "../core/round.js";
 import { MINUTE_MS } from "../core/time.js";
+import { brokenEnvironment } from "../host/errors.js";
 import { mask } from "../host/secrets.js";
 import type { JobRow } from "../journal/hub-tables.js";
-import type { Tables } from "../journal/schema.js";
+import { fenceOut } from "../journal/lease.js";
+import type { Database, Tables } from "../journal/schema.js";
 import { pause } from "./controls.js";
 import { endJob, isStopping, requeue, STOPPED } from "./endings.js";
-import type { Job, JobResult } from "./job.js";
+import type { Claim, Job, JobResult } from "./job.js";
 import { alert, clearAlert } from "./notices.js";
 import { jobCap, MOST_CRASHES, MOST_SCHEDULE_FAILURES, retryPauseMs } from "./policy.js";
 import { applyNotices, applyReceipt, setTimer } from "./receipts.js";
@@ -23,15 +25,23 @@ const LONGEST_SUMMARY_CHARS = 2_000;
 const HOLD_MS = 10 * MINUTE_MS;
 const LEAST_HOLD_MS = 2_000;
 
+/** The job, unless it has ended or gone back in the queue since. */
+export async function stillClaimed(database: Database, { number, attempt, claimedAt }: Claim) {
+  const job = await jobById(database, number);
+  return job?.state === "claimed" && job.attempts === attempt && job.claimed_at === claimedAt ? job : null;
+}
+
 /** Ties a job to its run, before anything is spent, so that a crash can find the run again. */
-export async function started(at: Moment, number: number, runId: string): Promise<void> {
-  const job = await jobById(at.database, number);
-  if (job && job.run_id !== runId) await moveJob(at, job, { run_id: runId }, { type: "job.started", data: { runId } });
+export async function started(at: Moment, claim: Claim, runId: string): Promise<void> {
+  const job = await stillClaimed(at.database, claim);
+  if (!job) throw brokenEnvironment("lease_lost", `Round ${claim.number} has been taken back.`, "Nothing is needed.");
+  const change = { run_id: runId, run_usd: 0, prebooked_usd: 0 };
+  if (job.run_id !== runId) await moveJob(at, job, change, { type: "job.started", data: { runId } });
 }
 
 export async function settle(step: Step, given: Job, result: JobResult): Promise<void> {
-  const claimed = await jobById(step.database, given.number);
-  if (claimed?.state !== "claimed" || claimed.attempts !== given.attempt) return;
+  const claimed = await stillClaimed(step.database, given);
+  if (!claimed) return;
   const { rule } = given;
   const { now } = step;
   const job = await account(step, claimed, result);
@@ -46,6 +56,7 @@ export async function settle(step: Step, given: Job, result: JobResult): Promise
     if (state === "done") await book(step, job.rule, { done: 1 });
     await setRuleState(step.database, job.rule, { failures: 0 });
     await clearAlert(step, "failing", job.rule, `Round ${job.id} succeeded.`);
+    if (job.worker) await clearAlert(step, agentKey(job), null, "It is working again.");
     return clearAlert(step, `agent:${job.agent}`, null, "It is working again.");
   }
   if (isStopping(claimed)) return endJob(step, job, STOPPED);
@@ -63,7 +74,11 @@ export async function settle(step: Step, given: Job, result: JobResult): Promise
   const why = result.failure === "limit" || result.failure === "login" ? result.failure : isDown && "outage";
   if (why) {
     const until = Math.max(result.retryAt ?? now + HOLD_MS, now + LEAST_HOLD_MS);
-    await holdAgent(step, given, until, why, text);
+    if (!result.isCovered) await holdAgent(step, given, until, why, text);
+    else {
+      const title = `${given.agent.name} on ${job.worker} ${TROUBLES[why]}`;
+      await alert(step, { key: agentKey(job), title, text: `${text}\n\nOther workers take its work meanwhile.` });
+    }
     return requeue(step, job, now, text, again);
   }
   if (ranOutOfShare(job, rule, result)) return requeue(step, job, now, "It used its share of the day's budget.", again);
@@ -91,22 +106,39 @@ export async function settle(step: Step, given: Job, result: JobResult): Promise
   });
 }
 
-/** For a hub that is stopping: the job's run goes on when the hub is back. */
-export async function putBack(step: Step, given: Job, result: JobResult): Promise<void> {
-  const job = await jobById(step.database, given.number);
-  if (result.outcome !== "cancelled" || !job || isStopping(job)) return settle(step, given, result);
-  await requeue(step, await account(step, job, result), job.created_at, "The hub stopped.");
+export const nameOf = ({ number, rule }: Job) => `Round ${number} of ${rule.name}`;
+
+/**
+ * Settles a job, unless it was cut off as its hub or worker `isLeaving`: then its run goes on with its next claim.
+ * Resolves to a line for the log.
+ */
+export async function conclude(step: Step, given: Job, result: JobResult, isLeaving: boolean): Promise<string> {
+  const job = await stillClaimed(step.database, given);
+  if (!job) return `${nameOf(given)} had been taken back, so nothing is recorded of it here.`;
+  if (!isLeaving || result.outcome !== "cancelled" || isStopping(job)) {
+    await settle(step, given, result);
+    return `${nameOf(given)}: ${result.outcome}. ${oneLine(result.text, 200)}`;
+  }
+  const why = `The ${job.worker ? `worker ${job.worker}` : "hub"} stopped.`;
+  await requeue(step, await account(step, job, result), job.created_at, why);
+  return `${nameOf(given)} is back in the queue.`;
 }
 
-/** Takes up the jobs that a hub had claimed when it died. They keep their runs, and their places in the queue. */
-export async function recover(step: Step): Promise<void> {
-  for (const job of await claimedJobs(step.database)) {
-    const crashes = job.crashes + 1;
-    const change = { crashes, ...(await bookCutOff(step, job)) };
-    if (isStopping(job)) await endJob(step, job, { ...change, ...STOPPED });
-    else if (crashes <= MOST_CRASHES) await requeue(step, job, job.created_at, "The hub died.", change);
-    else await giveUp(step, job, null, `The hub died ${crashes} times while this was at work.`, change);
-  }
+/** Takes up the jobs that a hub had claimed when it died, but for those that are `out` with workers. */
+export async function recover(step: Step, out: Claim[] = []): Promise<void> {
+  for (const job of await claimedJobs(step.database))
+    if (!out.some(({ number }) => number === job.id)) await cutOff(step, job, "The hub died");
+}
+
+/** For a job that nobody will settle. It keeps its run, and its place in the queue. */
+export async function cutOff(step: Step, job: JobRow, why: string): Promise<void> {
+  // Whoever had it may only be frozen, and must add nothing to what is booked here.
+  if (job.machine && job.run_id) await fenceOut(step.database, job.run_id, job.machine);
+  const crashes = job.crashes + 1;
+  const change = { crashes, ...(await bookCutOff(step, job)) };
+  if (isStopping(job)) await endJob(step, job, { ...change, ...STOPPED });
+  else if (crashes <= MOST_CRASHES) await requeue(step, job, job.created_at, `${why}.`, change);
+  else await giveUp(step, job, null, `${why} ${crashes} times while this was at work.`, change);
 }
 
 export async function giveUp(
@@ -176,6 +208,8 @@ const ranOutOfShare = (job: JobRow, rule: Rule, { ending, usage, costIsEstimate 
 
 /** The agent that comes after this job's. */
 const reliefFor = ({ rule, agent }: Job) => rule.fallback[rule.fallback.indexOf(agent.id) + 1];
+
+const agentKey = ({ agent, worker }: JobRow) => `agent:${agent}@${worker}`;
 
 const TROUBLES = {
   limit: "has reached its usage limit",

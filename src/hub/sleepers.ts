@@ -3,20 +3,22 @@ import { explain } from "../host/errors.js";
 import { jobOfRun } from "../journal/cards.js";
 import type { Journal } from "../journal/journal.js";
 import { isAlive } from "../journal/lease.js";
+import { machineOf } from "../journal/machine.js";
 import type { Database } from "../journal/schema.js";
 
-/** Each with its latest event, by which a caller can tell whether it has moved since. */
+/** Those of this machine, each with its latest event, by which a caller can tell whether it has moved since. */
 export async function dueRuns(journal: Journal, now: number): Promise<Map<string, number>> {
   const { database } = journal;
-  const runs = database.selectFrom("runs").select(["id", "parent_id", "outcome", "lease_owner", "seq"]);
+  const runs = database.selectFrom("runs").select(["id", "parent_id", "outcome", "lease_owner", "seq", "machine"]);
+  const isHere = (machine: string | null) => machine === null || machine === machineOf(journal.home);
   const due = new Map<string, number>();
   for (let run of await runs.where("wake_at", "<=", now).execute()) {
     while (run.parent_id) run = await runs.where("id", "=", run.parent_id).executeTakeFirstOrThrow();
     const isWaiting = (run.outcome ?? "waiting") === "waiting" && !(await isAlive(journal, run.lease_owner));
-    if (isWaiting && !(await jobOfRun(database, run.id))) due.set(run.id, run.seq);
+    if (isWaiting && isHere(run.machine) && !(await jobOfRun(database, run.id))) due.set(run.id, run.seq);
   }
-  for (const { id, seq, lease_owner } of await cutOffRuns(database).execute())
-    if (!(await isAlive(journal, lease_owner))) due.set(id, seq);
+  for (const { id, seq, lease_owner, machine } of await cutOffRuns(database).execute())
+    if (isHere(machine) && !(await isAlive(journal, lease_owner))) due.set(id, seq);
   return due;
 }
 
@@ -24,7 +26,7 @@ export async function dueRuns(journal: Journal, now: number): Promise<Map<string
 export const cutOffRuns = (database: Database) =>
   database
     .selectFrom("runs")
-    .select(["id", "seq", "lease_owner"])
+    .select(["id", "seq", "lease_owner", "machine"])
     .where("id", "in", database.selectFrom("woken_runs").select("id"))
     .where("lease_epoch", "<=", (run) =>
       run.selectFrom("woken_runs").select("epoch").whereRef("woken_runs.id", "=", "runs.id"),

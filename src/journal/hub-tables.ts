@@ -85,6 +85,9 @@ export type HubTables = {
     summary: string | null;
     error: string | null;
     branch: string | null;
+    /** On a shared journal, where its latest claim went. With no worker, the hub on that machine had it. */
+    worker: string | null;
+    machine: string | null;
     created_at: number;
     claimed_at: number | null;
     finished_at: number | null;
@@ -124,6 +127,8 @@ export type HubTables = {
   chains: { id: number; events: number };
   /** Foreground runs that a hub is driving, or was when it stopped. A later lease than `epoch` is somebody else's. */
   woken_runs: { id: string; epoch: number };
+  /** The hubs of a shared journal, one a machine. A hub is up for as long as its `owner` is alive, and one leads. */
+  hubs: { machine: string; owner: string; leads: 0 | 1; started_at: number };
   /** One row: the last good rules, as JSON. */
   stored_rules: { id: 1; rules: string };
   /** Questions and notices, of the hub's threads and of the engine's runs, in one numbering. */
@@ -240,4 +245,13 @@ export const HUB_TABLES = [
   "create index cards_by_change on cards (seq)",
   "create index cards_by_answer on cards (rule, lane, decided_at) where decided_at is not null",
   "create index cards_by_due on cards (due_at) where due_at is not null",
+];
+
+/** Part of format 3. */
+export const SHARED_HUB_TABLES = [
+  "create table hubs (machine text primary key, owner text not null, leads integer not null, started_at bigint not null)",
+  "alter table jobs add column worker text",
+  "alter table jobs add column machine text",
+  "alter table runs add column machine text",
+  "alter table keys add column machine text",
 ];

@@ -10,6 +10,8 @@ export type Key = { kind: (typeof KEY_KINDS)[number]; name: string; hash: string
 export type KeyRow = Key & {
   /** `home` is a key that stands in clear text in a file there. */
   origin: "made" | "home" | "hub.db";
+  /** On a shared journal, whose home that is. */
+  machine: string | null;
   created_at: number;
   /** The row stays, so that no file can bring the key back. */
   removed: 0 | 1;
@@ -43,7 +45,11 @@ const liveKeys = compiledOnce((database, [hash]: [string]) =>
 export const liveKey = async (database: Database, hash: string): Promise<Key | undefined> =>
   (await liveKeys(database, [hash]))[0];
 
-export async function addKey(database: Database, key: Key, origin: KeyRow["origin"]): Promise<void> {
+export async function addKey(
+  database: Database,
+  key: Key & { machine?: string | null },
+  origin: KeyRow["origin"],
+): Promise<void> {
   await database
     .insertInto("keys")
     .values({ ...key, origin, created_at: Date.now(), removed: 0 })

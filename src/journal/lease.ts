@@ -7,7 +7,7 @@ import { randomId } from "../host/id.js";
 import { isLocked, tryLock } from "../host/lock.js";
 import type { Journal } from "./journal.js";
 import { machineOf } from "./machine.js";
-import type { Tables } from "./schema.js";
+import type { Database, Tables } from "./schema.js";
 import { atomically } from "./transaction.js";
 
 /** The right to drive a run. Each takeover raises the epoch, which fences out the holder before. */
@@ -82,6 +82,15 @@ const isOrIsUnder =
   (runId: string) =>
   ({ eb, or, between }: ExpressionBuilder<Tables, "runs">) =>
     or([eb("id", "=", runId), between("id", `${runId}.`, `${runId}/`)]);
+
+/** Refuses all further writes by those who drive a run on that machine, and the runs under it. */
+export const fenceOut = (database: Database, runId: string, machine: string) =>
+  database
+    .updateTable("runs")
+    .set((row) => ({ lease_epoch: row("lease_epoch", "+", 1) }))
+    .where(isOrIsUnder(runId))
+    .where("machine", "=", machine)
+    .execute();
 
 /** For an owner that lives on: frees a run and all that are under it. */
 export const releaseLease = ({ database }: Journal, runId: string, owner: string) =>

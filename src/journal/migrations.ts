@@ -2,7 +2,7 @@ import { sql } from "kysely";
 import { brokenEnvironment } from "../host/errors.js";
 import { DELIVERY_TABLES } from "./deliveries.js";
 import { FLEET_TABLES } from "./fleet-tables.js";
-import { HUB_TABLES } from "./hub-tables.js";
+import { HUB_TABLES, SHARED_HUB_TABLES } from "./hub-tables.js";
 import { KEY_TABLES } from "./keys.js";
 import { MEMORY_TABLES } from "./memories.js";
 import type { Database } from "./schema.js";
@@ -58,7 +58,7 @@ const MIGRATIONS: string[][] = [
     `insert into agent_tallies (root, agent, model, results)
       select root, '', '', sum(runs) from tallies where preset <> 'job' and outcome <> 'waiting' group by root`,
   ],
-  [...FLEET_TABLES],
+  [...FLEET_TABLES, ...SHARED_HUB_TABLES],
 ];
 
 export const FORMAT_VERSION = MIGRATIONS.length;

@@ -38,6 +38,7 @@ export async function project(
     outcome: ending?.outcome ?? null,
     stop_reason: ending?.stopReason ?? null,
     ended_at: ending && at,
+    ...(spec.site && { machine: spec.site.machine }),
     ...(lease && { pid: process.pid }),
   };
   if (before === null) {

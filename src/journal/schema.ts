@@ -47,6 +47,8 @@ export type Tables = DeliveryTables &
       updated_at: number;
       /** The process that last drove it. */
       pid: number | null;
+      /** On a shared journal, where its files and its conversation are. */
+      machine: string | null;
       lease_owner: string | null;
       lease_epoch: number;
     };

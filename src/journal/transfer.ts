@@ -9,8 +9,8 @@ import { atOneMoment, atomically } from "./transaction.js";
 
 const PAGE_SIZE = 500;
 
-/** Workers and their errands belong to the server that they are connected to. */
-const NOT_COPIED = ["format", "workers", "errands"];
+/** Hubs, workers and their errands belong to the server that they are connected to. */
+const NOT_COPIED = ["format", "hubs", "workers", "errands"];
 /** A new journal has its rows already, at zero. */
 const SEEDED = "totals";
 

@@ -81,7 +81,7 @@ export async function createWorld(rules: object[] = [{}], top: object = {}, capa
       world.now += ms;
       await world.step(advance);
       const jobs = await world.step((step) => claim(step, capacity));
-      for (const job of jobs) await world.step((step) => started(step, job.number, runIdOf(job)));
+      for (const job of jobs) await world.step((step) => started(step, job, runIdOf(job)));
       world.atWork.push(...jobs);
       world.claims.push(...jobs);
       return jobs;

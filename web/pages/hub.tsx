@@ -5,19 +5,22 @@ import { Await, Empty, Facts, Heading, Pager, Said, Section, type State, Status,
 import { Cards, Row, Spent } from "../parts/lists.js";
 import { act, useView, type View } from "../server.js";
 import { capital, dollars } from "../words.js";
+import { Fleet } from "./fleet.js";
 import { HubSpend } from "./home.js";
 
 type Paged = { before?: string };
 
 const FIRING = { weekday: "short", hour: "2-digit", minute: "2-digit" } as const;
 
-const TABS = { rules: Rules, events: Events, cards: AllCards };
+const TABS = { rules: Rules, events: Events, cards: AllCards, workers: Fleet };
 
 export function HubPage({ tab, before }: Paged & { tab?: string }) {
-  const names = Object.keys(TABS) as (keyof typeof TABS)[];
+  const { data } = useView("hub", {});
+  const names = (Object.keys(TABS) as (keyof typeof TABS)[]).filter(
+    (name) => name !== "workers" || name === tab || data?.isShared,
+  );
   const current = names.find((name) => name === tab) ?? "rules";
   const Tab = TABS[current];
-  const { data } = useView("hub", {});
   const standing = data?.hub?.isRunning
     ? "The hub is running."
     : "The hub is not running: start it with `autoloop up`.";
@@ -71,7 +74,7 @@ function Rules({ before }: Paged) {
                     state={stateOf(round)}
                     title={titleOf(round)}
                     to={link(`hub/rounds/${round.run}`)}
-                    facts={[`round ${round.run}`, round.agent, round.attempts > 1 && `attempt ${round.attempts}`]}
+                    facts={[`round ${round.run}`, agentOf(round), round.attempts > 1 && `attempt ${round.attempts}`]}
                     end={<Spent usd={round.usage?.cost ?? null} at={round.finishedAt ?? round.createdAt} />}
                   >
                     <p class="row-text">{round.summary ?? round.error}</p>
@@ -88,6 +91,8 @@ function Rules({ before }: Paged) {
 }
 
 const titleOf = ({ rule, lane }: Round) => (lane ? `${rule}: ${lane}` : rule);
+
+const agentOf = ({ agent, worker }: Round) => (worker ? `${agent} on ${worker}` : agent);
 
 function stateOf({ state, outcome }: Round): State {
   if (state === "claimed") return "running";
@@ -235,7 +240,7 @@ export function JobPage({ number }: { number: string }) {
               <Facts
                 of={[
                   <Status key="state" state={stateOf(job)} />,
-                  job.agent,
+                  agentOf(job),
                   job.usage?.cost && dollars(job.usage.cost),
                 ]}
               />

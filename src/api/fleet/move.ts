@@ -20,12 +20,17 @@ import { advance, locate } from "../../workspace/merge.js";
 import type { Repository } from "../../workspace/repository.js";
 import { worktreeRoot } from "../../workspace/worktree.js";
 import type { Place, WatchOptions } from "../drive/options.js";
-import { type ForJob, worktreeOf } from "../drive/start.js";
+import { worktreeOf } from "../drive/start.js";
 import { cloneFor, isElsewhere } from "../runs/checkout.js";
 import { countOnFleet } from "./plan.js";
 
 /** Does nothing to a run that is here, or has finished. `place.dir` is in this machine's clone of its project. */
-export async function moveHere(journal: Journal, runId: string, place: Place, options: WatchOptions & ForJob) {
+export async function moveHere(
+  journal: Journal,
+  runId: string,
+  place: Place,
+  options: WatchOptions & { forJob?: { worker?: string } },
+) {
   const { database, home } = journal;
   const seen = (await loadRun(database, runId)).state;
   if (!isElsewhere(seen.spec, home) || isFinished(seen.ending)) return;

@@ -17,8 +17,9 @@ import { type Place, type PlaceOptions, personsPlace, placeOf } from "../drive/o
 import { FarPlans } from "./far-plans.js";
 import type { Clone, Handler, WorkerContext } from "./handler.js";
 import { performItem } from "./item.js";
+import { performJob } from "./job.js";
 
-const HANDLERS: Record<string, Handler> = { item: performItem };
+const HANDLERS: Record<string, Handler> = { item: performItem, job: performJob };
 
 const MOST_CAPACITY = 256;
 const WITHDRAWN_MS = 300_000;

@@ -10,7 +10,7 @@ import * as controls from "../../hub/controls.js";
 import { type Ingested, ingest } from "../../hub/ingest.js";
 import type { Incoming } from "../../hub/job.js";
 import { isPaused } from "../../hub/policy.js";
-import { isHubRunning } from "../../hub/presence.js";
+import { hasHub, isHubRunning, listHubs } from "../../hub/presence.js";
 import { readRules } from "../../hub/rules/file.js";
 import { isTrusted, rulesFor } from "../../hub/rules/matching.js";
 import type { Rules } from "../../hub/rules/rules.js";
@@ -20,6 +20,7 @@ import { ruleStates } from "../../hub/threads.js";
 import { jobOfRun } from "../../journal/cards.js";
 import { type Journal, withJournal } from "../../journal/journal.js";
 import { liveKey } from "../../journal/keys.js";
+import { machineOf } from "../../journal/machine.js";
 import type { Answer, Delivered } from "../drive/answer.js";
 import { warnerOf } from "../drive/listener.js";
 import { type Place, type PlaceOptions, personsPlace, placeOf, type WatchOptions } from "../drive/options.js";
@@ -37,10 +38,14 @@ const LONGEST_REASON_CHARS = 1_000;
 export type Acted<T> = T & { hubRunning: boolean };
 
 const act = <T>({ home, env }: Place, work: (journal: Journal) => Promise<T>): Promise<Acted<T>> =>
-  withJournal({ home, env }, async (journal) => ({ ...(await work(journal)), hubRunning: isHubRunning(home) }));
+  withJournal({ home, env }, async (journal) => ({ ...(await work(journal)), hubRunning: await hasHub(journal) }));
 
 /** The rules that the hub goes by, or would if it were started. */
-export async function rulesInForce({ database, home }: Journal, place: Place, options: WatchOptions): Promise<Rules> {
+export async function rulesInForce(journal: Journal, place: Place, options: WatchOptions): Promise<Rules> {
+  const { database, home } = journal;
+  const leader = (await listHubs(journal)).find(({ leads }) => leads);
+  const leaders = leader && leader.machine !== machineOf(home) && (await storedRules(database));
+  if (leaders) return leaders;
   let rules: Rules;
   try {
     ({ rules } = readRules(rulesPath(place.env), place.env));
@@ -188,14 +193,15 @@ export const stopRound = async (
   number: number,
   options: PlaceOptions = {},
 ): Promise<Acted<Round & { stopped: boolean }>> =>
-  act(personsPlace(options, "stop"), async ({ database, home }) => {
+  act(personsPlace(options, "stop"), async (journal) => {
+    const { database } = journal;
     let { changed } = await controls.cancelJob(database, number);
     const { outcome, run_id } = await jobNumbered(database, number);
     if (outcome === "waiting" && run_id && (await jobOfRun(database, run_id))?.id === number)
       changed = (await (await import("../drive/steer.js")).stop(run_id, options)).stopped;
     for (const deadline = Date.now() + STOP_PATIENCE_MS; ; await pause(20)) {
       const job = await jobNumbered(database, number);
-      if (job.state !== "claimed" || !isHubRunning(home) || Date.now() > deadline)
+      if (job.state !== "claimed" || !(await hasHub(journal)) || Date.now() > deadline)
         return { ...roundOf(job), stopped: changed };
     }
   });

@@ -8,6 +8,7 @@ import { type HubConfig, readHubConfig } from "../../hub/config.js";
 import { newSecret, secretIn, sha256 } from "../../hub/secrets.js";
 import { type Journal, withJournal } from "../../journal/journal.js";
 import { addKey, forgetKey, KEY_KINDS, type Key, type KeyRow, keyRows, revokeKey } from "../../journal/keys.js";
+import { machineOf } from "../../journal/machine.js";
 import type { Database } from "../../journal/schema.js";
 import { atomically } from "../../journal/transaction.js";
 import { type Place, type PlaceOptions, personsPlace, placeOf } from "../drive/options.js";
@@ -26,12 +27,13 @@ function keysInFiles(home: string, config: HubConfig): Key[] {
 }
 
 /** Makes the journal agree with the keys that stand in the home's files. A key that was removed stays removed. */
-export async function adoptKeys({ home, database }: Journal, config: HubConfig): Promise<void> {
+export async function adoptKeys({ home, database, url }: Journal, config: HubConfig): Promise<void> {
+  const here = url && machineOf(home);
   await atomically(database, async (transaction) => {
-    for (const { origin, removed, hash } of await keyRows(transaction)) {
-      if (origin === "home" && !removed) await forgetKey(transaction, hash);
+    for (const { origin, removed, hash, machine } of await keyRows(transaction)) {
+      if (origin === "home" && !removed && (machine ?? here) === here) await forgetKey(transaction, hash);
     }
-    for (const key of keysInFiles(home, config)) await addKey(transaction, key, "home");
+    for (const key of keysInFiles(home, config)) await addKey(transaction, { ...key, machine: here }, "home");
   });
 }
 
@@ -72,8 +74,8 @@ export async function newKey(kindName: string, name: string, options: PlaceOptio
   if (kind === "worker") {
     throw badInput(
       "no_workers",
-      "Workers on other machines are not offered.",
-      "`autoloop up` runs every agent itself.",
+      "A worker needs no key: it logs in to the journal's database.",
+      "Set AUTOLOOP_DATABASE_URL on its machine, and run `autoloop worker`.",
     );
   }
   if (!/^[a-z][a-z0-9-]{0,63}$/.test(name) || (kind === "source" && name === "schedule")) {

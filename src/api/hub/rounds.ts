@@ -16,6 +16,8 @@ export type Round = {
   rule: string;
   lane: string;
   agent: string;
+  /** In a fleet, the worker that its latest attempt went to. */
+  worker: string | null;
   source: string | null;
   state: JobState;
   attempts: number;
@@ -54,7 +56,7 @@ function usageOf({ inputTokens, outputTokens, cacheReadTokens, cacheWriteTokens,
 const COLUMNS = [
   ...(["id", "rule", "lane", "agent", "source", "state", "attempts", "event_count", "run_id", "outcome"] as const),
   ...(["summary", "error", "branch", "session_id", "usage", "due_at", "approval_card"] as const),
-  ...(["created_at", "claimed_at", "finished_at"] as const),
+  ...(["created_at", "claimed_at", "finished_at", "worker"] as const),
 ];
 
 export const roundOf = (job: Pick<JobRow, (typeof COLUMNS)[number]>): Round => ({
@@ -62,6 +64,7 @@ export const roundOf = (job: Pick<JobRow, (typeof COLUMNS)[number]>): Round => (
   rule: job.rule,
   lane: job.lane,
   agent: job.agent,
+  worker: job.worker,
   source: job.source,
   state: job.state,
   attempts: job.attempts,

@@ -71,7 +71,7 @@ export async function why({ database }: Journal, number: number): Promise<WhySte
 }
 
 type Details = Record<"attempt" | "budgetUsd" | "dueAt" | "at" | "missed", number> &
-  Record<"agent" | "rules" | "session" | "runId" | "reason" | "key" | "slot" | "result", string> &
+  Record<"agent" | "worker" | "rules" | "session" | "runId" | "reason" | "key" | "slot" | "result", string> &
   Record<"state" | "outcome" | "summary" | "error" | "by" | "title" | "kind" | "answer", string> & {
     rejected: string[];
   };
@@ -84,9 +84,9 @@ const WORDS: Partial<Record<FactType, Wording>> = {
   "job.joined": (_, round) => `${round} was still queued, and took that too.`,
   "job.held": (_, round, __, { card }) => `${round} was held until card ${card} is approved.`,
   "job.approved": (_, round) => `${round} was approved.`,
-  "job.claimed": ({ attempt, agent, rules, session, budgetUsd }, round) =>
+  "job.claimed": ({ attempt, agent, worker, rules, session, budgetUsd }, round) =>
     [
-      `${round} went to ${agent} under rules ${rules}`,
+      `${round} went to ${agent}${worker ? ` on ${worker}` : ""} under rules ${rules}`,
       attempt > 1 && `attempt ${attempt}`,
       session && `going on with conversation ${session}`,
       budgetUsd && `with up to ${dollars(budgetUsd)}`,

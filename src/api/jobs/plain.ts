@@ -69,7 +69,12 @@ export async function runPlain(
   await using cleanUp = new AsyncDisposableStack();
   const lease = known ? await takeLease(journal, runId, owner) : firstLease(runId, owner);
   cleanUp.defer(async () => {
-    await database.updateTable("runs").set({ lease_owner: null }).where("id", "=", runId).execute();
+    await database
+      .updateTable("runs")
+      .set({ lease_owner: null })
+      .where("id", "=", runId)
+      .where("lease_owner", "=", owner)
+      .execute();
   });
   if (lease.deadOwner && lease.deadOwner !== owner) await endOrphansOf(lease.deadOwner);
   const view = await atomically(database, async (transaction) => {

@@ -19,9 +19,10 @@ import { agentFor, envFor } from "./agent.js";
 import { type Attempt, type Crew, runPlain } from "./plain.js";
 import { resultOf } from "./result.js";
 
-export function jobRunner(journal: Journal, hubs: Place): RunJob & Disposable {
+/** A worker brings its own crew. A hub's is mustered with its first plain job. */
+export function jobRunner(journal: Journal, hubs: Place, own?: Crew): RunJob & Disposable {
   const closed = Promise.withResolvers<void>();
-  let crew: Promise<Crew> | undefined;
+  let crew: Crew | Promise<Crew> | undefined = own;
   let env: Place["env"] | undefined;
   const muster = () =>
     new Promise<Crew>((resolve, reject) => {
@@ -60,6 +61,8 @@ export function jobRunner(journal: Journal, hubs: Place): RunJob & Disposable {
       // The rule may have changed its kind since the run began.
       const isAlike = Boolean(known?.state.spec.job?.plain) === !work;
       const attempt = { journal, job, watch, place, agent: agentFor(job.agent, place), known: isAlike ? known : null };
+      if (attempt.known?.state.spec.site)
+        attempt.known = await (await import("../fleet/job-run.js")).broughtHere(attempt, attempt.known);
       if (work) {
         const ended = await (await import("./work.js")).runWork(attempt, work);
         return await explained(journal, ended.runId, (await loadRun(journal.database, ended.runId)).state, place);

@@ -3,13 +3,19 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { JobSpec } from "../../core/job.js";
 import { NO_USAGE } from "../../core/round.js";
-import type { RunSpec } from "../../core/spec.js";
+import type { RunSpec, Site } from "../../core/spec.js";
 import { type RunState, totalUsage } from "../../core/state.js";
 import { privateDir, runDir } from "../../host/home.js";
-import type { Job } from "../../hub/job.js";
+import type { Job, Posting } from "../../hub/job.js";
 import { plainPrompt, workNote } from "./prompt.js";
 
 const PARKINGS = ["question", "timer"];
+
+/** Whichever machine does them, a rule's jobs share the memory of the hub's clone. */
+const siteOf = ({ machine, worker, folder }: Posting, { site, checkout }: RunSpec): Site => ({
+  ...{ machine, worker, project: site?.project ?? null },
+  origin: folder?.root ?? checkout,
+});
 
 /** Writes the context file too. `known` is the run's state, when the job goes on with one. */
 export function specForJob(
@@ -18,7 +24,7 @@ export function specForJob(
   { home, runId, known }: { home: string; runId: string; known?: RunState },
   plain: JobSpec["plain"] = null,
 ): RunSpec {
-  const { rule, context, budgetUsd } = job;
+  const { rule, context, budgetUsd, posting } = job;
   const contextFile = join(privateDir(join(runDir(home, runId), "job")), "context.json");
   writeFileSync(contextFile, `${JSON.stringify(context, null, 2)}\n`, { mode: 0o600 });
 
@@ -31,6 +37,7 @@ export function specForJob(
     before && (known.ending === null || (before.number === job.number && PARKINGS.includes(known.ending.stopReason)));
   return {
     ...spec,
+    ...(posting && { site: siteOf(posting, spec) }),
     limits: { ...spec.limits, maxCostUsd: caps.length > 0 ? Math.min(...caps) : null },
     job: {
       ...{ number: job.number, rule: rule.name, emits: rule.emits?.types ?? [], contextFile, plain, capUsd },

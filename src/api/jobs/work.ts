@@ -35,7 +35,8 @@ export async function runWork(attempt: Attempt, work: Work): Promise<RunSummary>
   const named = Object.hasOwn(adapters, agent.command) && agent.command === agent.name ? agent.name : "/bin/sh";
   const amend = (spec: RunSpec, runId: string) =>
     specForJob(job, { ...asTheRuleSays(spec, work, agent, named), ...others }, { home, runId });
-  const watching = { cwd: place.dir, env: place.env, signal: watch.signal, forJob: { amend, onRun: watch.onRun } };
+  const forJob = { amend, onRun: watch.onRun, worker: job.posting?.worker ?? undefined };
+  const watching = { cwd: place.dir, env: place.env, signal: watch.signal, forJob };
   if (known) {
     await watch.onRun(known.runId);
     const spec = specForJob(job, { ...known.state.spec, ...others }, { home, runId: known.runId, known: known.state });

@@ -12,6 +12,8 @@ import { isAlive } from "../../journal/lease.js";
 import type { Database, Tables } from "../../journal/schema.js";
 import { type HoldListing, listHolds } from "../drive/holds.js";
 import { type PlaceOptions, placeOf } from "../drive/options.js";
+import { type Members, membersOf } from "../fleet/members.js";
+import type { Round } from "../hub/rounds.js";
 import { type HubState, hubState } from "../hub/state.js";
 import { COMPLETE, type PeerStatus, peerStatus, topicOf } from "../peer/words.js";
 
@@ -60,13 +62,14 @@ export type RunRow = Selectable<Tables["runs"]>;
 export type Card = { id: number; runId: string; title: string; text: string; options: string[] };
 
 /** The hub's state under the peer's keys, with the foreground runs beside it. `totals` counts the rounds of both. */
-export type Status = HubState & {
-  /** The foreground runs that have not ended, then the latest that have. */
-  loops: RunListing[];
-  hub: { running: boolean };
-  /** The agents that a run has found unable to work. */
-  holds: HoldListing[];
-};
+export type Status = HubState &
+  Members & {
+    /** The foreground runs that have not ended, then the latest that have. */
+    loops: RunListing[];
+    hub: { running: boolean };
+    /** The agents that a run has found unable to work. */
+    holds: HoldListing[];
+  };
 
 const RECENT = 5;
 export const PAGE_SIZE = 50;
@@ -85,18 +88,21 @@ export function status(options: PlaceOptions = {}): Promise<Status> {
       Promise.all(rows.flatMap((row) => (ofJobs.has(topRunOf(row.id)) ? [] : listing(journal, row))));
     const recent = (await listed(latest.filter(({ id }) => !unfinished.some((run) => run.id === id)))).slice(0, RECENT);
     const moving = await listed([...unfinished, ...children]);
-    const hub = { running: isHubRunning(home) };
-    // What a dead hub had claimed is not at work, and the next hub takes it up.
-    const [atWork, cutOff] = hub.running ? [state.totals.running, 0] : [0, state.totals.running];
+    const members = await membersOf(journal);
+    const hub = { running: isHubRunning(home) || members.hubs.length > 0 };
+    // What a dead hub or worker had is not at work, and goes back in the queue.
+    const isHeld = ({ worker }: Round) =>
+      worker ? members.workers.some(({ name, state }) => name === worker && state !== "lost") : hub.running;
+    const cutOff = state.active.filter((round) => round.state === "claimed" && !isHeld(round)).length;
     const totals = {
       ...state.totals,
-      running: atWork + moving.filter(({ role }) => role !== null).length,
+      running: state.totals.running - cutOff + moving.filter(({ role }) => role !== null).length,
       queued: state.totals.queued + cutOff + moving.filter(({ status }) => status === "sleeping").length,
       done: state.totals.done + rounds,
     };
-    const active = state.active.map((round) => (hub.running ? round : { ...round, state: "queued" as const }));
+    const active = state.active.map((round) => (isHeld(round) ? round : { ...round, state: "queued" as const }));
     const holds = await listHolds(database);
-    return { ...state, totals, active, hub, holds, loops: [...(await listed(unfinished)), ...recent] };
+    return { ...state, ...members, totals, active, hub, holds, loops: [...(await listed(unfinished)), ...recent] };
   });
 }
 

@@ -25,13 +25,14 @@ import { detectCheck } from "../../workspace/checks/detect.js";
 import { Git } from "../../workspace/git.js";
 import { findCheckout } from "../../workspace/repository.js";
 import { type Place, type PlaceOptions, placeOf } from "../drive/options.js";
+import { membersOf } from "../fleet/members.js";
 import { projectPresets } from "../presets/topology.js";
 import { health, stats, unfinishedIn } from "../runs/overview.js";
 import { withCheckout } from "../runs/scope.js";
 import { openCards } from "../runs/status.js";
 import { hasHadWorktrees, worktrees } from "./worktrees.js";
 
-type Finding = { status: "ok" | "warn" | "fail"; detail: string };
+export type Finding = { status: "ok" | "warn" | "fail"; detail: string };
 
 export type Diagnosis = { projectDir: string; checks: ({ name: string } & Finding)[] };
 
@@ -154,10 +155,17 @@ const CHECKS: Record<string, (patient: Patient) => Finding | Finding[] | Promise
   },
 
   async hub({ home, env }) {
+    // The check of the journal says why it does not open.
+    const { hubs } = await withJournal({ home, env }, membersOf).catch(() => ({ hubs: [] }));
+    const where = hubs.map(({ machine, leads }) => `${machine} (${leads ? "leads" : "stands by"})`);
+    if (hubs.length > 0) return ok(`It is running on ${listSome(where)}.`);
     if (isHubRunning(home)) return ok("It is running.");
     if (!existsSync(rulesPath(env))) return ok("It is not set up. `autoloop try` is the first step.");
     return warn("It is not running, so no rule starts anything. Use `autoloop up` or `autoloop service install`.");
   },
+
+  workers: async ({ home, env }) =>
+    env.AUTOLOOP_DATABASE_URL ? (await import("../fleet/diagnosis.js")).diagnoseWorkers({ home, env }) : [],
 };
 
 async function examine(

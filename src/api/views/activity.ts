@@ -11,6 +11,7 @@ import type { Journal } from "../../journal/journal.js";
 import { withLife } from "../../journal/lease.js";
 import { loadRun } from "../../journal/log.js";
 import { revisionOf } from "../../journal/revision.js";
+import { membersOf } from "../fleet/members.js";
 
 const READ_BYTES = 2 ** 19;
 const [MOST_STEPS, LIVE_STEPS, MOST_WATCHED] = [200, 8, 200];
@@ -80,6 +81,8 @@ export function pulseTaker(journal: Journal): () => Promise<{ mark: string; acti
     }
     known = now;
     const activity = Object.fromEntries([...now].map(([id, { steps }]) => [id, steps]));
-    return { mark: `${revision} ${alive.length}`, activity };
+    const { hubs, workers } = await membersOf(journal);
+    const members = hubs.length + workers.filter(({ state }) => state !== "lost").length;
+    return { mark: `${revision} ${alive.length} ${members}`, activity };
   };
 }

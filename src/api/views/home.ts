@@ -3,7 +3,7 @@
 import { topRunOf } from "../../core/graph-state.js";
 import { DAY_MS } from "../../core/time.js";
 import { cardOf } from "../../hub/card.js";
-import { isHubRunning } from "../../hub/presence.js";
+import { hasHub } from "../../hub/presence.js";
 import { storedRules } from "../../hub/rules/stored.js";
 import { dayOf } from "../../hub/spending.js";
 import type { Journal } from "../../journal/journal.js";
@@ -120,12 +120,13 @@ async function spentSince(database: Database, midnight: number, unfinished: RunR
 }
 
 /** Only the hub has a cap for the day. Null until one has run. */
-export async function hubBudget({ database, home }: Journal) {
+export async function hubBudget(journal: Journal) {
+  const { database } = journal;
   const rules = await storedRules(database);
   if (!rules) return null;
   const { dayUsd, isDefault } = rules.budget;
   const today = database.selectFrom("spending").selectAll().where("day", "=", dayOf(Date.now(), rules.timezone));
   const counted = isDefault.dayUsd ? "metered_usd" : "cost_usd";
   const spentUsd = (await today.execute()).reduce((sum, row) => sum + row[counted], 0);
-  return { isRunning: isHubRunning(home), spentUsd, capUsd: dayUsd };
+  return { isRunning: await hasHub(journal), spentUsd, capUsd: dayUsd };
 }

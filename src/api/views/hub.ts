@@ -3,6 +3,7 @@ import { oneLine } from "../../core/format.js";
 import { explain } from "../../host/errors.js";
 import { cardOf } from "../../hub/card.js";
 import type { Incoming } from "../../hub/job.js";
+import { membersOf } from "../fleet/members.js";
 import { listRules } from "../hub/lists.js";
 import { jobNumbered, roundOf, roundPage } from "../hub/rounds.js";
 import { why } from "../hub/why.js";
@@ -13,7 +14,9 @@ const PAGE_SIZE = 25;
 
 type Paged = { before?: number };
 
-export const hub = async ({ journal }: Desk) => ({ hub: await hubBudget(journal) });
+export const hub = async ({ journal }: Desk) => ({ hub: await hubBudget(journal), isShared: journal.url !== null });
+
+export const fleet = ({ journal }: Desk) => membersOf(journal);
 
 /** `fault` says why there are none. */
 export async function rules({ journal, dir, env }: Desk, { before }: Paged) {

@@ -8,7 +8,7 @@ import { guide, stop } from "../drive/steer.js";
 import { pauseRule, resolve, resumeRule, runRule, stopRound } from "../hub/actions.js";
 import { removeMemory } from "../notes/memory.js";
 import { home } from "./home.js";
-import { cards, events, hub, job, rules } from "./hub.js";
+import { cards, events, fleet, hub, job, rules } from "./hub.js";
 import { type Desk, runs } from "./lines.js";
 import { choices, memory, stats } from "./project.js";
 import { changes, round } from "./rounds.js";
@@ -49,6 +49,7 @@ export const VIEWS = {
   round: taking({ id: text, call: whole }, round),
   changes: taking({ id: text, call: maybeWhole }, changes),
   hub: taking({}, hub),
+  fleet: taking({}, fleet),
   rules: taking({ before: maybeWhole }, rules),
   events: taking({ before: maybeWhole }, events),
   cards: taking({ before: maybeWhole }, cards),

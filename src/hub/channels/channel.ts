@@ -39,6 +39,8 @@ export type Post = {
   log(line: string): void;
   /** Tells the hub that a card has changed. */
   poke(): void;
+  /** False for a hub that has lost the lead and does not know it yet. */
+  leads?(): Promise<boolean>;
   signal: AbortSignal;
 };
 

@@ -49,6 +49,7 @@ export async function deliverNext(post: Post, channel: Of<"service">): Promise<n
     JSON.stringify([...earlier, Date.now()].slice(-Math.max(...sender.pace.map(([count]) => count))));
   await changeChannel(database, id, { requests: requests() });
 
+  if ((await post.leads?.()) === false) return Number.POSITIVE_INFINITY;
   const parcel = parcelOf(post, channel, due);
   const { message, ref } = parcel;
   const sending = ref === null ? sender.send(message, post.signal) : sender.update?.(ref, message, post.signal);

@@ -7,7 +7,7 @@ import type { Journal } from "../../journal/journal.js";
 import { atomically } from "../../journal/transaction.js";
 import { type HubConfig, rulesPath } from "../config.js";
 import { NOTICE, raise } from "../notices.js";
-import { isHubRunning } from "../presence.js";
+import { hasHub } from "../presence.js";
 import { readRules } from "../rules/file.js";
 import { storedRules } from "../rules/stored.js";
 import { openChannels, type Post } from "./channel.js";
@@ -22,9 +22,9 @@ const FLUSH_MS = 4_000;
 const EVERYWHERE: Routing = { rules: [], channels: {}, defaultChannels: null };
 
 export async function sendForRun(journal: Journal, config: HubConfig, env: NodeJS.ProcessEnv, ending?: RunEnding) {
-  const { database, home } = journal;
+  const { database } = journal;
   if (ending) await tellEnding(journal, ending);
-  if (isHubRunning(home)) return [];
+  if (await hasHub(journal)) return [];
   const routing =
     orElse(null, () => readRules(rulesPath(env), env).rules) ?? (await storedRules(database)) ?? EVERYWHERE;
   const channels = await openChannels(config, env);

@@ -28,6 +28,7 @@ export async function runChannels({ hub, journal, config, env, url, log, signal:
     linkUrl: config.publicUrl ?? url,
     log,
     poke: () => hub.poke(),
+    leads: () => hub.leads(),
     signal,
   };
   const wait = (ms: number) => sleep(Math.max(0, ms), undefined, { signal }).catch(() => {});

@@ -17,11 +17,18 @@ export type Start = {
   signal: AbortSignal;
 };
 
-/** Runs the channels of config.json, and resolves once `signal` has ended them. */
+/** Runs the channels of config.json whenever this hub leads, and resolves once `signal` has ended them. */
 export async function startChannels(start: Start): Promise<void> {
-  const { hub, config, journal, log } = start;
+  const { hub, config, journal, log, signal } = start;
   for (const warning of unreachedChannels(hub.rules, config, await keyRows(journal.database))) log(warning);
-  if (Object.keys(config.channels).length > 0) await (await import("./running.js")).runChannels(start);
+  if (Object.keys(config.channels).length === 0) return;
+  const { runChannels } = await import("./running.js");
+  for (let served: AbortSignal | undefined; !signal.aborted; ) {
+    const { changed, term } = hub;
+    if (term && term !== served) await runChannels({ ...start, signal: AbortSignal.any([signal, term]) });
+    else await changed;
+    served = term;
+  }
 }
 
 /** A warning for each channel of the rules that nothing sends to, and that no program can poll for. */

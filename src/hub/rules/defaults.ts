@@ -92,6 +92,7 @@ function ruleOf(rule: Written, file: RulesFile, timezone: string, userHome: stri
           remindMs: ms(approve.remind ?? "0s") || null,
         }
       : null,
+    worker: rule.worker,
     sandbox: rule.sandbox,
     writable: rule.writable?.map((path) => inHome(path, userHome)),
     work: hasWork(rule) ? workOf(rule, userHome) : null,

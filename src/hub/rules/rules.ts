@@ -49,6 +49,9 @@ export type HubAgent = {
 export const isScript = ({ use, command }: HubAgent) =>
   use === "command" && !command?.some((word) => word.includes("{prompt}"));
 
+/** The worker that must do a job, in a fleet. */
+export const namedBy = (rule: Rule, agent: HubAgent | undefined) => rule.worker ?? agent?.worker ?? null;
+
 /** A null cap is none. */
 export type DayBudget = { dayUsd: number | null; dayJobs: number | null };
 
@@ -64,6 +67,8 @@ export type Rule = {
   to: string;
   /** Keys too. Each takes its jobs while all before it are held. */
   fallback: string[];
+  /** In a fleet, who does its jobs. It goes before its agent's. */
+  worker?: string;
   /** Absolute, with `~` expanded. */
   cwd: string;
   skill: string | null;

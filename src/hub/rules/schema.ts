@@ -22,6 +22,7 @@ import {
 // biome-ignore lint/suspicious/noControlCharactersInRegex: no process can be given a NUL
 const text = matching(/^\s*[^\s\x00][^\x00]*$/, "some text");
 const id = matching(/^[a-z][a-z0-9-]*$/, "an id: a lower-case letter, then a-z 0-9 or -");
+const workerName = matching(/^\w[\w.-]{0,63}$/, "a worker's name: up to 64 letters, digits, dots and dashes");
 const texts = either("a text or a list of texts", text, list(text));
 const count = number("integer", 1, 1_000_000, "a whole number from 1 to 1000000");
 const dollars = number("number", 0.0001, 1_000_000, "an amount of dollars above 0");
@@ -60,7 +61,7 @@ const channel = object(
 const agent = object(
   {
     name: [text, "Shown to people."],
-    worker: [id, "Any name: this machine serves them all."],
+    worker: [workerName, "In a fleet, the worker that runs it. One machine serves every name."],
     use: [id, "An adapter (such as claude or codex), command, or a plugin."],
     command: [list(text), "An argument list, with {prompt}, {context}, {cwd}, {model} and {effort} filled in."],
     program: [text, "Replaces the adapter's executable."],
@@ -111,6 +112,7 @@ const rule = object(
       "Take its jobs, in this order, while that agent cannot.",
     ],
     cwd: [cwd, "The folder to work in."],
+    worker: [workerName, "In a fleet, the worker that does its jobs. Default: its agent's, or any that can."],
     skill: [text, "A skill for the agent to load."],
     prompt: [text, "What to do."],
     title: [matching(/^[\p{L}\p{N}]\S*$/u, "one word that starts with a letter or digit"), "The prompt's first line."],

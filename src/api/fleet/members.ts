@@ -1,0 +1,12 @@
+/** Who shares this journal, for `status`, `doctor` and the dashboard. */
+import { listWorkers, type Worker } from "../../fleet/roster.js";
+import { listHubs } from "../../hub/presence.js";
+import type { Journal } from "../../journal/journal.js";
+
+/** Both are empty on SQLite. */
+export type Members = { hubs: { machine: string; leads: boolean }[]; workers: Worker[] };
+
+export const membersOf = async (journal: Journal): Promise<Members> => ({
+  hubs: await listHubs(journal),
+  workers: await listWorkers(journal),
+});
