@@ -9,19 +9,10 @@ export { resume } from "./drive/resume.js";
 export { rewind } from "./drive/rewind.js";
 export { guide, stop } from "./drive/steer.js";
 export { verify } from "./drive/verify.js";
-export {
-  answer,
-  askForTask,
-  pauseRule,
-  replayRule,
-  resolve,
-  resumeRule,
-  runRule,
-  sendEvent,
-  stopRound,
-  tell,
-} from "./hub/actions.js";
+export { answer, askForTask, resolve, tell } from "./hub/cards.js";
 export { listChannels, testChannels } from "./hub/channels.js";
+export { pauseRule, replayRule, resumeRule, runRule, stopRound } from "./hub/controls.js";
+export { sendEvent } from "./hub/events.js";
 export { listKeys, newKey, removeKey } from "./hub/keys.js";
 export { listRules, rounds, whyRound } from "./hub/lists.js";
 export { checkRules, explainRules } from "./hub/rules.js";

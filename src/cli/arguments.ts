@@ -3,7 +3,8 @@ import { checkoutTop } from "../host/path.js";
 import { didYouMean } from "../host/suggest.js";
 import { findPreset, listPresets } from "../workflows/preset/find.js";
 import { listedCommands, membersOf, unknownMember } from "./families.js";
-import { COMMANDS, type Command, FLAGS, type Flag, type FlagName, type Flags, LOOKS_LIKE_A_PLAN } from "./table.js";
+import { COMMANDS, type Command, FLAGS, type Flag, type FlagName, type Flags } from "./table.js";
+import { LOOKS_LIKE_A_PLAN } from "./tables/plans.js";
 
 const EVERYWHERE: FlagName[] = ["json", "help", "version", "no-color", "no-emoji"];
 
@@ -185,11 +186,4 @@ function readValue(
   const value = attached ?? (swallowsFlag ? undefined : queue.shift());
   if (value === undefined) throw badInput("bad_value", `--${name} needs a value.`, `Use: --${name} ${flag.value}`);
   return value;
-}
-
-export const isNumber = (word: string) => /^#?\d{1,15}$/.test(word);
-
-export function wholeNumber(word: string, what: string): number {
-  if (isNumber(word)) return Number(word.replace("#", ""));
-  throw badInput("bad_value", `${what} cannot be "${word}".`, "Give a whole number.");
 }

@@ -4,7 +4,7 @@ import { checkWords, proofWords } from "../core/evidence-words.js";
 import { asTyped, dollars, duration, listSome, oneLine, plural } from "../core/format.js";
 import { isFinished } from "../core/state.js";
 import type { Paint } from "./output.js";
-import { cardLines, costWords, dotted, STATUS_STYLES } from "./words.js";
+import { cardLines, costWords, dotted, labelled, STATUS_STYLES } from "./words.js";
 
 /** The outcome, what proves it, and what to type next. */
 export function closingLines(summary: RunSummary, paint: Paint): string[] {
@@ -84,7 +84,7 @@ export function closingLines(summary: RunSummary, paint: Paint): string[] {
   return [
     "",
     `${paint(STATUS_STYLES[outcome], outcome.toUpperCase().replace("_", " "))}${paint("dim", reason)}  ${paint("plain", told)}`,
-    ...rows.flatMap(([label, text]) => (text ? [`${paint("dim", label.padEnd(9))} ${paint("plain", text)}`] : [])),
+    ...rows.flatMap(([label, text]) => (text ? [labelled(paint, label, paint("plain", text))] : [])),
     ...questions.flatMap((card) => ["", ...cardLines(card, paint)]),
     ...(next.length > 0 ? [""] : []),
     ...next.map(({ command, why }) => `${paint("bold", command)}  ${paint("dim", `# ${why}`)}`),

@@ -2,12 +2,10 @@ import { type DryRun, dryRunChain, dryRunGoal, dryRunPreset } from "../api/drive
 import { dollars, duration, oneLine, plural } from "../core/format.js";
 import type { Step } from "../core/preset.js";
 import { headerRows } from "./header.js";
-import { lineupRows } from "./lineup-rows.js";
-import { report, warn } from "./output.js";
+import { report, showWarnings, warn } from "./output.js";
 import type { RunLine } from "./run-line.js";
 import type { Flags } from "./table.js";
-import { showWarnings } from "./warnings.js";
-import { dotted } from "./words.js";
+import { dotted, labelled } from "./words.js";
 
 type Row = [label: string, text: string];
 
@@ -44,8 +42,8 @@ function show({ spec, ...run }: DryRun, more: Row[], flags: Flags): number {
   const { goal = null, agent = null, check = null, limits = null } = spec ?? {};
   const worktree: Row[] = run.worktree ? [["worktree", `a new one${run.automerge ? ", merged at the end" : ""}`]] : [];
   report({ ...run, goal, agent, check, limits }, flags, (_, paint) => [
-    ...[...(spec ? [...headerRows(spec), ...lineupRows(spec)] : []), ...worktree, ...more].map(
-      ([label, text]) => `${paint("dim", label.padEnd(9))} ${paint("plain", text)}`,
+    ...[...(spec ? headerRows(spec) : []), ...worktree, ...more].map(([label, text]) =>
+      labelled(paint, label, paint("plain", text)),
     ),
     "",
     "Nothing was run.",

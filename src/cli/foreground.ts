@@ -2,37 +2,20 @@ import type { Delivered } from "../api/drive/answer.js";
 import type { LoopEvent, WatchOptions } from "../api/drive/options.js";
 import { asksWhileAtWork, tellChannels } from "../api/drive/run-news.js";
 import type { RunSummary } from "../api/runs/summary.js";
-import type { Outcome } from "../core/events.js";
 import { keepHeapSmall } from "../host/heap.js";
 import { Supervisor } from "../host/supervisor.js";
 import { askWhatNext } from "./asking.js";
 import { closingLines } from "./closing.js";
+import { EXIT_CODES, INTERRUPTED, stopRequest } from "./exit.js";
 import { liveView } from "./live.js";
-import { painterFor, report, warn, write } from "./output.js";
+import { painterFor, report, screenFor, warn, write } from "./output.js";
 import type { Flags } from "./table.js";
 
-const EXIT_CODES: Record<Outcome, number> = {
-  verified: 0,
-  unverified: 0,
-  failed: 2,
-  needs_review: 3,
-  stopped: 3,
-  waiting: 4,
-};
-const INTERRUPTED = 130;
 const BELL = "\x07";
 
 /** Has this process's signals stop or suspend a run. */
 export function interruptible(): { signal: AbortSignal; exitCodeOf(summary: RunSummary): number } {
-  const controller = new AbortController();
-  let pressedAt = 0;
-  process.on("SIGINT", () => {
-    // A second Ctrl+C leaves at once, and the watchdog ends the children. npm repeats the first within a moment.
-    if (pressedAt && Date.now() - pressedAt > 500) process.exit(INTERRUPTED);
-    pressedAt ||= Date.now();
-    controller.abort();
-  });
-  for (const name of ["SIGTERM", "SIGHUP"]) process.on(name, () => controller.abort());
+  const request = stopRequest();
   process.on("SIGTSTP", () => {
     // An agent that ran on unwatched would be held to no limit.
     Supervisor.signalAll("SIGSTOP");
@@ -40,8 +23,8 @@ export function interruptible(): { signal: AbortSignal; exitCodeOf(summary: RunS
   });
   process.on("SIGCONT", () => Supervisor.signalAll("SIGCONT"));
   const exitCodeOf = ({ outcome, stopReason }: RunSummary) =>
-    pressedAt && stopReason === "interrupted" ? INTERRUPTED : EXIT_CODES[outcome];
-  return { signal: controller.signal, exitCodeOf };
+    request.wasCtrlC && stopReason === "interrupted" ? INTERRUPTED : EXIT_CODES[outcome];
+  return { signal: request.signal, exitCodeOf };
 }
 
 /** Shows a run while `start` drives it, asks its questions if there is a terminal, and returns the exit code. */
@@ -51,7 +34,7 @@ export async function inForeground(
   alsoTell?: WatchOptions["onEvent"],
 ): Promise<number> {
   keepHeapSmall();
-  const screen = flags.json ? process.stderr : process.stdout;
+  const screen = screenFor(flags);
   const { signal, exitCodeOf } = interruptible();
 
   let telling = Promise.resolve();

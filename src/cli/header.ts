@@ -1,8 +1,11 @@
 import { bypassesPermissions } from "../agents/bypass.js";
 import { sandboxWords } from "../agents/sandbox.js";
+import { agentLabel } from "../core/failover.js";
 import { asTyped, dollars, duration, listSome, oneLine, plural } from "../core/format.js";
 import { type AgentSpec, presetOf, type RunSpec } from "../core/spec.js";
 import { dotted } from "./words.js";
+
+type Row = [label: string, text: string | false | null];
 
 const agentWords = ({ command, args, model }: AgentSpec) => dotted([oneLine([command, ...args].join(" "), 200), model]);
 
@@ -42,7 +45,7 @@ export function headerRows(spec: RunSpec): [string, string][] {
   const lands = graph
     ? `lands on ${graph.landing.target ?? "the detached HEAD"}`
     : gitBranch && `commits to ${gitBranch}`;
-  const rows: [string, string | false | null][] = [
+  const rows: Row[] = [
     graph
       ? [
           "plan",
@@ -95,5 +98,26 @@ export function headerRows(spec: RunSpec): [string, string][] {
       ]),
     ],
   ];
-  return rows.filter((pair): pair is [string, string] => Boolean(pair[1]));
+  return [...rows, ...lineupRows(spec)].filter((pair): pair is [string, string] => Boolean(pair[1]));
+}
+
+const standInWords = (agent: AgentSpec) =>
+  dotted([
+    oneLine(agentLabel(agent), 100),
+    sandboxWords(agent),
+    agent.billing.detail,
+    bypassesPermissions(agent) && "permission checks are off",
+  ]);
+
+/** The header's rows for the other agents that a run may turn to, and on whose account. */
+function lineupRows({ lineup, limits, review }: RunSpec): Row[] {
+  if (!lineup) return [];
+  const { fallbacks, escalation, reviewer, sparesEstimates } = lineup;
+  const models = escalation.slice(1).map(({ model }) => model);
+  return [
+    ...fallbacks.map((agent): Row => ["fallback", standInWords(agent)]),
+    ["escalate", models.length > 0 && `to ${models.join(", then ")}, after a rejected claim`],
+    ["reviewer", reviewer && dotted([standInWords(reviewer), review === "off" && "judges no claim, as review is off"])],
+    ["cap", sparesEstimates && `only metered work counts towards the ${dollars(limits.maxCostUsd ?? 0)}`],
+  ];
 }

@@ -3,7 +3,8 @@ import type { PlanOptions, ResumeOptions } from "../api/drive/options.js";
 import { decodeText } from "../host/edited.js";
 import { badInput } from "../host/errors.js";
 import { orElse } from "../host/files.js";
-import { type Flags, LOOPY_SETTINGS } from "./table.js";
+import type { Flags } from "./table.js";
+import { LOOPY_SETTINGS } from "./tables/loopy.js";
 
 /** Above the longest goal in any script; the API states the limit. */
 const MOST_GOAL_BYTES = 4 * 2 ** 20;

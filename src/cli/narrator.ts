@@ -1,4 +1,5 @@
 /** Turns a run's events into the lines that stay on the screen. */
+
 import type { LoopEvent } from "../api/drive/options.js";
 import type { Call, GraphNode, RoundResult } from "../core/events.js";
 import type { Audit } from "../core/evidence.js";
@@ -9,11 +10,9 @@ import { emits, verdictOf } from "../core/rounds.js";
 import { START } from "../core/topics.js";
 import { headerRows } from "./header.js";
 import { CAUSES } from "./hold-words.js";
-import { lineupRows } from "./lineup-rows.js";
 import type { Paint } from "./output.js";
-import { clockTime, dotted, ONE_AT_A_TIME } from "./words.js";
+import { clockTime, dotted, labelled, ONE_AT_A_TIME } from "./words.js";
 
-const LABEL_WIDTH = 10;
 const MARKS = { good: ["green", "✓"], bad: ["red", "✗"], note: ["yellow", "!"] } as const;
 
 const followsThePrevious = ({ after, declared }: GraphNode, at: number, all: GraphNode[]) =>
@@ -43,7 +42,7 @@ const ENDS: Record<Exclude<RoundResult["report"]["end"]["kind"], "completed">, s
 };
 
 export function rowsWith(paint: Paint) {
-  const row = (label: string, text: string) => `${paint("dim", label.padEnd(LABEL_WIDTH - 1))} ${text}`;
+  const row = (label: string, text: string) => labelled(paint, label, text);
   const marked = (mark: keyof typeof MARKS, text: string, label = "") =>
     row(label, `${paint(MARKS[mark][0], MARKS[mark][1])} ${paint("plain", oneLine(text, 400))}`);
   return { row, marked };
@@ -138,8 +137,8 @@ export function narrator(paint: Paint, child?: { label: string; verbose: boolean
       case "run.started":
       case "run.resumed": {
         const title = paint("bold", `autoloop ${event.runId}`) + (event.type === "run.resumed" ? " (resumed)" : "");
-        const header = [...headerRows(event.spec), ...lineupRows(event.spec)];
-        return [title, ...header.map(([label, text]) => row(label, paint("plain", text))), " "];
+
+        return [title, ...headerRows(event.spec).map(([label, text]) => row(label, paint("plain", text))), " "];
       }
       case "check.ended": {
         const { result, purpose } = event;

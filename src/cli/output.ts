@@ -1,5 +1,8 @@
 /** Writing to a terminal or a pipe. */
 
+import type { WatchOptions } from "../api/drive/options.js";
+import { plural } from "../core/format.js";
+
 // biome-ignore lint/suspicious/noControlCharactersInRegex: these are what it removes
 const ESCAPES_AND_CONTROLS = /\x1b\[[0-?]*[ -/]*[@-~]|[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]/g;
 
@@ -11,6 +14,9 @@ export function write(stream: NodeJS.WriteStream, text: string): void {
   if (stream.listenerCount("error") === 0) stream.on("error", () => {});
   stream.write(text);
 }
+
+/** Where progress goes: with --json, stdout is for the one value. */
+export const screenFor = ({ json }: { json?: boolean }) => (json ? process.stderr : process.stdout);
 
 export const print = (lines: string[]) => write(process.stdout, lines.map((line) => `${line}\n`).join(""));
 
@@ -55,3 +61,10 @@ export function painterFor(stream: NodeJS.WriteStream): Paint {
     return colours && style !== "plain" ? `\x1b[${STYLES[style]}m${text}\x1b[0m` : text;
   };
 }
+
+/** Options for an operation that drives no run, and so has nothing else to tell. */
+export const showWarnings: WatchOptions = { onEvent: (event) => event.type === "warning" && warn(event.message) };
+
+/** On stderr, where it cannot be taken for a row. */
+export const sayCut = (shown: number, noun: string) =>
+  warn(`This shows only the latest ${plural(shown, noun)}. --limit N shows more.`);

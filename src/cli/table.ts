@@ -1,25 +1,39 @@
 /** Every command and flag. Parsing, help, completion, `capabilities` and suggestions all read this. */
+
 import { AGENT_COMMANDS, AGENT_FLAGS } from "./tables/agent.js";
 import { BUNDLED_COMMANDS, BUNDLED_FLAGS } from "./tables/bundled.js";
 import { CHANNELS_COMMANDS, CHANNELS_FLAGS } from "./tables/channels.js";
 import { CHAT_COMMANDS, CHAT_FLAGS } from "./tables/chat.js";
 import { DASHBOARD_COMMANDS, DASHBOARD_FLAGS } from "./tables/dashboard.js";
+import { EVERY_RUN_FLAGS } from "./tables/every-run.js";
 import { FLEET_COMMANDS, FLEET_FLAGS } from "./tables/fleet.js";
 import { HUB_COMMANDS, HUB_FLAGS } from "./tables/hub.js";
 import { KEYS_COMMANDS, KEYS_FLAGS } from "./tables/keys.js";
+import { LOOPY_COMMANDS, LOOPY_FLAGS } from "./tables/loopy.js";
 import { OPERATOR_COMMANDS, OPERATOR_FLAGS } from "./tables/operator.js";
+import { PLAN_COMMANDS, PLAN_FLAGS } from "./tables/plans.js";
 import { REPORT_COMMANDS, REPORT_FLAGS } from "./tables/report.js";
 import type { Command } from "./tables/row.js";
 import { RULES_COMMANDS, RULES_FLAGS } from "./tables/rules.js";
+import { RUNNING_COMMANDS, RUNNING_FLAGS } from "./tables/running.js";
 import { SERVICE_COMMANDS, SERVICE_FLAGS } from "./tables/service.js";
+import { SETTINGS_COMMANDS, SETTINGS_FLAGS } from "./tables/settings.js";
 import { TEMPLATES_COMMANDS, TEMPLATES_FLAGS } from "./tables/templates.js";
-import { WORK_COMMANDS, WORK_FLAGS } from "./tables/work.js";
+import { WORKTREE_COMMANDS, WORKTREE_FLAGS } from "./tables/worktrees.js";
 
 export type { Command, Flag } from "./tables/row.js";
-export { LOOKS_LIKE_A_PLAN, LOOPY_SETTINGS } from "./tables/work.js";
 
 export const FLAGS = {
-  ...WORK_FLAGS,
+  ...EVERY_RUN_FLAGS,
+  ...RUNNING_FLAGS,
+  ...PLAN_FLAGS,
+  ...LOOPY_FLAGS,
+  ...SETTINGS_FLAGS,
+  ...WORKTREE_FLAGS,
+  json: { help: "print one JSON value; progress goes to stderr" },
+  help: { short: "h", help: "show help" },
+  version: { short: "V", help: "show the version" },
+
   ...OPERATOR_FLAGS,
   ...AGENT_FLAGS,
   ...BUNDLED_FLAGS,
@@ -36,7 +50,11 @@ export const FLAGS = {
 };
 
 export const COMMANDS: Record<string, Command> = {
-  ...WORK_COMMANDS,
+  ...RUNNING_COMMANDS,
+  ...PLAN_COMMANDS,
+  ...LOOPY_COMMANDS,
+  ...SETTINGS_COMMANDS,
+  ...WORKTREE_COMMANDS,
   ...OPERATOR_COMMANDS,
   ...AGENT_COMMANDS,
   ...BUNDLED_COMMANDS,

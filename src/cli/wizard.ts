@@ -1,4 +1,5 @@
 /** Bare `autoloop` on a terminal: at most four questions, and then the command that they come to. */
+
 import { existsSync } from "node:fs";
 import { type Defaults, type Survey, survey } from "../api/survey.js";
 import { oneLine, plural } from "../core/format.js";
@@ -7,10 +8,10 @@ import { NEW_PLAN } from "../workflows/plan/find.js";
 import { rememberAgent, userConfigFile } from "../workflows/remembered.js";
 import { askUntil } from "./asking.js";
 import { dispatch } from "./dispatch.js";
+import { INTERRUPTED } from "./exit.js";
 import { painterFor, print } from "./output.js";
 import type { Handler } from "./table.js";
 
-const INTERRUPTED = 130;
 const MOST_RUNS = 3;
 const MOST_PLANS = 12;
 

@@ -55,3 +55,9 @@ export const healthRows = (health: Health, verbose = false) =>
   ]);
 
 export const ONE_AT_A_TIME = "one at a time (--parallel N runs a plain checklist side by side)";
+
+const LABEL_WIDTH = 9;
+
+/** `text` has been painted already. */
+export const labelled = (paint: Paint, label: string, text: string) =>
+  `${paint("dim", label.padEnd(LABEL_WIDTH))} ${text}`;

@@ -1,7 +1,5 @@
 /** The effect that calls an agent. */
-import assert from "node:assert";
-import { writeFileSync } from "node:fs";
-import { join, relative } from "node:path";
+
 import { adapterOf } from "../agents/table.js";
 import type { Ending } from "../core/events.js";
 import { listSome } from "../core/format.js";
@@ -14,22 +12,18 @@ import { activePreset, castOf } from "../core/routing.js";
 import type { Role } from "../core/spec.js";
 import { leftMarkers } from "../workspace/merge.js";
 import { fingerprint } from "../workspace/notes.js";
-import { patch } from "../workspace/trees.js";
 import { callAgent, type RoundEffect } from "./call.js";
 import { hasHooks, runHooks } from "./hooks.js";
 import { type Echoes, readLastMessage } from "./job-receipt.js";
 import * as notebook from "./notebook.js";
-import type { RoundContext } from "./outbox.js";
-import { fillText, withCheckFilled } from "./placeholders.js";
-import { checkupPrompt, presetPrompt } from "./preset-prompt.js";
-import { DIFF_CHARS, handoffOf, replyPrompt, reviewPrompt, workPrompt } from "./prompt.js";
+import { withCheckFilled } from "./placeholders.js";
+import { handoffOf } from "./prompt.js";
 import { paragraphs } from "./prompt-parts.js";
 import { readCheckup } from "./receipt.js";
 import { contextOf, eventTextsOf } from "./round-context.js";
+import { promptFor } from "./round-prompt.js";
 import type { Run } from "./run.js";
 import { collectSignals } from "./signals.js";
-
-const LARGEST_DIFF_BYTES = 8 * 2 ** 20;
 
 const NOT_STARTED: RoundReport = {
   ...{ end: { kind: "interrupted" }, message: "", stderr: "", usage: NO_USAGE, session: null },
@@ -123,33 +117,6 @@ async function unresolved({ state: { conflicts, baseTree }, workspace }: Run, tr
   if (!conflicts || !baseTree) return [];
   const paths = await leftMarkers(workspace.repository.git, conflicts.paths, tree, [baseTree, conflicts.ours]);
   return paths.length > 0 ? [`Conflict markers are still in ${listSome(paths)}.`] : [];
-}
-
-async function promptFor(
-  run: Run,
-  { call, resume }: RoundEffect,
-  role: Role,
-  { stateDir }: RoundContext,
-  standingNotes: string,
-) {
-  const { state } = run;
-  const fill = (text: string) => fillText(run, text);
-  const [preset, texts] = [activePreset(state), { fill, notesDir: stateDir, standingNotes }];
-  const own = { ...role, instructions: fill(role.instructions) };
-  if (resume) return replyPrompt(state);
-  if (call.purpose === "review") return promptForReview(run, own, stateDir);
-  if (preset)
-    return call.purpose === "checkup" ? checkupPrompt(state, preset, texts) : presetPrompt(state, preset, call, texts);
-  return workPrompt(state, own, relative(state.spec.dir, join(stateDir, "notes.md")), standingNotes);
-}
-
-async function promptForReview({ state, workspace }: Run, role: Role, notes: string) {
-  const { claim, baseTree } = state;
-  assert(claim && baseTree);
-  const text = (await patch(workspace.repository.git, baseTree, claim.tree, LARGEST_DIFF_BYTES)).toString();
-  const file = join(notes, "review.diff");
-  if (text.length > DIFF_CHARS) writeFileSync(file, text);
-  return reviewPrompt(state, claim, role, { text, file }, notes);
 }
 
 /**

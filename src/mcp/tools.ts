@@ -201,6 +201,6 @@ export const TOOLS: Record<string, Tool> = {
       id: text("An id that was sent before starts nothing, so a retry is safe.").optional(),
       dryRun: z.boolean().describe("Only say which rules would match.").optional(),
     },
-    async ({ dryRun, ...event }) => (await import("../api/hub/actions.js")).sendEvent(event, { dryRun }),
+    async ({ dryRun, ...event }) => (await import("../api/hub/events.js")).sendEvent(event, { dryRun }),
   ),
 };

@@ -1,6 +1,6 @@
 /** Driving a run in a process of its own, which outlives its caller. */
 import { badInput } from "../../host/errors.js";
-import type { Settled } from "../hub/actions.js";
+import type { Settled } from "../hub/cards.js";
 import type { Answer } from "./answer.js";
 import {
   type MergeOptions,
@@ -75,6 +75,6 @@ export async function answerDetached(
   reply: Answer,
   options: DetachOptions = {},
 ): Promise<Detached | Settled> {
-  const { answerHubCard } = await import("../hub/actions.js");
+  const { answerHubCard } = await import("../hub/cards.js");
   return (await answerHubCard(cardId, reply, options)) ?? detach("answer", ["answer", cardId, reply], options);
 }

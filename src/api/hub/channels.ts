@@ -1,7 +1,7 @@
 /** What `autoloop channels` and `channels test` do. Both work with or without a running hub. */
 
 import { randomUUID } from "node:crypto";
-import { iso } from "../../host/clock.js";
+import { isoOrNull } from "../../host/clock.js";
 import { badInput } from "../../host/errors.js";
 import { homeDir } from "../../host/home.js";
 import { didYouMean } from "../../host/suggest.js";
@@ -33,8 +33,6 @@ export type ChannelTest = { id: string; result: "sent" | "skipped" | "failed"; d
 const TEST = { title: "A test from autoloop", text: "Cards will arrive here.", options: [], closing: "" };
 const TEST_MS = 30_000;
 
-const when = (at?: number | null) => (at ? iso(at) : null);
-
 export async function listChannels({ env = process.env }: PlaceOptions = {}): Promise<ChannelState[]> {
   const channels = await openChannels(readHubConfig(env), env);
   return withJournal({ home: homeDir(env), env }, async ({ database }) => {
@@ -48,9 +46,9 @@ export async function listChannels({ env = process.env }: PlaceOptions = {}): Pr
       state: row?.stopped ? "stopped" : row?.failures ? "retrying" : "ready",
       takesAnswers: true,
       waiting: await countOwed(database, id),
-      lastSentAt: when(row?.sent_at),
+      lastSentAt: isoOrNull(row?.sent_at ?? null),
       lastError: row?.error ?? null,
-      lastErrorAt: when(row?.error_at),
+      lastErrorAt: isoOrNull(row?.error_at ?? null),
       note: null,
     });
     const configured = channels.map(async (channel): Promise<ChannelState> => {

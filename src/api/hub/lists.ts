@@ -4,7 +4,7 @@ import { isoOrNull } from "../../host/clock.js";
 import { nextFiring } from "../../hub/cron.js";
 import { withJournal } from "../../journal/journal.js";
 import { type PlaceOptions, placeOf, type WatchOptions } from "../drive/options.js";
-import { requireRule, rulesInForce } from "./actions.js";
+import { requireRule, rulesInForce } from "./acting.js";
 import { type RoundPage, roundPage } from "./rounds.js";
 import { linesOf, type RuleLine } from "./state.js";
 import { type WhyStep, why } from "./why.js";

@@ -18,6 +18,7 @@ import { OWN_FIELDS } from "../../hub/rules/matching.js";
 import { type Fault, repeatedFields } from "../../hub/rules/places.js";
 import type { HubAgent, Rule, Rules, Trigger } from "../../hub/rules/rules.js";
 import { quoted } from "../../hub/rules/shape.js";
+import { ADAPTER_NAMES, secretVariableOf } from "../../hub/sources/table.js";
 import { withJournal } from "../../journal/journal.js";
 import { keyRows } from "../../journal/keys.js";
 import { chainNamed, readChains } from "../../workflows/chains-file.js";
@@ -76,9 +77,9 @@ function sourceWarnings({ sources }: Rules, config: HubConfig, env: NodeJS.Proce
       const takesNone = trusted && !trusted.includes("*");
       return takesNone ? `Source ${id} has no adapter to name a sender, so with "trusted" it starts nothing.` : [];
     }
-    if (!["github", "gitlab"].includes(adapter) && !hasPlugin(config, adapter, "source"))
-      return `Source ${id}: the adapter ${adapter} is not github, gitlab or a plugin in ${config.folder}/plugins.`;
-    const secret = `AGENT_AUTOLOOP_SECRET_${id.toUpperCase().replaceAll("-", "_")}`;
+    if (!ADAPTER_NAMES.includes(adapter) && !hasPlugin(config, adapter, "source"))
+      return `Source ${id}: the adapter ${adapter} is not ${ADAPTER_NAMES.join(", ")} or a plugin in ${config.folder}/plugins.`;
+    const secret = secretVariableOf(id);
     return env[secret] || config.secrets[secret] ? [] : `Source ${id} has no secret. Set ${secret} in secrets.env.`;
   });
 }

@@ -3,8 +3,8 @@
 import { spawnSync } from "node:child_process";
 import { rmSync, writeFileSync } from "node:fs";
 import { delimiter, dirname, isAbsolute, join, resolve } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
 import { oneLine } from "../../core/format.js";
+import { pause } from "../../host/clock.js";
 import { databaseUrl } from "../../host/database-url.js";
 import { badInput, brokenEnvironment } from "../../host/errors.js";
 import { readOrEmpty } from "../../host/files.js";
@@ -58,7 +58,7 @@ async function perform({ program }: Manager, calls: Call[], env: NodeJS.ProcessE
         const next = "(It needs a login session of your own, not su or sudo.) `autoloop up` runs the hub without it.";
         throw brokenEnvironment("service_failed", message, next);
       }
-      await sleep(1_000);
+      await pause(1_000);
     }
   }
 }
@@ -104,7 +104,7 @@ export async function installService(options: PlaceOptions = {}) {
     throw error;
   }
 
-  for (let waited = 0; waited < START_WAIT_MS && !isHubRunning(home); waited += 100) await sleep(100);
+  for (let waited = 0; waited < START_WAIT_MS && !isHubRunning(home); waited += 100) await pause(100);
   const running = isHubRunning(home);
   const unseen = Object.keys(env).filter((name) => NEEDED_SECRET.test(name) && !Object.hasOwn(secrets, name));
   const warnings = [

@@ -5,7 +5,8 @@ import { answerDetached, mergeDetached, resumeDetached, startDetached } from "..
 import { liftHolds } from "../drive/holds.js";
 import { rewind } from "../drive/rewind.js";
 import { guide, stop } from "../drive/steer.js";
-import { pauseRule, resolve, resumeRule, runRule, stopRound } from "../hub/actions.js";
+import { resolve } from "../hub/cards.js";
+import { pauseRule, resumeRule, runRule, stopRound } from "../hub/controls.js";
 import { removeMemory } from "../notes/memory.js";
 import { home } from "./home.js";
 import { cards, events, fleet, hub, job, rules } from "./hub.js";

@@ -5,9 +5,8 @@ import { plural } from "../../core/format.js";
 import { badInput } from "../../host/errors.js";
 import { shellQuote } from "../../host/shell.js";
 import { readAssignment } from "../inputs.js";
-import { report } from "../output.js";
+import { report, showWarnings } from "../output.js";
 import type { Flags, Handler } from "../table.js";
-import { showWarnings } from "../warnings.js";
 
 export const initCommand: Handler = async ([dir], flags) => {
   const { preset, "single-file": singleFile } = flags;

@@ -1,20 +1,19 @@
 import { dashboard } from "../../api/dashboard.js";
 import { serve } from "../../http/server.js";
-import { painterFor, printJson, write } from "../output.js";
-import { portOf } from "../port.js";
+import { stopRequest } from "../exit.js";
+import { portOf } from "../numbers.js";
+import { painterFor, printJson, screenFor, write } from "../output.js";
 import type { Handler } from "../table.js";
 
 const DEFAULT_PORT = 4800;
 
 export const dashboardCommand: Handler = async (_, flags) => {
-  const controller = new AbortController();
-  for (const name of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(name, () => controller.abort());
-  const screen = flags.json ? process.stderr : process.stdout;
+  const screen = screenFor(flags);
   const paint = painterFor(screen);
   await dashboard({
     cwd: flags["project-dir"],
     listen: { host: flags.host?.replace(/^\[(.*)\]$/, "$1") || "127.0.0.1", port: portOf(flags.port) ?? DEFAULT_PORT },
-    signal: controller.signal,
+    signal: stopRequest().signal,
     serve,
     log: (line) => write(process.stderr, `${paint("plain", line)}\n`),
     onListening(where) {

@@ -11,7 +11,7 @@ import { shellQuote } from "../../host/shell.js";
 import { rulesPath } from "../../hub/config.js";
 import { inForeground } from "../foreground.js";
 import { optionsOf } from "../inputs.js";
-import { write } from "../output.js";
+import { screenFor, write } from "../output.js";
 import { type RunLine, readChainLine, readRunLine } from "../run-line.js";
 import type { Flags, Handler } from "../table.js";
 
@@ -59,6 +59,6 @@ export const mergeCommand: Handler = ([runId = ""], flags) =>
 export const demoCommand: Handler = (_, flags) => {
   const intro =
     "The engine here is real. The agent is scripted, and calls no model: it lies, then cheats, then does the work.";
-  write(flags.json ? process.stderr : process.stdout, `${intro}\n\n`);
+  write(screenFor(flags), `${intro}\n\n`);
   return inForeground(flags, demo);
 };

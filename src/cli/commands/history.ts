@@ -1,5 +1,5 @@
 import { diff } from "../../api/runs/history.js";
-import { wholeNumber } from "../arguments.js";
+import { optionalNumber } from "../numbers.js";
 import { printJson, printStored, report, type Style, write } from "../output.js";
 import type { Handler } from "../table.js";
 
@@ -9,7 +9,7 @@ const DIFF_STYLES: Record<string, Style> = { "+": "green", "-": "red", "@": "cya
 function runAndRound(words: string[]): { runId?: string; round?: number } {
   const [runId, extra] = words.filter((word) => !/^\d+$/.test(word));
   const round = extra ?? words.find((word) => word !== runId);
-  return { runId, round: round === undefined ? undefined : wholeNumber(round, "ROUND") };
+  return { runId, round: optionalNumber(round, "ROUND") };
 }
 
 export const diffCommand: Handler = async (words, flags) => {

@@ -1,17 +1,19 @@
-import * as hub from "../../api/hub/actions.js";
+import type { Acted } from "../../api/hub/acting.js";
+import { askForTask, resolve, type Settled, tell } from "../../api/hub/cards.js";
+import { stopRound as cancelRound, pauseRule, replayRule, resumeRule, runRule } from "../../api/hub/controls.js";
+import { sendEvent } from "../../api/hub/events.js";
 import { plural } from "../../core/format.js";
 import { badInput } from "../../host/errors.js";
 import { orElse } from "../../host/files.js";
 import { shellQuote } from "../../host/shell.js";
-import { wholeNumber } from "../arguments.js";
 import { NO_HUB, timeWords } from "../hub-words.js";
 import { readText } from "../inputs.js";
-import { report } from "../output.js";
+import { wholeNumber } from "../numbers.js";
+import { report, showWarnings } from "../output.js";
 import type { Flags, Handler } from "../table.js";
-import { showWarnings } from "../warnings.js";
 
 /** `waits` says whether anything is left for a hub to do. */
-const told = (result: hub.Acted<object>, flags: Flags, text: string, waits: unknown = false) =>
+const told = (result: Acted<object>, flags: Flags, text: string, waits: unknown = false) =>
   report(result, flags, (_, paint) => [
     paint("plain", text),
     ...(waits && !result.hubRunning ? [paint("yellow", NO_HUB)] : []),
@@ -30,10 +32,7 @@ export const sendCommand: Handler = async ([type = "", ...text], flags) => {
     throw badInput("outside_round", "`emit EVENT TEXT` is for an agent, and no round is open here.", next);
   }
   const { id, subject, summary, detail, link, source, key, "dry-run": dryRun } = flags;
-  const sent = await hub.sendEvent(
-    { type, id, subject, summary, detail, link },
-    { ...showWarnings, source, key, dryRun },
-  );
+  const sent = await sendEvent({ type, id, subject, summary, detail, link }, { ...showWarnings, source, key, dryRun });
   const { event, duplicate, routed, paused, refused } = sent;
   const what = dryRun ? `Nothing was sent. ${type}` : `Event ${event}, ${type},`;
   const sentences = [
@@ -48,7 +47,7 @@ export const sendCommand: Handler = async ([type = "", ...text], flags) => {
   return told(sent, flags, sentences.filter(Boolean).join("\n"), !dryRun && !duplicate && routed.length > 0);
 };
 
-export function reportSettled(result: hub.Settled, flags: Flags): undefined {
+export function reportSettled(result: Settled, flags: Flags): undefined {
   const { id, kind, state, choice, options, answer, by, rule, result: ending } = result.card;
   const chosen = kind === "ask" && (options[choice ?? -1] ?? answer);
   if (!result.changed) {
@@ -61,11 +60,11 @@ export function reportSettled(result: hub.Settled, flags: Flags): undefined {
 }
 
 export const resolveCommand: Handler = async ([card = "", ...words], flags) =>
-  reportSettled(await hub.resolve(wholeNumber(card, "CARD"), words.join(" ")), flags);
+  reportSettled(await resolve(wholeNumber(card, "CARD"), words.join(" ")), flags);
 
 export async function stopRound(number: number, flags: Flags) {
   if (flags.message !== undefined) throw badInput("bad_usage", "A round of the hub keeps no reason.", "Leave it out.");
-  const round = await hub.stopRound(number);
+  const round = await cancelRound(number);
   const words = !round.stopped
     ? "had already ended"
     : round.state === "claimed" || round.outcome === "waiting"
@@ -78,7 +77,7 @@ export async function stopRound(number: number, flags: Flags) {
 
 const piped = async () => (process.stdin.isTTY ? "" : readText(["-"]));
 
-function reportCard(raised: hub.Acted<{ card: number; duplicate: boolean }>, flags: Flags) {
+function reportCard(raised: Acted<{ card: number; duplicate: boolean }>, flags: Flags) {
   const { card, duplicate } = raised;
   return told(
     raised,
@@ -89,7 +88,7 @@ function reportCard(raised: hub.Acted<{ card: number; duplicate: boolean }>, fla
 }
 
 export const tellCommand: Handler = async ([key = ""], flags) =>
-  reportCard(await hub.tell(key, flags.text ?? (await piped()), { ...showWarnings, task: flags.task }), flags);
+  reportCard(await tell(key, flags.text ?? (await piped()), { ...showWarnings, task: flags.task }), flags);
 
 export const askForTaskCommand: Handler = async (words, flags) => {
   const next = `Use: echo '{"title": "Publish?", "text": "It is ready.", "options": ["Yes", "No"]}' | autoloop ask --task NAME`;
@@ -99,11 +98,11 @@ export const askForTaskCommand: Handler = async (words, flags) => {
   const question = orElse(null, () => JSON.parse(text));
   if (!(question instanceof Object))
     throw badInput("bad_question", "The question on stdin must be a JSON object.", next);
-  return reportCard(await hub.askForTask(flags.task, question, showWarnings), flags);
+  return reportCard(await askForTask(flags.task, question, showWarnings), flags);
 };
 
 export const runRuleCommand: Handler = async (words, flags) => {
-  const started = await hub.runRule(words.join(" "), {
+  const started = await runRule(words.join(" "), {
     ...showWarnings,
     subject: flags.subject,
     reason: flags.message,
@@ -117,7 +116,7 @@ export const runRuleCommand: Handler = async (words, flags) => {
 };
 
 export const pauseCommand: Handler = async (words, flags) => {
-  const result = await hub.pauseRule(words.join(" "), { ...showWarnings, reason: flags.message, until: flags.until });
+  const result = await pauseRule(words.join(" "), { ...showWarnings, reason: flags.message, until: flags.until });
   const { rule, changed, paused } = result;
   const until = paused.until ? timeWords(paused.until) : `\`autoloop rules resume ${shellQuote(rule)}\``;
   return told(
@@ -128,7 +127,7 @@ export const pauseCommand: Handler = async (words, flags) => {
 };
 
 export const resumeRuleCommand: Handler = async (words, flags) => {
-  const result = await hub.resumeRule(words.join(" "), showWarnings);
+  const result = await resumeRule(words.join(" "), showWarnings);
   const replay = `To take up the events that it skipped: autoloop replay ${shellQuote(result.rule)} --since 7d`;
   return told(
     result,
@@ -141,7 +140,7 @@ export const resumeRuleCommand: Handler = async (words, flags) => {
 export const replayCommand: Handler = async (words, flags) => {
   if (flags.since === undefined)
     throw badInput("bad_usage", "`replay` needs --since.", "Say from when, as in: --since 2h");
-  const result = await hub.replayRule(words.join(" "), flags.since, showWarnings);
+  const result = await replayRule(words.join(" "), flags.since, showWarnings);
   const { rule, events, runs, changed } = result;
   const took = `takes up ${plural(events.length, "skipped event")}, in ${plural(runs.length, "round")}`;
   return told(result, flags, `"${rule}" ${changed ? took : "has no skipped event since then"}.`, changed);

@@ -1,11 +1,9 @@
 import { listRules, rounds } from "../../api/hub/lists.js";
-import { wholeNumber } from "../arguments.js";
 import { unknownMember } from "../families.js";
 import { roundTable, ruleTable } from "../hub-words.js";
-import { report, warn } from "../output.js";
-import { limitOf } from "../paging.js";
+import { limitOf, optionalNumber } from "../numbers.js";
+import { report, showWarnings, warn } from "../output.js";
 import type { Handler } from "../table.js";
-import { showWarnings } from "../warnings.js";
 
 export const rulesCommand: Handler = async ([stray], flags) => {
   if (stray !== undefined) throw unknownMember("rules", stray);
@@ -15,7 +13,7 @@ export const rulesCommand: Handler = async ([stray], flags) => {
 };
 
 export const runsCommand: Handler = async (words, flags) => {
-  const before = flags.before === undefined ? undefined : wholeNumber(flags.before, "--before");
+  const before = optionalNumber(flags.before, "--before");
   const page = await rounds({ ...showWarnings, rule: words.join(" ") || undefined, before, limit: limitOf(flags) });
   report(page, flags, ({ runs }, paint) =>
     runs.length > 0

@@ -7,9 +7,8 @@ import { memoryLines, wordsOf } from "../../core/memory.js";
 import { taskLines } from "../../core/notebook.js";
 import { badInput } from "../../host/errors.js";
 import { didYouMean } from "../../host/suggest.js";
-import { wholeNumber } from "../arguments.js";
-import { asText, painterFor, print, printJson, printStored } from "../output.js";
-import { limitOf, sayCut } from "../paging.js";
+import { limitOf, optionalNumber } from "../numbers.js";
+import { asText, painterFor, print, printJson, printStored, sayCut } from "../output.js";
 import { type Block, csvLines, markdownLines, tableOf, terminalLines } from "../sheet.js";
 import type { Flags, Handler } from "../table.js";
 import type { Artifact } from "../tables/operator.js";
@@ -105,7 +104,7 @@ const INSPECTORS: Record<Artifact, Inspector> = {
   async journal(words, flags) {
     const [choice, allRuns] = [pageIn(words, flags), flags["all-runs"]];
     if (allRuns && choice.runId) throw badInput("bad_usage", "--all-runs cannot go with one run.", "Leave out either.");
-    const iteration = flags.iter === undefined ? undefined : wholeNumber(flags.iter, "--iter");
+    const iteration = optionalNumber(flags.iter, "--iter");
     const topics = flags.topic?.flatMap((given) => given.split(",")).map((topic) => topic.trim());
     const page = await journalLines({ ...choice, allRuns, iteration, topics });
     return {

@@ -1,8 +1,8 @@
 import { statusIfPlan } from "../../api/plans/latest.js";
 import { loops, PAGE_SIZE, status } from "../../api/runs/status.js";
 import { unknownMember } from "../families.js";
-import { report } from "../output.js";
-import { limitOf, sayCut } from "../paging.js";
+import { limitOf } from "../numbers.js";
+import { report, sayCut } from "../output.js";
 import { reportQuickly } from "../quick-output.js";
 import { loopTable } from "../run-table.js";
 import { statusLines } from "../status-screen.js";

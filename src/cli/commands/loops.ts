@@ -1,8 +1,8 @@
 import { type LoopDetail, loopPaths, showLoop, watchLoop } from "../../api/runs/loop.js";
 import { health } from "../../api/runs/overview.js";
 import { oneLine } from "../../core/format.js";
-import { type Paint, painterFor, report, write } from "../output.js";
-import { limitOf, sayCut } from "../paging.js";
+import { limitOf } from "../numbers.js";
+import { type Paint, painterFor, report, sayCut, screenFor, write } from "../output.js";
 import { age, loopTable, shownOf, stateWords } from "../run-table.js";
 import type { Handler } from "../table.js";
 import { cardLines, columns, costWords, dotted, healthRows, STATUS_STYLES } from "../words.js";
@@ -48,7 +48,7 @@ export const artifactsCommand: Handler = async ([runId], flags) =>
   );
 
 export const watchCommand: Handler = async ([runId], flags) => {
-  const screen = flags.json ? process.stderr : process.stdout;
+  const screen = screenFor(flags);
   const narrate = (await import("../family-narrator.js")).familyNarrator(painterFor(screen), Boolean(flags.verbose));
   const run = await watchLoop({
     runId,

@@ -1,4 +1,5 @@
 /** `task` and `memory`. */
+
 import type { ReadOptions } from "../../api/notes/book.js";
 import * as memory from "../../api/notes/memory.js";
 import * as tasks from "../../api/notes/tasks.js";
@@ -7,7 +8,7 @@ import { memoryLines, wordsOf } from "../../core/memory.js";
 import { type Task, taskLines } from "../../core/notebook.js";
 import { badInput } from "../../host/errors.js";
 import { didYouMean } from "../../host/suggest.js";
-import { asText, report, warn } from "../output.js";
+import { asText, report, showWarnings } from "../output.js";
 import type { Handler } from "../table.js";
 import { NOTE_ROWS } from "../tables/agent.js";
 
@@ -118,10 +119,7 @@ export const noteCommand =
   (name: Name): Handler =>
   async (all, flags) => {
     const { words, given } = readWords(name, all);
-    const options: ReadOptions = {
-      runId: given.run,
-      onEvent: (event) => event.type === "warning" && warn(event.message),
-    };
+    const options: ReadOptions = { runId: given.run, ...showWarnings };
     const { usage, summary } = NOTE_ROWS[name];
     const [value, lines] =
       "help" in given

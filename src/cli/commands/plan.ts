@@ -4,8 +4,9 @@ import { outlinePlan } from "../../api/plans/outline.js";
 import { badInput } from "../../host/errors.js";
 import { optionsOf, readText } from "../inputs.js";
 import { outlineLines } from "../outline.js";
-import { report, warn } from "../output.js";
-import { type Flags, type Handler, LOOKS_LIKE_A_PLAN } from "../table.js";
+import { report, screenFor, showWarnings } from "../output.js";
+import type { Flags, Handler } from "../table.js";
+import { LOOKS_LIKE_A_PLAN } from "../tables/plans.js";
 
 export const planCommand: Handler = ([file], flags) => start(file, flags, false);
 
@@ -37,7 +38,7 @@ async function start(named: string | undefined, flags: Flags, asLoopy: boolean) 
 
   const go = flags.resume ? resumePlan : plan;
   if (!flags.stream || flags["no-stream"]) return inForeground(flags, (watch) => go(file, { ...options, ...watch }));
-  const show = mirror(flags.json ? process.stderr : process.stdout);
+  const show = mirror(screenFor(flags));
   return inForeground({ ...flags, plain: true }, ({ signal, onEvent }) => {
     const both = (event: LoopEvent) => {
       show(event);
@@ -48,8 +49,7 @@ async function start(named: string | undefined, flags: Flags, asLoopy: boolean) 
 }
 
 async function dryRun(file: string | undefined, options: PlanOptions, flags: Flags) {
-  const onEvent = (event: LoopEvent) => event.type === "warning" && warn(event.message);
-  return report(await outlinePlan(file, { ...options, onEvent }), flags, (outline, paint) => {
+  return report(await outlinePlan(file, { ...options, ...showWarnings }), flags, (outline, paint) => {
     if (options.prompt === undefined) return outlineLines(outline, paint);
     if (outline.items.length === 0) return [paint("plain", `An agent would write ${outline.file} from the prompt.`)];
     return [...outlineLines(outline, paint), "", "An agent would first revise this plan from the prompt."];

@@ -2,9 +2,8 @@
 import { chains, config, configFiles, hooks, presets } from "../../api/presets/presets.js";
 import { oneLine } from "../../core/format.js";
 import type { Hook } from "../../core/spec.js";
-import { type Paint, report } from "../output.js";
+import { type Paint, report, showWarnings } from "../output.js";
 import type { Handler } from "../table.js";
-import { showWarnings } from "../warnings.js";
 import { dotted, padded } from "../words.js";
 
 const named = (rows: string[][], paint: Paint) =>

@@ -4,8 +4,8 @@ import { markReported, type Report, report } from "../../api/report/report.js";
 import { listSome, plural } from "../../core/format.js";
 import { badInput, explain } from "../../host/errors.js";
 import { homeDir } from "../../host/home.js";
+import { limitOf } from "../numbers.js";
 import { painterFor, report as show, warn } from "../output.js";
-import { limitOf } from "../paging.js";
 import { terminalReport } from "../report/terminal.js";
 import type { Flags, Handler } from "../table.js";
 

@@ -1,6 +1,6 @@
 import { rewind } from "../../api/drive/rewind.js";
 import { listSome, plural } from "../../core/format.js";
-import { wholeNumber } from "../arguments.js";
+import { wholeNumber } from "../numbers.js";
 import { report } from "../output.js";
 import type { Handler } from "../table.js";
 

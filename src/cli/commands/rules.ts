@@ -7,7 +7,7 @@ import { BrokenRules } from "../../hub/rules/file.js";
 import { faultLine } from "../../hub/rules/places.js";
 import type { DayBudget, Trigger, Work } from "../../hub/rules/rules.js";
 import { RULES_SCHEMA } from "../../hub/rules/schema.js";
-import { wholeNumber } from "../arguments.js";
+import { optionalNumber } from "../numbers.js";
 import { asText, printJson, report, warn, write } from "../output.js";
 import type { Handler } from "../table.js";
 import { columns, dotted } from "../words.js";
@@ -111,7 +111,7 @@ export const explainCommand: Handler = async ([file], flags) => {
 export const schemaCommand: Handler = () => void printJson(RULES_SCHEMA);
 
 export const initRulesCommand: Handler = async (_words, flags) => {
-  const port = flags.port === undefined ? undefined : wholeNumber(flags.port, "--port");
+  const port = optionalNumber(flags.port, "--port");
   const result = await initRules({ agent: flags.agent, command: flags.command, port });
   result.warnings.forEach(warn);
   return report(result, flags, ({ written, kept }, paint) => [

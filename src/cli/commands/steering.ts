@@ -1,7 +1,7 @@
 import { cardOf, controls } from "../../api/drive/control.js";
 import { guide, stop } from "../../api/drive/steer.js";
 import { showLoop } from "../../api/runs/loop.js";
-import { isNumber, wholeNumber } from "../arguments.js";
+import { isNumber, wholeNumber } from "../numbers.js";
 import { report } from "../output.js";
 import type { Handler } from "../table.js";
 import { columns } from "../words.js";

@@ -6,19 +6,19 @@ import { serve } from "../../http/server.js";
 import type { Card } from "../../hub/card.js";
 import { nextFiring } from "../../hub/cron.js";
 import { BrokenRules } from "../../hub/rules/file.js";
+import { stopRequest } from "../exit.js";
 import { answerLine, triggerWords } from "../hub-words.js";
-import { asText, type Paint, painterFor, printJson, write } from "../output.js";
-import { portOf } from "../port.js";
+import { portOf } from "../numbers.js";
+import { asText, type Paint, painterFor, printJson, screenFor, write } from "../output.js";
 import type { Handler } from "../table.js";
 import { cardLines, clockTime, columns } from "../words.js";
 
-const INTERRUPTED = 130;
 const LOAD_EVERY_MS = 250;
 const BUSY_MICROSECONDS = 60_000;
 
 export const upCommand: Handler = async (_, flags) => {
   const port = portOf(flags.port);
-  const screen = flags.json ? process.stderr : process.stdout;
+  const screen = screenFor(flags);
   const paint = painterFor(screen);
   const show = (lines: string[]) => write(screen, lines.map((line) => `${line}\n`).join(""));
   const tell = ([first, ...rest]: string[]) =>
@@ -27,20 +27,12 @@ export const upCommand: Handler = async (_, flags) => {
   let early: string[] | null = [];
   const log = (text: string) => void (early ? early.push(text) : tell(paint("plain", text).split("\n")));
 
-  const controller = new AbortController();
-  let askedAt = 0;
-  for (const name of ["SIGINT", "SIGTERM", "SIGHUP"]) {
-    process.on(name, () => {
-      // A second Ctrl+C leaves at once, and the watchdog ends the agents. npm repeats the first within a moment.
-      if (askedAt && name === "SIGINT" && Date.now() - askedAt > 500) process.exit(INTERRUPTED);
-      if (!askedAt) log("Stopping. A round at work goes back in the queue, and goes on at the next `autoloop up`.");
-      askedAt ||= Date.now();
-      controller.abort();
-    });
-  }
+  const { signal } = stopRequest(() =>
+    log("Stopping. A round at work goes back in the queue, and goes on at the next `autoloop up`."),
+  );
   await up({
     log,
-    signal: controller.signal,
+    signal,
     serve: (running) => serve({ ...running, port }),
     onCard: (card) => tell(newsOf(card, paint)),
     onListening(listening) {

@@ -1,14 +1,12 @@
 import { work } from "../../api/fleet/worker.js";
 import { listSome, plural } from "../../core/format.js";
-import { painterFor, printJson, write } from "../output.js";
+import { ECHO_MS, INTERRUPTED } from "../exit.js";
+import { painterFor, printJson, screenFor, write } from "../output.js";
 import type { Handler } from "../table.js";
 import { clockTime } from "../words.js";
 
-/** npm passes on a signal that its whole group has had. */
-const ECHO_MS = 500;
-
 export const workerCommand: Handler = async (projects, flags) => {
-  const screen = flags.json ? process.stderr : process.stdout;
+  const screen = screenFor(flags);
   const paint = painterFor(screen);
   const log = (text: string) => void write(screen, `${paint("dim", clockTime(Date.now()))}  ${paint("plain", text)}\n`);
   const [drain, stop] = [new AbortController(), new AbortController()];
@@ -17,7 +15,7 @@ export const workerCommand: Handler = async (projects, flags) => {
     process.on(name, () => {
       if (Date.now() - askedAt < ECHO_MS) return;
       askedAt = Date.now();
-      if (stop.signal.aborted) process.exit(130);
+      if (stop.signal.aborted) process.exit(INTERRUPTED);
       const drains = name === "SIGTERM" && !drain.signal.aborted;
       log(
         drains

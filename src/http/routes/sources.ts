@@ -7,7 +7,7 @@ import { contextIn } from "../../engine/outbox.js";
 import { addCard, LONGEST_TELL_CHARS, TELL_KEY } from "../../hub/cards.js";
 import { route } from "../../hub/ingest.js";
 import type { Incoming } from "../../hub/job.js";
-import { webhookAdapter } from "../../hub/sources/table.js";
+import { secretVariableOf, webhookAdapter } from "../../hub/sources/table.js";
 import { Malformed } from "../../hub/sources/webhook.js";
 import { jobOfRun } from "../../journal/cards.js";
 import { firstIdOf } from "../../journal/keys.js";
@@ -50,7 +50,7 @@ export const postWebhook: Handle = async ({ site, request, params: [source = ""]
     if (site.allows(`log ${source}`, RATES.log)) site.log(`Refused a webhook for ${source}. ${oneLine(cause, 300)}`);
     return new Refusal(status, message);
   };
-  const variable = `AGENT_AUTOLOOP_SECRET_${source.toUpperCase().replaceAll("-", "_")}`;
+  const variable = secretVariableOf(source);
   const secret = env[variable] || config.secrets[variable];
   if (!secret?.trim()) throw refusal(401, `The source has no secret. Set ${variable} in secrets.env, and restart.`);
   const adapter = await webhookAdapter(config.folder, name).catch((error) => {
@@ -74,7 +74,7 @@ export const tell: Handle = async ({ site: { hub, journal, env }, key: sender, b
   }
   if (ask !== undefined) {
     if ((key ?? text) !== undefined) throw new Refusal(400, 'Send "ask", or else "key" and "text".');
-    const { askForTask } = await import("../../api/hub/actions.js");
+    const { askForTask } = await import("../../api/hub/cards.js");
     const { card, duplicate } = await askForTask(required(task, "task"), Object(ask), { env, cwd: journal.home });
     return { card, duplicate };
   }

@@ -10,12 +10,18 @@ import { Malformed, type WebhookAdapter } from "./webhook.js";
 
 const ADAPTERS: Record<string, WebhookAdapter> = { github, gitlab };
 
+export const ADAPTER_NAMES = Object.keys(ADAPTERS);
+
+/** The variable that holds what a source's webhooks are signed with. */
+export const secretVariableOf = (source: string) =>
+  `AGENT_AUTOLOOP_SECRET_${source.toUpperCase().replaceAll("-", "_")}`;
+
 export async function webhookAdapter(folder: string, name: string): Promise<WebhookAdapter> {
   const file = join(folder, "plugins", name, "source.ts");
   if (!existsSync(file)) {
     const adapter = Object.hasOwn(ADAPTERS, name) && ADAPTERS[name];
     if (adapter) return adapter;
-    throw new Error(`No adapter is named ${name}. Use ${Object.keys(ADAPTERS).join(" or ")}, or write ${file}.`);
+    throw new Error(`No adapter is named ${name}. Use ${ADAPTER_NAMES.join(" or ")}, or write ${file}.`);
   }
   const { default: read } = await import(pathToFileURL(file).href);
   if (typeof read !== "function") throw new Error(`${file} must export a function as its default.`);

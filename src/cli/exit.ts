@@ -1,0 +1,33 @@
+/** How a command is asked to end, and the code that it ends with. */
+import type { Outcome } from "../core/events.js";
+
+export const EXIT_CODES = {
+  verified: 0,
+  unverified: 0,
+  failed: 2,
+  needs_review: 3,
+  stopped: 3,
+  waiting: 4,
+} satisfies Record<Outcome, number>;
+
+export const INTERRUPTED = 130;
+
+/** npm passes on a signal that its whole group has had. */
+export const ECHO_MS = 500;
+
+/** Aborts at the first signal to stop. Ctrl+C after that leaves at once, and the watchdog ends the children. */
+export function stopRequest(onFirst?: () => void): { signal: AbortSignal; wasCtrlC: boolean } {
+  const controller = new AbortController();
+  const request = { signal: controller.signal, wasCtrlC: false };
+  let askedAt = 0;
+  for (const name of ["SIGINT", "SIGTERM", "SIGHUP"]) {
+    process.on(name, () => {
+      if (askedAt && name === "SIGINT" && Date.now() - askedAt > ECHO_MS) process.exit(INTERRUPTED);
+      if (!askedAt) onFirst?.();
+      askedAt ||= Date.now();
+      request.wasCtrlC ||= name === "SIGINT";
+      controller.abort();
+    });
+  }
+  return request;
+}
