@@ -99,6 +99,21 @@ test("what an agent adds to the plan comes back with its item", async ({ create 
   expect(project.landed()).toEqual(["a", "b"]);
 });
 
+test("a worker writes the plan, and guidance reaches an item on it", async ({ create }) => {
+  const planner = [`printf -- '- [ ] a\\n' > PLAN.md; say Written.`];
+  const items = { a: [`${when('[ -e "$LAB/go" ]')}; echo 1 > a.txt; autoloop emit continue more`, DO] };
+  const project = fleetPlan(create, null, { files, planner, items });
+  await project.worker("w1");
+  const plan = project.launchPlan("--prompt", "Make a");
+  await until(() => project.called().length > 0);
+  await project.cli("guide", "Mind the gap");
+  await until(() => project.sql("select count(*) from events where type = 'guidance.added'") === "2");
+  project.write({ "../go": "" });
+  expect(await flat(plan.done)).toMatchObject({ code: 0 });
+  expect([project.landed(), project.ticks()]).toEqual([["a"], "x"]);
+  expect(project.promptOf("a", 2)).toContain("Mind the gap");
+});
+
 test("work that fails on a worker is kept on a branch here", async ({ create }) => {
   const project = fleetPlan(create, verified("a"), { files, work: "echo tried > attempt.txt; say Done." });
   await project.worker("w1");
@@ -245,6 +260,34 @@ test("when the plan's own machine is lost, its agents stop, and a clone elsewher
   expect(existsSync(join(laptop.dir, "half.txt"))).toBe(true);
   expect(project.called()).toEqual(["a", "b", "b", "b"]);
   expect((await laptop.cli("loops", "--all")).stdout).toContain(runId);
+});
+
+test("a plan in a worktree moves too, and merges all of its items where it ends", async ({ create }) => {
+  const project = fleetPlan(create, verified("a", "b"), { files, items: { b: [HANG, DO] } });
+  const worker = await project.worker("w1");
+  const plan = project.launchPlan("--automerge");
+  await hungOn(project, [worker]);
+  await project.cli("stop");
+  const laptop = project.machine("laptop");
+  const result = await laptop.cli("resume", (await flat(plan.done)).runId, "--json");
+  expect(result, result.stderr).toMatchObject({ outcome: "verified", merged: { into: "main" } });
+  expect(laptop.git("ls-tree", "--name-only", "main").split("\n")).toEqual(["PLAN.md", "a.txt", "b.txt"]);
+  expect(laptop.git("show", "main:PLAN.md").match(/\[x\]/g)).toHaveLength(2);
+});
+
+test("a plan does not move onto a branch that has gone another way", async ({ create }) => {
+  const project = fleetPlan(create, verified("a", "b"), { files, items: { b: [HANG, DO] } });
+  const worker = await project.worker("w1");
+  const plan = project.launchPlan();
+  await hungOn(project, [worker]);
+  await project.cli("stop");
+  const [laptop, { runId }] = [project.machine("laptop"), await flat(plan.done)];
+  laptop.git("commit", "--allow-empty", "--message", "Mine");
+  const { code, stderr } = await laptop.cli("resume", runId);
+  expect([code, laptop.git("log", "--format=%s")]).toEqual([1, "Mine\nStart"]);
+  laptop.git("merge", "--no-edit", /git merge (\w+)/.exec(stderr)[1]);
+  expect(await laptop.cli("resume", runId, "--json")).toMatchObject({ outcome: "verified" });
+  expect(project.called()).toEqual(["a", "b", "b"]);
 });
 
 test("a run that pushes nothing is not taken up by another machine", async ({ create }) => {
