@@ -1,7 +1,7 @@
 /** The public face of autoloop. It prints nothing and never exits the process. */
 import { explain } from "../host/errors.js";
 import type * as Options from "./drive/options.js";
-import { callElsewhere } from "./drive/remote.js";
+import { callElsewhere } from "./drive/other-process.js";
 import type * as Operations from "./operations.js";
 import type { PeerEvent } from "./peer/events.js";
 import type { PeerRunOptions } from "./peer/run.js";

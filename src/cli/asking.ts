@@ -5,9 +5,9 @@ import type { WatchOptions } from "../api/drive/options.js";
 import { resume } from "../api/drive/resume.js";
 import type { Card } from "../api/runs/status.js";
 import type { RunSummary } from "../api/runs/summary.js";
-import { outlineLines } from "./outline.js";
 import { painterFor, write } from "./output.js";
-import { cardLines } from "./words.js";
+import { outlineLines } from "./screens/outline.js";
+import { cardLines } from "./screens/words.js";
 
 type Screen = NodeJS.WriteStream;
 

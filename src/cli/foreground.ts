@@ -5,10 +5,10 @@ import type { RunSummary } from "../api/runs/summary.js";
 import { keepHeapSmall } from "../host/heap.js";
 import { Supervisor } from "../host/supervisor.js";
 import { askWhatNext } from "./asking.js";
-import { closingLines } from "./closing.js";
 import { EXIT_CODES, INTERRUPTED, stopRequest } from "./exit.js";
-import { liveView } from "./live.js";
 import { painterFor, report, screenFor, warn, write } from "./output.js";
+import { closingLines } from "./screens/closing.js";
+import { liveView } from "./screens/live.js";
 import type { Flags } from "./table.js";
 
 const BELL = "\x07";

@@ -19,7 +19,7 @@ import { replyFile, runDir } from "../host/home.js";
 import { notesPath } from "../workspace/notes.js";
 import { Workspace } from "../workspace/workspace.js";
 import { Children } from "./children.js";
-import { quoted, section } from "./prompt-parts.js";
+import { quoted, section } from "./prompts/parts.js";
 import type { Run } from "./run.js";
 
 const REPLY_CHARS = 3_000;

@@ -15,9 +15,9 @@ import { shareFiles } from "../journal/run-files.js";
 import { lookAhead, takeSpare } from "./ahead.js";
 import { confinerOf } from "./confinement.js";
 import { guidanceAfter } from "./guidance.js";
-import type { RoundContext } from "./outbox.js";
 import { agentEnv, withJobLists } from "./round-context.js";
 import type { Run } from "./run.js";
+import type { RoundContext } from "./signals/outbox.js";
 
 export type RoundEffect = Effect & { type: "round" };
 

@@ -8,7 +8,7 @@ import type { Repository } from "../workspace/repository.js";
 import { mayAffectChecks } from "../workspace/tests/edits.js";
 import { changesBetween } from "../workspace/trees.js";
 import { commandConfiner } from "./confinement.js";
-import { fillCommand } from "./placeholders.js";
+import { fillCommand } from "./prompts/placeholders.js";
 import { type Run, unlessStopped } from "./run.js";
 import { catchUpDependencies } from "./set-up.js";
 

@@ -22,14 +22,14 @@ import { sharedRef } from "../workspace/remote.js";
 import { Workspace } from "../workspace/workspace.js";
 import { patienceOf } from "./carrier.js";
 import { Children, type Placed, type Spawned } from "./children.js";
-import { finalCheck } from "./final-check.js";
-import type { FleetItems } from "./fleet-items.js";
 import { keptBranch } from "./landing.js";
-import { type Brief, PlanCopy } from "./plan-copy.js";
-import { PlanFile } from "./plan-file.js";
+import { type Brief, PlanCopy } from "./plan/copy.js";
+import { PlanFile } from "./plan/file.js";
+import { finalCheck } from "./plan/final-check.js";
+import type { FleetItems } from "./plan/fleet-items.js";
+import { pristineAt, tipOf, Worktrees } from "./plan/slots.js";
 import type { PlanDuties, Run } from "./run.js";
 import { unlessStopped } from "./run.js";
-import { pristineAt, tipOf, Worktrees } from "./worktrees.js";
 
 const NOTES_CHARS = 8_000;
 
@@ -111,7 +111,7 @@ class Family {
     if (!spec) return null;
     if (!this.#spec.workflow.onFleet)
       return this.#children.drive(child, await this.#place(child, spec, this.#run.workspace.anchor));
-    this.#fleet ??= import("./fleet-items.js").then(
+    this.#fleet ??= import("./plan/fleet-items.js").then(
       ({ FleetItems }) =>
         new FleetItems(this.#run, this.#children, this.#worktrees, {
           brief: () => this.#brief(),

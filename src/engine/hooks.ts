@@ -7,7 +7,7 @@ import { type Hook, lineageOf } from "../core/spec.js";
 import { isSuccess } from "../core/state.js";
 import { envIn } from "../workspace/environment.js";
 import { watchForRefusals } from "./confinement.js";
-import { fillCommand } from "./placeholders.js";
+import { fillCommand } from "./prompts/placeholders.js";
 import type { Run } from "./run.js";
 import { shell, withVariables } from "./shell.js";
 

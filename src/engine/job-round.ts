@@ -9,12 +9,12 @@ import type { Question, Signal } from "../core/round.js";
 import { loopOf } from "../core/spec.js";
 import { replyFile } from "../host/home.js";
 import { callAgent, type RoundEffect } from "./call.js";
-import { readLastMessage } from "./job-receipt.js";
-import * as notebook from "./notebook.js";
-import { bullets, paragraphs } from "./prompt-parts.js";
+import * as notebook from "./memory/notebook.js";
+import { bullets, paragraphs } from "./prompts/parts.js";
 import { contextOf, eventTextsOf } from "./round-context.js";
 import type { Run } from "./run.js";
-import { emptyOutbox } from "./signals.js";
+import { emptyOutbox } from "./signals/collect.js";
+import { readLastMessage } from "./signals/job-receipt.js";
 
 const repairPrompt = (faults: string[]) =>
   paragraphs([

@@ -16,7 +16,7 @@ import { checkDefinition } from "../workspace/tests/audit.js";
 import { LISTED_FILES } from "../workspace/workspace.js";
 import { checkHere } from "./check-commands.js";
 import { commandConfiner } from "./confinement.js";
-import { fillCommand } from "./placeholders.js";
+import { fillCommand } from "./prompts/placeholders.js";
 import type { Run } from "./run.js";
 import { unlessStopped } from "./run.js";
 import { shell, withVariables } from "./shell.js";

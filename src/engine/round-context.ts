@@ -11,9 +11,9 @@ import { privateDir } from "../host/home.js";
 import { packageFile } from "../host/package.js";
 import { envIn } from "../workspace/environment.js";
 import { memoryInSight, watchForRefusals } from "./confinement.js";
-import type { RoundContext } from "./outbox.js";
 import type { Run } from "./run.js";
 import { withVariables } from "./shell.js";
+import type { RoundContext } from "./signals/outbox.js";
 
 /** Linux refuses to start a program with any one variable over 128 KB. */
 const LONGEST_VARIABLE_BYTES = 100_000;

@@ -14,16 +14,16 @@ import { leftMarkers } from "../workspace/merge.js";
 import { fingerprint } from "../workspace/notes.js";
 import { callAgent, type RoundEffect } from "./call.js";
 import { hasHooks, runHooks } from "./hooks.js";
-import { type Echoes, readLastMessage } from "./job-receipt.js";
-import * as notebook from "./notebook.js";
-import { withCheckFilled } from "./placeholders.js";
-import { handoffOf } from "./prompt.js";
-import { paragraphs } from "./prompt-parts.js";
-import { readCheckup } from "./receipt.js";
+import * as notebook from "./memory/notebook.js";
+import { promptFor } from "./prompts/choose.js";
+import { paragraphs } from "./prompts/parts.js";
+import { withCheckFilled } from "./prompts/placeholders.js";
+import { handoffOf } from "./prompts/work.js";
 import { contextOf, eventTextsOf } from "./round-context.js";
-import { promptFor } from "./round-prompt.js";
 import type { Run } from "./run.js";
-import { collectSignals } from "./signals.js";
+import { collectSignals } from "./signals/collect.js";
+import { type Echoes, readLastMessage } from "./signals/job-receipt.js";
+import { readCheckup } from "./signals/receipt.js";
 
 const NOT_STARTED: RoundReport = {
   ...{ end: { kind: "interrupted" }, message: "", stderr: "", usage: NO_USAGE, session: null },

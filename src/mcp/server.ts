@@ -1,7 +1,7 @@
 /** autoloop as tools for another agent. */
 import { McpServer } from "@modelcontextprotocol/sdk/server/mcp.js";
 import type { CallToolResult } from "@modelcontextprotocol/sdk/types.js";
-import { enclosingRound, roundContext } from "../engine/outbox.js";
+import { enclosingRound, roundContext } from "../engine/signals/outbox.js";
 import { badInput, explain } from "../host/errors.js";
 import { version } from "../host/package.js";
 import type { Call, Tool } from "./tool.js";

@@ -2,7 +2,7 @@ import { rmSync } from "node:fs";
 import { join } from "node:path";
 import * as fc from "fast-check";
 import { expect } from "vitest";
-import { csvLines, markdownLines } from "../../src/cli/sheet.js";
+import { csvLines, markdownLines } from "../../src/cli/screens/sheet.js";
 import { checklist, DO, planned } from "../support/plans.js";
 import { APPROVE, test } from "../support/project.js";
 

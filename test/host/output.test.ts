@@ -1,6 +1,6 @@
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
-import { readReceipt } from "../../src/engine/receipt.js";
+import { readReceipt } from "../../src/engine/signals/receipt.js";
 import { CappedLog, lineSplitter } from "../../src/host/output.js";
 
 const SEEDED = { seed: 20270102, numRuns: 500 };

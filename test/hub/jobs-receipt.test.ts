@@ -1,7 +1,7 @@
 import * as fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { closingQuestion } from "../../src/core/questions.js";
-import { readLastMessage } from "../../src/engine/job-receipt.js";
+import { readLastMessage } from "../../src/engine/signals/job-receipt.js";
 import { ASK, block } from "./jobs-support.js";
 
 const read = (message: string, echoes = {}) => readLastMessage(message, { prompt: "", eventTexts: [], ...echoes });

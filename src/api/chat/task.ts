@@ -28,7 +28,7 @@ import {
   type Repository,
   refuseIfHuge,
 } from "../../workspace/repository.js";
-import { holdRun } from "../drive/hold.js";
+import { holdRun } from "../drive/hold-run.js";
 import { listenerOf, warnerOf } from "../drive/listener.js";
 import { type LoopEvent, type Place, personsPlace } from "../drive/options.js";
 import { wantsWorktree } from "../drive/start.js";

@@ -11,7 +11,7 @@ import {
   type RunOptions,
   type WatchOptions,
 } from "./options.js";
-import { callElsewhere } from "./remote.js";
+import { callElsewhere } from "./other-process.js";
 
 type Unwatched<Options> = Omit<Options, keyof WatchOptions>;
 

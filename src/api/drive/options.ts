@@ -1,7 +1,7 @@
 import { realpathSync, statSync } from "node:fs";
 import type { Activity, RunEvent, Warning } from "../../core/events.js";
 import type { MergeStrategy } from "../../core/spec.js";
-import { enclosingRound } from "../../engine/outbox.js";
+import { enclosingRound } from "../../engine/signals/outbox.js";
 import { badInput } from "../../host/errors.js";
 import { homeDir } from "../../host/home.js";
 

@@ -12,7 +12,7 @@ import { openWorktree } from "../../workspace/worktree.js";
 import { checkoutOf } from "../runs/checkout.js";
 import { callsOf } from "../runs/history.js";
 import { findRun } from "../runs/lookup.js";
-import { holdRun } from "./hold.js";
+import { holdRun } from "./hold-run.js";
 import { type Place, type PlaceOptions, personsPlace } from "./options.js";
 
 /**

@@ -23,7 +23,7 @@ import { checkoutOf } from "../runs/checkout.js";
 import { newRunId } from "../runs/lookup.js";
 import { type RunSummary, summarize } from "../runs/summary.js";
 import { tidyAfter } from "../upkeep/tidy.js";
-import { holdRun } from "./hold.js";
+import { holdRun } from "./hold-run.js";
 import { listenerOf, warnerOf } from "./listener.js";
 import type { Place, ResumeOptions, WatchOptions } from "./options.js";
 

@@ -12,7 +12,7 @@ import { openWorktree } from "../../workspace/worktree.js";
 import { checkoutOf } from "../runs/checkout.js";
 import { chainSummary } from "../runs/preset-summary.js";
 import { type RunChoice, withRun } from "../runs/scope.js";
-import { holdRun } from "./hold.js";
+import { holdRun } from "./hold-run.js";
 
 export type Verification = {
   run_id: string;

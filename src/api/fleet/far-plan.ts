@@ -1,9 +1,9 @@
 /** A plan that another machine drives, as a worker with some of its items sees it. */
 import type { Call, Ending, Spent } from "../../core/events.js";
 import type { RunState } from "../../core/state.js";
+import type { Worktrees } from "../../engine/plan/slots.js";
 import { isUnreported, refusalOf, spentBy, withSpending } from "../../engine/purse.js";
 import { MergeQueue } from "../../engine/queue.js";
-import type { Worktrees } from "../../engine/worktrees.js";
 import type { Taken } from "../../fleet/taker.js";
 import { Mutex } from "../../host/mutex.js";
 import { append, catchUp, loadRun, type View } from "../../journal/log.js";

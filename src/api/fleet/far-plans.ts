@@ -1,7 +1,7 @@
 /** The plans that have had items on this worker, and what they have left on its machine. */
 import { readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { Worktrees } from "../../engine/worktrees.js";
+import { Worktrees } from "../../engine/plan/slots.js";
 import { orElse } from "../../host/files.js";
 import { runDir } from "../../host/home.js";
 import { Mutex } from "../../host/mutex.js";

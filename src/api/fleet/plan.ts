@@ -1,7 +1,7 @@
 /** Whether a plan's items go to workers, and what that changes about the plan. */
 import { FLEET_AGENTS, SHELL } from "../../agents/resolve.js";
 import type { RunSpec } from "../../core/spec.js";
-import { importMemory } from "../../engine/memory-import.js";
+import { importMemory } from "../../engine/memory/import.js";
 import { ableWorkers, type Worker } from "../../fleet/roster.js";
 import type { Journal } from "../../journal/journal.js";
 import { agentsNeededBy } from "../../workflows/relocate.js";

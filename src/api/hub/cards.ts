@@ -75,7 +75,7 @@ export async function tell(key: string, text: string, options: WatchOptions & { 
 /** A question, in a receipt's form, from a job that another program schedules. The answer starts a round in its folder. */
 export async function askForTask(task: string, question: object, options: WatchOptions = {}) {
   const place = personsPlace(options, "ask --task");
-  const { readLastMessage } = await import("../../engine/job-receipt.js");
+  const { readLastMessage } = await import("../../engine/signals/job-receipt.js");
   const fenced = ["```autoloop", JSON.stringify({ ask: [question] }), "```"].join("\n");
   const { receipt, faults } = readLastMessage(fenced, { prompt: "", eventTexts: [] });
   const [ask] = receipt.ask;

@@ -1,6 +1,7 @@
 /** What a rule's agent is told. An event's free text is never in it, and its size is bounded by the rule. */
-import { EXAMPLE_TITLE } from "../../engine/job-receipt.js";
-import { bullets, lines, paragraphs } from "../../engine/prompt-parts.js";
+
+import { bullets, lines, paragraphs } from "../../engine/prompts/parts.js";
+import { EXAMPLE_TITLE } from "../../engine/signals/job-receipt.js";
 import type { Job } from "../../hub/job.js";
 
 const LISTED_EVENTS = 10;

@@ -2,7 +2,7 @@
 import { adapters } from "../../agents/table.js";
 import { agentsIn } from "../../core/failover.js";
 import type { AgentSpec, Lineup, RunSpec } from "../../core/spec.js";
-import { paragraphs } from "../../engine/prompt-parts.js";
+import { paragraphs } from "../../engine/prompts/parts.js";
 import { badInput } from "../../host/errors.js";
 import type { Work } from "../../hub/rules/rules.js";
 import { defaultsFor } from "../../workflows/goal.js";

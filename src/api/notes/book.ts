@@ -10,7 +10,7 @@ import {
   type NoteSignal,
   withNotes,
 } from "../../core/notebook.js";
-import { type RoundContext, roundContext, send, sent } from "../../engine/outbox.js";
+import { type RoundContext, roundContext, send, sent } from "../../engine/signals/outbox.js";
 import { badInput } from "../../host/errors.js";
 import { readOrEmpty } from "../../host/files.js";
 import { homeDir } from "../../host/home.js";

@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { withChanges } from "../../core/memory.js";
 import { withNotes } from "../../core/notebook.js";
 import { DEFAULT_RECALL } from "../../core/spec.js";
-import { importMemory } from "../../engine/memory-import.js";
+import { importMemory } from "../../engine/memory/import.js";
 import { withJournal } from "../../journal/journal.js";
 import { loadRun } from "../../journal/log.js";
 import { changesSince, headOf, notebookOf, saveNotebook, store } from "../../journal/memories.js";

@@ -3,7 +3,14 @@ import { admit } from "../../core/admission.js";
 import { oneLine } from "../../core/format.js";
 import { readIncoming } from "../../core/incoming.js";
 import type { Incoming } from "../../core/job.js";
-import { enclosingRound, notebookNow, type RoundContext, roundContext, send, sent } from "../../engine/outbox.js";
+import {
+  enclosingRound,
+  notebookNow,
+  type RoundContext,
+  roundContext,
+  send,
+  sent,
+} from "../../engine/signals/outbox.js";
 import { badInput } from "../../host/errors.js";
 import { allowsType } from "../../hub/rules/matching.js";
 

@@ -4,7 +4,7 @@ import { resolve } from "node:path";
 import * as v from "valibot";
 import { oneLine } from "../../core/format.js";
 import { isPattern } from "../../core/topics.js";
-import type { RoundContext } from "../../engine/outbox.js";
+import type { RoundContext } from "../../engine/signals/outbox.js";
 import { readEditedOrEmpty } from "../../host/edited.js";
 import { brokenEnvironment } from "../../host/errors.js";
 import { orElse } from "../../host/files.js";

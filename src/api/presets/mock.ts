@@ -2,7 +2,7 @@
 import { mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { type RoundContext, roundContext } from "../../engine/outbox.js";
+import { type RoundContext, roundContext } from "../../engine/signals/outbox.js";
 import { AutoloopError, brokenEnvironment } from "../../host/errors.js";
 import { readOrEmpty, replaceFile } from "../../host/files.js";
 import { runDir } from "../../host/home.js";

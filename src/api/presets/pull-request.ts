@@ -6,7 +6,7 @@ import { join } from "node:path";
 import * as v from "valibot";
 import { oneLine, shortId } from "../../core/format.js";
 import { jsonObject } from "../../core/json.js";
-import { bullets, paragraphs, quoted, section } from "../../engine/prompt-parts.js";
+import { bullets, paragraphs, quoted, section } from "../../engine/prompts/parts.js";
 import { withoutDatabase } from "../../host/database-url.js";
 import { readEditedOrEmpty } from "../../host/edited.js";
 import { badInput, brokenEnvironment } from "../../host/errors.js";

@@ -1,7 +1,7 @@
 /** What landed, what it cost, what proves it, and what needs a person. Every form of the report shows this model. */
 
 import { topRunOf } from "../../core/graph-state.js";
-import { enclosingRound } from "../../engine/outbox.js";
+import { enclosingRound } from "../../engine/signals/outbox.js";
 import { iso } from "../../host/clock.js";
 import { badInput } from "../../host/errors.js";
 import { cardOf } from "../../hub/card.js";

@@ -2,7 +2,7 @@
 import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { type SqlBool, sql } from "kysely";
-import { roundContext } from "../../engine/outbox.js";
+import { roundContext } from "../../engine/signals/outbox.js";
 import { type Journal, withJournal } from "../../journal/journal.js";
 import type { Database } from "../../journal/schema.js";
 import { type Place, type PlaceOptions, placeOf } from "../drive/options.js";

@@ -2,7 +2,7 @@
 
 import { checkWords, proofWords } from "../../core/evidence-words.js";
 import { clip, oneLine, plural, shortId, subjectOf } from "../../core/format.js";
-import { bullets, paragraphs, quoted, section } from "../../engine/prompt-parts.js";
+import { bullets, paragraphs, quoted, section } from "../../engine/prompts/parts.js";
 import { badInput } from "../../host/errors.js";
 import { Git } from "../../workspace/git.js";
 import { fetchBase, findTarget, pushAndPropose } from "../presets/pull-request.js";

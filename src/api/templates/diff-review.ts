@@ -7,7 +7,7 @@ import { runAgent } from "../../agents/round.js";
 import type { Review } from "../../core/evidence.js";
 import { closingObject } from "../../core/payload.js";
 import type { Usage } from "../../core/round.js";
-import { paragraphs, section } from "../../engine/prompt-parts.js";
+import { paragraphs, section } from "../../engine/prompts/parts.js";
 import { brokenEnvironment } from "../../host/errors.js";
 import { packageFile } from "../../host/package.js";
 import { Supervisor } from "../../host/supervisor.js";

@@ -2,7 +2,7 @@
 import { existsSync, globSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { oneLine, plural } from "../../core/format.js";
-import { paragraphs, quoted, section } from "../../engine/prompt-parts.js";
+import { paragraphs, quoted, section } from "../../engine/prompts/parts.js";
 import { badInput } from "../../host/errors.js";
 import { privateDir } from "../../host/home.js";
 import { Git } from "../../workspace/git.js";

@@ -4,10 +4,10 @@ import { runTask } from "../../api/chat/task.js";
 import type { LoopEvent } from "../../api/drive/options.js";
 import { tellChannels } from "../../api/drive/run-news.js";
 import { isFinished } from "../../core/state.js";
-import { closingLines } from "../closing.js";
 import { interruptible } from "../foreground.js";
-import { liveView } from "../live.js";
 import { painterFor, printJson, printStored, warn, write } from "../output.js";
+import { closingLines } from "../screens/closing.js";
+import { liveView } from "../screens/live.js";
 import type { Flags } from "../table.js";
 
 export async function answer(task: string, options: ChatOptions, flags: Flags): Promise<number> {

@@ -1,7 +1,7 @@
 import { listChannels, testChannels } from "../../api/hub/channels.js";
 import { wholeSeconds } from "../../core/format.js";
 import { report } from "../output.js";
-import { terminalLines } from "../sheet.js";
+import { terminalLines } from "../screens/sheet.js";
 import type { Handler } from "../table.js";
 
 const RESULT_STYLES = { sent: "green", skipped: "yellow", failed: "red" } as const;

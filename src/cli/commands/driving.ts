@@ -32,7 +32,7 @@ function refuseIfRule(command: string, name: string, otherwise = ""): void {
 export const chainRunCommand: Handler = async (words, flags) => start(await readChainLine(words, flags), flags);
 
 async function start(line: RunLine, flags: Flags) {
-  if (flags["dry-run"]) return (await import("../dry-run.js")).showDryRun(line, flags);
+  if (flags["dry-run"]) return (await import("../screens/dry-run.js")).showDryRun(line, flags);
   const { kind, name, goal, options } = line;
   if (kind === "goal") return watched(flags, (watch) => run(goal ?? "", { ...options, ...watch }));
   const { runChain, runPreset } = await import("../../api/drive/preset-run.js");

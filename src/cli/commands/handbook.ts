@@ -3,8 +3,8 @@ import { version } from "../../host/package.js";
 import { FORMAT_VERSION } from "../../journal/migrations.js";
 import { isOnlyAHeading, listedCommands } from "../families.js";
 import { printJson, report } from "../output.js";
+import { columns } from "../screens/words.js";
 import type { Handler } from "../table.js";
-import { columns } from "../words.js";
 import { flagRow } from "./help.js";
 
 const EXIT_CODES = {

@@ -2,8 +2,8 @@ import { version } from "../../host/package.js";
 import { commandNamed } from "../arguments.js";
 import { isOnlyAHeading, listedCommands, membersOf, unknownMember } from "../families.js";
 import { type Paint, report } from "../output.js";
+import { columns } from "../screens/words.js";
 import { COMMANDS, FLAGS, type Flag, type FlagName, type Handler } from "../table.js";
-import { columns } from "../words.js";
 
 /** Headings for first words. One that is under none is still listed, at the end. */
 export const SECTIONS = {

@@ -1,7 +1,7 @@
 import { holds, liftHolds } from "../../api/drive/holds.js";
 import { oneLine } from "../../core/format.js";
-import { holdLines } from "../hold-words.js";
 import { report } from "../output.js";
+import { holdLines } from "../screens/holds.js";
 import type { Handler } from "../table.js";
 
 export const holdsCommand: Handler = async (_, flags) =>

@@ -6,10 +6,10 @@ import { plural } from "../../core/format.js";
 import { badInput } from "../../host/errors.js";
 import { orElse } from "../../host/files.js";
 import { shellQuote } from "../../host/shell.js";
-import { NO_HUB, timeWords } from "../hub-words.js";
 import { readText } from "../inputs.js";
 import { wholeNumber } from "../numbers.js";
 import { report, showWarnings } from "../output.js";
+import { NO_HUB, timeWords } from "../screens/hub.js";
 import type { Flags, Handler } from "../table.js";
 
 /** `waits` says whether anything is left for a hub to do. */

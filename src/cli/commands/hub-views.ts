@@ -1,8 +1,8 @@
 import { listRules, rounds } from "../../api/hub/lists.js";
 import { unknownMember } from "../families.js";
-import { roundTable, ruleTable } from "../hub-words.js";
 import { limitOf, optionalNumber } from "../numbers.js";
 import { report, showWarnings, warn } from "../output.js";
+import { roundTable, ruleTable } from "../screens/hub.js";
 import type { Handler } from "../table.js";
 
 export const rulesCommand: Handler = async ([stray], flags) => {

@@ -9,11 +9,11 @@ import { badInput } from "../../host/errors.js";
 import { didYouMean } from "../../host/suggest.js";
 import { limitOf, optionalNumber } from "../numbers.js";
 import { asText, painterFor, print, printJson, printStored, sayCut } from "../output.js";
-import { type Block, csvLines, markdownLines, tableOf, terminalLines } from "../sheet.js";
+import { type Block, csvLines, markdownLines, tableOf, terminalLines } from "../screens/sheet.js";
+import { clockTime, costWords } from "../screens/words.js";
 import type { Flags, Handler } from "../table.js";
 import type { Artifact } from "../tables/operator.js";
 import { targetOf } from "../target.js";
-import { clockTime, costWords } from "../words.js";
 
 const FORMATS = ["terminal", "text", "md", "json", "csv", "graph"];
 

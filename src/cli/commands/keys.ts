@@ -1,6 +1,6 @@
 import { listKeys, newKey, removeKey } from "../../api/hub/keys.js";
 import { report, write } from "../output.js";
-import { tableOf, terminalLines } from "../sheet.js";
+import { tableOf, terminalLines } from "../screens/sheet.js";
 import type { Handler } from "../table.js";
 
 /** The key is alone on stdout, for `KEY=$(autoloop key new ...)`. */

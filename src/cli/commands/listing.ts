@@ -4,8 +4,8 @@ import { unknownMember } from "../families.js";
 import { limitOf } from "../numbers.js";
 import { report, sayCut } from "../output.js";
 import { reportQuickly } from "../quick-output.js";
-import { loopTable } from "../run-table.js";
-import { statusLines } from "../status-screen.js";
+import { loopTable } from "../screens/run-table.js";
+import { statusLines } from "../screens/status.js";
 import type { Handler } from "../table.js";
 
 export const statusCommand: Handler = async (_, flags) => {

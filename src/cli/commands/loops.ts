@@ -3,9 +3,9 @@ import { health } from "../../api/runs/overview.js";
 import { oneLine } from "../../core/format.js";
 import { limitOf } from "../numbers.js";
 import { type Paint, painterFor, report, sayCut, screenFor, write } from "../output.js";
-import { age, loopTable, shownOf, stateWords } from "../run-table.js";
+import { age, loopTable, shownOf, stateWords } from "../screens/run-table.js";
+import { cardLines, columns, costWords, dotted, healthRows, STATUS_STYLES } from "../screens/words.js";
 import type { Handler } from "../table.js";
-import { cardLines, columns, costWords, dotted, healthRows, STATUS_STYLES } from "../words.js";
 
 export function loopLines(run: LoopDetail, paint: Paint): string[] {
   const facts = {
@@ -49,7 +49,10 @@ export const artifactsCommand: Handler = async ([runId], flags) =>
 
 export const watchCommand: Handler = async ([runId], flags) => {
   const screen = screenFor(flags);
-  const narrate = (await import("../family-narrator.js")).familyNarrator(painterFor(screen), Boolean(flags.verbose));
+  const narrate = (await import("../screens/family-narrator.js")).familyNarrator(
+    painterFor(screen),
+    Boolean(flags.verbose),
+  );
   const run = await watchLoop({
     runId,
     onEvent(event) {

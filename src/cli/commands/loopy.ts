@@ -3,7 +3,7 @@ import { planStatus } from "../../api/plans/status.js";
 import { plural } from "../../core/format.js";
 import { badInput } from "../../host/errors.js";
 import { report } from "../output.js";
-import { planStatusLines } from "../plan-status.js";
+import { planStatusLines } from "../screens/plan-status.js";
 import type { Handler } from "../table.js";
 
 export const hintCommand: Handler = (words, flags) => {

@@ -2,10 +2,10 @@ import { type Stats, stats } from "../../api/runs/overview.js";
 import type { Diagnosis } from "../../api/upkeep/doctor.js";
 import { dollars, duration, oneLine, plural } from "../../core/format.js";
 import { type Paint, report } from "../output.js";
-import { loopTable } from "../run-table.js";
-import { terminalLines } from "../sheet.js";
+import { loopTable } from "../screens/run-table.js";
+import { terminalLines } from "../screens/sheet.js";
+import { columns, healthRows, padded } from "../screens/words.js";
 import type { Handler } from "../table.js";
-import { columns, healthRows, padded } from "../words.js";
 
 const MARKS = { ok: ["green", "✓"], warn: ["yellow", "!"], fail: ["red", "✗"] } as const;
 

@@ -3,8 +3,8 @@ import type { LoopEvent, PlanOptions } from "../../api/drive/options.js";
 import { outlinePlan } from "../../api/plans/outline.js";
 import { badInput } from "../../host/errors.js";
 import { optionsOf, readText } from "../inputs.js";
-import { outlineLines } from "../outline.js";
 import { report, screenFor, showWarnings } from "../output.js";
+import { outlineLines } from "../screens/outline.js";
 import type { Flags, Handler } from "../table.js";
 import { LOOKS_LIKE_A_PLAN } from "../tables/plans.js";
 
@@ -32,7 +32,7 @@ async function start(named: string | undefined, flags: Flags, asLoopy: boolean) 
     import("../../api/plans/plan.js"),
     import("../../api/plans/resume.js"),
     import("../foreground.js"),
-    import("../stream.js"),
+    import("../screens/stream.js"),
   ]);
   if (flags["dry-run"]) return dryRun((await planToResume(file)).source.file, options, flags);
 

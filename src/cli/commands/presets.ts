@@ -3,8 +3,8 @@ import { chains, config, configFiles, hooks, presets } from "../../api/presets/p
 import { oneLine } from "../../core/format.js";
 import type { Hook } from "../../core/spec.js";
 import { type Paint, report, showWarnings } from "../output.js";
+import { dotted, padded } from "../screens/words.js";
 import type { Handler } from "../table.js";
-import { dotted, padded } from "../words.js";
 
 const named = (rows: string[][], paint: Paint) =>
   padded(rows).map(([name = "", text = ""]) => (paint("bold", name) + paint("plain", text)).trimEnd());

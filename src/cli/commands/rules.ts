@@ -9,8 +9,8 @@ import type { DayBudget, Trigger, Work } from "../../hub/rules/rules.js";
 import { RULES_SCHEMA } from "../../hub/rules/schema.js";
 import { optionalNumber } from "../numbers.js";
 import { asText, printJson, report, warn, write } from "../output.js";
+import { columns, dotted } from "../screens/words.js";
 import type { Handler } from "../table.js";
-import { columns, dotted } from "../words.js";
 
 export const checkCommand: Handler = async ([given], flags) => {
   const result = await checkRules({ file: given });

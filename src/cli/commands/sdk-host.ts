@@ -1,5 +1,5 @@
 import { driveAlone } from "../../api/drive/drive-alone.js";
-import { serveOneCall } from "../../api/drive/remote.js";
+import { serveOneCall } from "../../api/drive/other-process.js";
 import * as operations from "../../api/operations.js";
 import type { Handler } from "../table.js";
 

@@ -3,8 +3,8 @@ import { guide, stop } from "../../api/drive/steer.js";
 import { showLoop } from "../../api/runs/loop.js";
 import { isNumber, wholeNumber } from "../numbers.js";
 import { report } from "../output.js";
+import { columns } from "../screens/words.js";
 import type { Handler } from "../table.js";
-import { columns } from "../words.js";
 import { loopLines } from "./loops.js";
 
 export const guideCommand: Handler = async (words, flags) =>

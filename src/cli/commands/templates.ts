@@ -2,8 +2,8 @@ import { placeOf } from "../../api/drive/options.js";
 import { lastMessage, pairsOf, type Script } from "../../api/templates/script.js";
 import { badInput } from "../../host/errors.js";
 import { print, report, warn } from "../output.js";
+import { columns } from "../screens/words.js";
 import type { Handler } from "../table.js";
-import { columns } from "../words.js";
 
 const watch = () => import("../../api/templates/watch.js");
 const act = () => import("../../api/templates/act.js");

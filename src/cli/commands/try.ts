@@ -5,11 +5,11 @@ import { badInput } from "../../host/errors.js";
 import { askCard } from "../asking.js";
 import { EXIT_CODES } from "../exit.js";
 import { inForeground } from "../foreground.js";
-import { answerLine, roundTable } from "../hub-words.js";
 import { optionsOf } from "../inputs.js";
 import { painterFor, report, screenFor, write } from "../output.js";
+import { answerLine, roundTable } from "../screens/hub.js";
+import { cardLines } from "../screens/words.js";
 import type { Flags, Handler } from "../table.js";
-import { cardLines } from "../words.js";
 
 const INTRO = "Your agent will ask you a question and exit. Nothing runs while it waits, and your answer wakes it.";
 const NO_QUESTION = "The agent asked nothing. `autoloop doctor` checks how it is set up.";

@@ -7,11 +7,11 @@ import type { Card } from "../../hub/card.js";
 import { nextFiring } from "../../hub/cron.js";
 import { BrokenRules } from "../../hub/rules/file.js";
 import { stopRequest } from "../exit.js";
-import { answerLine, triggerWords } from "../hub-words.js";
 import { portOf } from "../numbers.js";
 import { asText, type Paint, painterFor, printJson, screenFor, write } from "../output.js";
+import { answerLine, triggerWords } from "../screens/hub.js";
+import { cardLines, clockTime, columns } from "../screens/words.js";
 import type { Handler } from "../table.js";
-import { cardLines, clockTime, columns } from "../words.js";
 
 const LOAD_EVERY_MS = 250;
 const BUSY_MICROSECONDS = 60_000;

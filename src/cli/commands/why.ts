@@ -5,12 +5,12 @@ import type { RunEvent } from "../../core/events.js";
 import { oneLine } from "../../core/format.js";
 import { iso } from "../../host/clock.js";
 import { loadRun, readEvents } from "../../journal/log.js";
-import { closingLines } from "../closing.js";
-import { narrator, rowsWith } from "../narrator.js";
 import { isNumber, wholeNumber } from "../numbers.js";
 import { asText, type Paint, painterFor, report } from "../output.js";
+import { closingLines } from "../screens/closing.js";
+import { narrator, rowsWith } from "../screens/narrator.js";
+import { clockTime } from "../screens/words.js";
 import type { Flags, Handler } from "../table.js";
-import { clockTime } from "../words.js";
 
 /** A longer run is told by its start and its end. */
 const [FIRST_STEPS, LAST_STEPS] = [20, 200];

@@ -2,8 +2,8 @@ import { work } from "../../api/fleet/worker.js";
 import { listSome, plural } from "../../core/format.js";
 import { ECHO_MS, INTERRUPTED } from "../exit.js";
 import { painterFor, printJson, screenFor, write } from "../output.js";
+import { clockTime } from "../screens/words.js";
 import type { Handler } from "../table.js";
-import { clockTime } from "../words.js";
 
 export const workerCommand: Handler = async (projects, flags) => {
   const screen = screenFor(flags);

@@ -2,8 +2,8 @@ import { cleanWorktrees, type Worktree, worktreeDiff, worktrees } from "../../ap
 import { listSome, oneLine, plural } from "../../core/format.js";
 import { unknownMember } from "../families.js";
 import { type Paint, printJson, printStored, report } from "../output.js";
+import { dotted } from "../screens/words.js";
 import type { Handler } from "../table.js";
-import { dotted } from "../words.js";
 
 const statusWords = ({ status, dirty }: Worktree) =>
   dirty && status === "unmerged" ? "unmerged, with uncommitted edits" : status;

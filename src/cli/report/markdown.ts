@@ -3,7 +3,7 @@ import type { Report } from "../../api/report/report.js";
 import type { WorkReport } from "../../api/report/work.js";
 import { oneLine } from "../../core/format.js";
 import { asText } from "../output.js";
-import { dotted } from "../words.js";
+import { dotted } from "../screens/words.js";
 import * as words from "./words.js";
 
 const USUAL_FOLDERS = String.raw`/(?:home|Users)/[\w.-]+|/root|/tmp|/private|/var/folders`;

@@ -3,7 +3,7 @@ import type { Report } from "../../api/report/report.js";
 import type { RunReport, WorkReport } from "../../api/report/work.js";
 import { clip, oneLine, plural } from "../../core/format.js";
 import { html, Markup } from "../../http/html.js";
-import { dotted } from "../words.js";
+import { dotted } from "../screens/words.js";
 import * as words from "./words.js";
 
 const STYLE = `

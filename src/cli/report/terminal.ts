@@ -2,7 +2,7 @@ import type { Report } from "../../api/report/report.js";
 import type { WorkReport } from "../../api/report/work.js";
 import { clip, oneLine } from "../../core/format.js";
 import type { Paint } from "../output.js";
-import { dotted } from "../words.js";
+import { dotted } from "../screens/words.js";
 import * as words from "./words.js";
 
 const SCREENFUL = 24;

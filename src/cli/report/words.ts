@@ -5,7 +5,7 @@ import type { NextStep } from "../../api/runs/next-steps.js";
 import { checkWords, proofWords } from "../../core/evidence-words.js";
 import { asTyped, dollars, duration, listSome, oneLine, plural } from "../../core/format.js";
 import type { Style } from "../output.js";
-import { costWords, dotted, STATUS_STYLES } from "../words.js";
+import { costWords, dotted, STATUS_STYLES } from "../screens/words.js";
 
 export const STYLES: Record<WorkReport["status"], Style> = { ...STATUS_STYLES, not_started: "dim", blocked: "yellow" };
 

@@ -3,7 +3,7 @@
 import { eventStatus } from "../../api/hub/state.js";
 import { oneLine } from "../../core/format.js";
 import { readIncoming } from "../../core/incoming.js";
-import { contextIn } from "../../engine/outbox.js";
+import { contextIn } from "../../engine/signals/outbox.js";
 import { addCard, LONGEST_TELL_CHARS, TELL_KEY } from "../../hub/cards.js";
 import { route } from "../../hub/ingest.js";
 import type { Incoming } from "../../hub/job.js";

@@ -1,0 +1,63 @@
+/** How outcomes, costs and evidence are worded, wherever they are shown. */
+import type { Health } from "../../api/runs/overview.js";
+import type { Card, RunListing } from "../../api/runs/status.js";
+import { dollars, listSome } from "../../core/format.js";
+import type { Paint, Style } from "../output.js";
+
+export const STATUS_STYLES: Record<RunListing["status"], Style> = {
+  verified: "green",
+  unverified: "yellow",
+  needs_review: "yellow",
+  waiting: "yellow",
+  stopped: "red",
+  failed: "red",
+  interrupted: "red",
+  running: "cyan",
+  sleeping: "cyan",
+};
+
+export const dotted = (parts: (string | false | null | undefined)[]) => parts.filter(Boolean).join(" · ");
+
+export const costWords = (usd: number | null) => (usd === null ? "cost unknown" : dollars(usd));
+
+export function clockTime(time: number): string {
+  const date = new Date(time);
+  const [day, today] = [date.toDateString(), new Date().toDateString()];
+  const shown = day.endsWith(today.slice(10)) ? day.slice(0, 10) : day;
+  return `${day === today ? "" : `${shown} `}${date.toTimeString().slice(0, 8)}`;
+}
+
+type Shown = Omit<Card, "runId"> & { kind?: "ask" | "notice"; recommend?: number | null };
+
+export const cardLines = ({ id, kind, title, text, options, recommend }: Shown, paint: Paint) => [
+  paint("bold", `${kind === "notice" ? "Notice" : "Question"} ${id}: ${title}`),
+  ...(text ? text.split("\n") : []).map((line) => paint("plain", `  ${line}`)),
+  ...(kind === "notice" ? [] : options).map((option, at) =>
+    paint("plain", `  ${at + 1}. ${option}${at === recommend ? " (recommended)" : ""}`),
+  ),
+];
+
+/** Pads every cell but the last of each row, so that joined they make columns. */
+export function padded(rows: string[][]): string[][] {
+  const widths: number[] = [];
+  for (const row of rows) for (const [at, cell] of row.entries()) widths[at] = Math.max(widths[at] ?? 0, cell.length);
+  return rows.map((row) => row.map((cell, at) => (at < row.length - 1 ? cell.padEnd((widths[at] ?? 0) + 2) : cell)));
+}
+
+export const columns = (rows: string[][], indent = "") => padded(rows).map((row) => (indent + row.join("")).trimEnd());
+
+/** Each group with its count, and the first few of its runs unless all are wanted. */
+export const healthRows = (health: Health, verbose = false) =>
+  Object.entries(health).map(([name, { count, run_ids }]) => [
+    name.replace(/recent_(.*)/, "$1 in 24h"),
+    String(count),
+    listSome(run_ids, verbose ? run_ids.length : 3, count),
+  ]);
+
+export const ONE_AT_A_TIME = "one at a time (--parallel N runs a plain checklist side by side)";
+
+const LABEL_WIDTH = 9;
+
+/** `text` has been painted already. */
+export const labelled = (paint: Paint, label: string, text: string) =>
+  `${paint("dim", label.padEnd(LABEL_WIDTH))} ${text}`;
