@@ -23,9 +23,9 @@ async function load(argv: string[]): Promise<Bundle> {
   const bundle = !quick || (quick === "signalling" && !process.env.AUTOLOOP_CONTEXT) ? "dispatch" : quick;
   if (bundle === "up") {
     // Merely loading the hub would wake V8's machine-code compilers, which are 10 MB of a process that mostly idles.
-    process
-      .getBuiltinModule("node:v8")
-      .setFlagsFromString("--semi-space-growth-factor=1 --no-sparkplug --no-maglev --no-turbofan");
+    // Once they are back on, a function is compiled only when this count runs out, so it is kept short.
+    const asleep = "--no-sparkplug --no-maglev --no-turbofan --invocation-count-for-turbofan=20";
+    process.getBuiltinModule("node:v8").setFlagsFromString(`--semi-space-growth-factor=1 ${asleep}`);
   } else if (bundle === "dispatch") {
     const { enableCompileCache } = process.getBuiltinModule("node:module");
     compiledCodeHomes().some((home) => enableCompileCache?.(home).directory);

@@ -15,6 +15,11 @@ import type { Handler } from "../table.js";
 
 const LOAD_EVERY_MS = 250;
 const BUSY_MICROSECONDS = 60_000;
+const UNDER_LOAD = [
+  "--semi-space-growth-factor=2 --sparkplug --maglev --turbofan --invocation-count-for-turbofan=3000",
+  // Sooner than V8 would, since much of the code runs only once for a whole batch of events.
+  "--invocation-count-for-maglev=100 --minimum-invocations-after-ic-update=100 --no-baseline-batch-compilation",
+];
 
 export const upCommand: Handler = async (_, flags) => {
   const port = portOf(flags.port);
@@ -60,7 +65,7 @@ function speedUpUnderLoad(): void {
     const isBusy = process.cpuUsage(last).user > BUSY_MICROSECONDS;
     last = process.cpuUsage();
     if (!isBusy) return;
-    setFlagsFromString("--semi-space-growth-factor=16 --sparkplug --maglev --turbofan");
+    setFlagsFromString(UNDER_LOAD.join(" "));
     clearInterval(watch);
   }, LOAD_EVERY_MS).unref();
 }
