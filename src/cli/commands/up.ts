@@ -1,3 +1,4 @@
+import { subscribe, unsubscribe } from "node:diagnostics_channel";
 import { setFlagsFromString } from "node:v8";
 import { type Listening, up } from "../../api/hub/up.js";
 import { oneLine, plural } from "../../core/format.js";
@@ -13,8 +14,9 @@ import { answerLine, triggerWords } from "../screens/hub.js";
 import { cardLines, clockTime, columns } from "../screens/words.js";
 import type { Handler } from "../table.js";
 
-const LOAD_EVERY_MS = 250;
-const BUSY_MICROSECONDS = 60_000;
+/** In one second. */
+const LOAD = { requests: 500, microseconds: 800_000 };
+const EACH_REQUEST = "http.server.request.start";
 const UNDER_LOAD = [
   "--semi-space-growth-factor=2 --sparkplug --maglev --turbofan --invocation-count-for-turbofan=3000",
   // Sooner than V8 would, since much of the code runs only once for a whole batch of events.
@@ -60,14 +62,18 @@ export const upCommand: Handler = async (_, flags) => {
 
 /** main.ts has kept V8's young heap small and its compilers off, and only real load is worth their memory. */
 function speedUpUnderLoad(): void {
-  let last = process.cpuUsage();
+  let [last, requests] = [process.cpuUsage(), 0];
+  const count = () => ++requests === LOAD.requests && setImmediate(speedUp);
   const watch = setInterval(() => {
-    const isBusy = process.cpuUsage(last).user > BUSY_MICROSECONDS;
-    last = process.cpuUsage();
-    if (!isBusy) return;
+    if (process.cpuUsage(last).user > LOAD.microseconds) speedUp();
+    [last, requests] = [process.cpuUsage(), 0];
+  }, 1_000).unref();
+  subscribe(EACH_REQUEST, count);
+  function speedUp() {
     setFlagsFromString(UNDER_LOAD.join(" "));
+    unsubscribe(EACH_REQUEST, count);
     clearInterval(watch);
-  }, LOAD_EVERY_MS).unref();
+  }
 }
 
 const openingLines = ({ link, rulesFile, rules: { rules } }: Listening, paint: Paint) => [
