@@ -1,6 +1,6 @@
-import { createReadStream, statSync } from "node:fs";
+import { statSync } from "node:fs";
 import type { PlanOptions, ResumeOptions } from "../api/drive/options.js";
-import { decodeText } from "../host/edited.js";
+import { decodeText, readEditedOrEmpty } from "../host/edited.js";
 import { badInput } from "../host/errors.js";
 import { orElse } from "../host/files.js";
 import type { Flags } from "./table.js";
@@ -25,10 +25,11 @@ export async function readText(words: string[]): Promise<string> {
   const file = text.startsWith("@") && words.length === 1 ? text.slice(1) : null;
   const isFile = file !== null && file.length < 1_000 && statSync(file, { throwIfNoEntry: false })?.isFile();
   if (file && !isFile && !/\s/.test(file)) throw badInput("no_file", `There is no file ${file}.`, "Check the path.");
-  if (text !== "-" && !isFile) return text;
+  if (isFile) return readEditedOrEmpty(file, { code: "bad_text" }).replace(/\r\n?/g, "\n");
+  if (text !== "-") return text;
   const chunks: Buffer[] = [];
   let bytes = 0;
-  for await (const chunk of file ? createReadStream(file) : process.stdin) {
+  for await (const chunk of process.stdin) {
     chunks.push(chunk);
     bytes += chunk.length;
     if (bytes > MOST_GOAL_BYTES) break;

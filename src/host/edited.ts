@@ -74,7 +74,8 @@ export function requireBounded<T>(parsed: T, name: string, code: string, mostVal
     if (typeof value === "string") chars += value.length;
     if (++values > mostValues || chars > MOST_EXPANDED_CHARS) {
       const limit = values > mostValues ? `${mostValues.toLocaleString("en")} values` : "32 MB of text";
-      throw refuse(`holds more than ${limit}`, "Cut it down. What a YAML alias repeats counts each time.");
+      const aliases = /\.(?:toml|json)$/i.test(name) ? "" : " What a YAML alias repeats counts each time.";
+      throw refuse(`holds more than ${limit}`, `Cut it down.${aliases}`);
     }
     if (typeof value !== "object" || value === null) return;
     if (!Array.isArray(value)) for (const key of Object.keys(value)) chars += key.length;

@@ -31,6 +31,7 @@ const READERS = {
   models: { path: `${HOME}/models.yaml`, args: CHAT, mostMb: 1, text: "models:\n  a/café:\n    timeout: soon\n" },
   builtin: { path: `${HOME}/config`, args: CHAT, mostMb: 1, text: "# café\nTUI_THEME=x\n", shows: /2: TUI_THEME must/ },
   loopy: { path: "../home/.loopy/config.yml", args: ["plan", "plan.md", "--dry-run"], mostMb: 1, text: "café: 1\n" },
+  goal: { path: "g.md", args: ["run", "@g.md", "-b", "cat", "--dry-run", "--json"], mostMb: 16, text: "Fix\ncafé\n" },
   hints: { path: ".loopy/hints.md", args: ["hint", "--pop", "--json"], mostMb: 16, text: "- one\n- café\n" },
   memory: {
     ...{ path: ".autoloop/memory.jsonl", args: ["memory", "list"], mostMb: 32 },
@@ -96,6 +97,16 @@ test.for<[string, keyof typeof READERS, string, RegExp]>([
   ["UTF-16 with no BOM", "settings", "a\0=\x001\0", /line 1: this is not UTF-8/],
 ])("%s in %s", async ([, name, text, words], { create }) => {
   expect(await place(create, READERS[name], text).said()).toMatch(words);
+});
+
+test.for([
+  [String.raw`/(\w+\.?)+done/`, /line 3: .* would take too long/],
+  [String.raw`/task\.(x|xx)+y/`, /line 3: .* would take too long/],
+  [String.raw`/(\w+\.)+done/`, /"roles"/],
+] as const)("an event's pattern is refused if it would hang a run: %s", async ([pattern, words], { create }) => {
+  const preset = BESIDE["mine.toml"].replace('"task.complete"', `'${pattern}'`);
+  const { said } = place(create, { ...READERS.role, path: "mine.toml" }, preset);
+  expect(await said()).toMatch(words);
 });
 
 test("a hint that is added to UTF-16 keeps those before it", async ({ create }) => {

@@ -4,6 +4,7 @@ import * as v from "valibot";
 import type { Evidence, Gate, Preset, Stage } from "../../core/preset.js";
 import type { Role } from "../../core/spec.js";
 import { isPattern, matches } from "../../core/topics.js";
+import { isSlowPattern } from "../../host/slow-pattern.js";
 import { didYouMean } from "../../host/suggest.js";
 import { choice, count, duration, text, texts } from "../values.js";
 import { BACKEND, branches, joinMode, list, number, prefixed, schemasOf, yesNo } from "./keys.js";
@@ -96,9 +97,9 @@ function required<T>(entry: Entry<T | undefined> | undefined, key: string, table
 }
 
 function requirePattern(name: string, spot: Spot): string {
+  if (!isPattern(name)) return name;
   try {
-    if (isPattern(name)) matches(name, "");
-    return name;
+    matches(name, "");
   } catch (error) {
     const reason = (error as Error).message.split(": ").at(-1);
     throw errorAt(
@@ -107,6 +108,9 @@ function requirePattern(name: string, spot: Spot): string {
       "Correct it, or name the event without slashes.",
     );
   }
+  if (!isSlowPattern(name.slice(1, -1), (topic) => matches(name, topic))) return name;
+  const next = "Take out the repeat within a repeat: write a+ for (a+)+.";
+  throw errorAt(spot, `${name} would take too long over a long event name.`, next);
 }
 
 function roleOf(id: string, read: RoleEntries, config: Config, prompts: Texts): Role {
