@@ -1,5 +1,6 @@
 /** Who the workers are, and what each can take. */
 
+import { sql } from "kysely";
 import { badInput } from "../host/errors.js";
 import type { Journal } from "../journal/journal.js";
 import { isAlive } from "../journal/lease.js";
@@ -25,6 +26,9 @@ export const canTake = ({ name, agents, projects }: Abilities, needs: Needs) =>
     ? needs.worker === name
     : projects.includes(needs.project ?? "") && needs.agents.every((agent) => agents.includes(agent));
 
+/** One that was lost longer ago is no longer news. */
+const HEARD_TODAY = sql<string>`(select owner from owners where seen_at > now() - interval '1 day')`;
+
 /** By name. There are none on SQLite. */
 export async function listWorkers(journal: Journal): Promise<Worker[]> {
   if (!journal.url) return [];
@@ -38,6 +42,7 @@ export async function listWorkers(journal: Journal): Promise<Worker[]> {
         .where("result", "is", null)
         .as("busy"),
     )
+    .where("owner", "in", HEARD_TODAY)
     .orderBy("name")
     .execute();
   return Promise.all(

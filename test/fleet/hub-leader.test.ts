@@ -4,7 +4,8 @@ import { join } from "node:path";
 import { expect } from "vitest";
 import { call } from "../hub/http-support.js";
 import { ASK, block, replies } from "../hub/jobs-support.js";
-import { isRunning, until } from "../support/project.js";
+import { startCluster } from "../support/postgres.js";
+import { FIX, isRunning, until } from "../support/project.js";
 import { mockService } from "../support/services.js";
 import { test } from "./fleet.js";
 import { DONE, fleetOf, WAITS } from "./hub-support.js";
@@ -38,7 +39,7 @@ test("either hub takes events, and each is worked on and told once", async ({ cr
   const onlooker = fleet.machine();
   expect((await onlooker.cli("status")).stdout).toMatch(/2 hubs are up: .*(leads, .* stands by|stands by, .* leads)/);
 
-  await first.stop();
+  expect((await first.stop()).stderr).toBe("");
   await second.shows(LEADS);
   await onlooker.start(["tell", "news"], { stdin: "It has moved." }).done;
   await until(() => chat.messages.length > 1);
@@ -145,4 +146,55 @@ test("with no hub left, a worker still finishes its job and leaves its question"
   expect((await a.json("status")).cards).toMatchObject([{ title: ASK.title }]);
   await a.hub();
   expect(fleet.rows("select 1 from errands")).toEqual([]);
+});
+
+test("a crash of PostgreSQL changes no leader, and repeats no job", async ({ create }) => {
+  using cluster = startCluster();
+  const fleet = fleetOf(create, cluster.createDatabase());
+  const [a, b, w] = [fleet.machine(), fleet.machine(), fleet.machine({ builder: [WAITS + DONE] })];
+  await a.hub();
+  const [second] = await Promise.all([b.hub(), w.worker("w")]);
+  await a.send();
+  await w.atWork();
+  cluster.stop("immediate");
+  w.release();
+  await second.shows(/cannot be reached/);
+  cluster.start();
+  await b.send();
+  const done = { state: "done", attempts: 1, worker: "w" };
+  expect(await fleet.ended(2)).toMatchObject([done, done]);
+  expect([w.calls(), LEADS.test(second.seen.stdout)]).toEqual([2, false]);
+});
+
+test("a person's parked run is woken by the hub on its machine, and by no other", async ({ create }) => {
+  const fleet = fleetOf(create);
+  const [a, b] = [
+    fleet.machine(),
+    fleet.machine({ builder: ["autoloop ask 'Which sign?' plus minus; say Asked.", FIX] }),
+  ];
+  const first = await a.hub([{}], { config: { owner: "key" } });
+  expect(await b.run("--review", "off")).toMatchObject({ outcome: "waiting" });
+  expect((await call(first.url, "POST /v1/cards/1/answer", { key: "key", body: { choice: 0 } })).status).toBe(200);
+  await a.send();
+  await fleet.ended(1);
+  expect(first.seen.stdout).not.toContain("Going on with");
+  await (await b.hub()).shows(/Going on with/);
+  await fleet.when(() => fleet.rows("select 1 from runs where outcome = 'verified'").length);
+});
+
+test("work that a hub began itself starts afresh once that hub is gone", async ({ create }) => {
+  const fleet = fleetOf(create);
+  const [a, b] = [fleet.machine({ builder: [WAITS] }), fleet.machine({ builder: [FIX] })];
+  const rules = [{ check: "node --test", review: "off" }];
+  const first = await a.hub(rules);
+  await b.hub(rules);
+  await a.send();
+  await a.atWork();
+  await first.stop();
+  expect(await fleet.ended(1)).toMatchObject([{ outcome: "verified", attempts: 2 }]);
+  expect(fleet.rows("select outcome from runs order by created_at")).toEqual([
+    { outcome: "stopped" },
+    { outcome: "verified" },
+  ]);
+  expect(a.git("ls-remote", "origin", "refs/autoloop/*")).toBe("");
 });

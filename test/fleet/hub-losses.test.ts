@@ -1,6 +1,7 @@
 /** Workers that go in the middle of a hub's job. */
 import { expect } from "vitest";
 import { ASK, block, prints, replies } from "../hub/jobs-support.js";
+import { psql } from "../support/postgres.js";
 import { FIX, isRunning, SOUND, until, write } from "../support/project.js";
 import { test } from "./fleet.js";
 import { DONE, fleetOf, WAITS } from "./hub-support.js";
@@ -23,6 +24,13 @@ test.for(["SIGKILL", "SIGSTOP"] as const)(
     expect(other.prompt(1)).toContain("An earlier attempt did not finish");
     expect((await hub.cli("status")).stdout).toMatch(/\nlost +lost /);
     expect((await hub.cli("doctor")).stdout).toContain("Lost: lost.");
+    if (signal === "SIGKILL") {
+      psql(
+        fleet.url,
+        "update owners set seen_at = seen_at - interval '25 hours' where seen_at < now() - interval '8 s'",
+      );
+      expect((await hub.json("status")).workers).toMatchObject([{ name: "other", agents: ["claude"] }]);
+    }
     worker.child.kill("SIGCONT");
     await until(() => !isRunning(agent));
     if (signal === "SIGSTOP") await until(() => /had been taken back/.test(worker.seen.stdout + worker.seen.stderr));

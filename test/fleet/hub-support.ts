@@ -11,8 +11,7 @@ import { type Setup, until } from "../support/project.js";
 export const WAITS = 'echo $$ > "$LAB/pid"; while [ ! -e "$LAB/go" ]; do sleep 0.05; done\n';
 export const DONE = replies("Done.");
 
-export function fleetOf(create) {
-  const url = freshDatabase();
+export function fleetOf(create, url = freshDatabase()) {
   let remote: string | undefined;
 
   function machine(setup: Setup = {}) {

@@ -2,8 +2,9 @@
 import { mkdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "vitest";
+import { call } from "../hub/http-support.js";
 import { ASK, block, replies } from "../hub/jobs-support.js";
-import { isRunning, until } from "../support/project.js";
+import { FIX, isRunning, until } from "../support/project.js";
 import { test } from "./fleet.js";
 import { DONE, fleetOf, WAITS } from "./hub-support.js";
 
@@ -58,13 +59,17 @@ test("workers add room past the hub's own, and a rule's limit holds across them"
   const fleet = fleetOf(create);
   const [hub, one, two] = [fleet.machine(), ...[1, 2].map(() => fleet.machine({ builder: [WAITS + DONE] }))];
   await Promise.all([one.worker("one", "--capacity", "2"), two.worker("two", "--capacity", "2")]);
-  await hub.hub([{ parallel: 3 }], { config: { worker: { capacity: 1 } } });
+  const { url } = await hub.hub([{ parallel: 3 }], { config: { worker: { capacity: 1 }, owner: "key" } });
   await Promise.all(["a", "b", "c", "d"].map((subject) => hub.send("go", "--subject", subject)));
   await Promise.all([one.atWork(), two.atWork()]);
   await fleet.when(() => fleet.rows("select 1 from errands where owner is not null").length === 3);
   const status = await hub.json("status");
   expect(status.totals).toMatchObject({ running: 3, queued: 1 });
   expect(status.workers.map(({ busy }) => busy).sort()).toEqual([1, 2]);
+  expect((await call(url, "GET /api/views/fleet", { key: "key" })).json).toEqual({
+    workers: status.workers,
+    hubs: status.hubs,
+  });
   expect((await hub.cli("status")).stdout).toMatch(
     /running on one[\s\S]*WORKER +STATE +BUSY.*\none +up +[12]\/2 .*claude/,
   );
@@ -155,4 +160,17 @@ test("stopping a round ends its agent on the worker", async ({ create }) => {
   const agent = await w.atWork();
   expect(await fleet.machine().json("stop", "1")).toMatchObject({ state: "cancelled", outcome: "stopped" });
   await until(() => !isRunning(agent));
+});
+
+test("what follows from a verified run is done where that run's branch is", async ({ create }) => {
+  const fleet = fleetOf(create);
+  const [hub, fixer, roomier] = [fleet.machine(), fleet.machine({ builder: [WAITS + FIX, DONE] }), fleet.machine()];
+  const fix = on("fix", { check: "node --test", review: "off", worktree: true, onVerified: { type: "fixed" } });
+  await Promise.all([hub.hub([fix, on("fixed")]), fixer.worker("fixer")]);
+  await hub.send("fix");
+  await Promise.all([fixer.atWork(), roomier.worker("roomier", "--capacity", "8")]);
+  fixer.release();
+  await fleet.ended(2);
+  await hub.send("fixed");
+  expect((await fleet.ended(3)).map(({ worker }) => worker)).toEqual(["fixer", "fixer", "roomier"]);
 });

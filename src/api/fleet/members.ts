@@ -8,5 +8,10 @@ export type Members = { hubs: { machine: string; leads: boolean }[]; workers: Wo
 
 export const membersOf = async (journal: Journal): Promise<Members> => ({
   hubs: await listHubs(journal),
-  workers: await listWorkers(journal),
+  // What every worker has is not worth showing.
+  workers: (await listWorkers(journal)).map(({ agents, projects, ...worker }) => ({
+    ...worker,
+    agents: agents.filter((agent) => agent !== "acp" && agent !== "command"),
+    projects: projects.filter(Boolean),
+  })),
 });

@@ -1,6 +1,7 @@
 /** One connection to the server, made again whenever it is lost. */
 import { Client, DatabaseError, type QueryResult, types } from "pg";
 import { pause } from "../../host/clock.js";
+import { Mutex } from "../../host/mutex.js";
 import { type Address, problemOf } from "./address.js";
 
 const CONNECT_MS = 10_000;
@@ -42,6 +43,7 @@ export class Link {
   recoveredAt = 0;
   readonly #address: Address;
   readonly #onOutage: (isOver: boolean) => void;
+  readonly #turns = new Mutex();
   #client: Client | null = null;
   #connecting: Promise<void> | null = null;
   #lastError = new Error("it was closed");
@@ -75,7 +77,12 @@ export class Link {
   }
 
   /** One try, on the connection that there is. Text without values may be several statements, and gives the last result. */
-  async send(text: string, values: readonly unknown[] = []): Promise<QueryResult> {
+  send(text: string, values: readonly unknown[] = []): Promise<QueryResult> {
+    // The driver warns of a query that is sent while another is under way.
+    return this.#turns.run(() => this.#send(text, values));
+  }
+
+  async #send(text: string, values: readonly unknown[]): Promise<QueryResult> {
     const client = this.#client;
     if (!client) throw new Lost(this.#lastError);
     try {
