@@ -3,7 +3,8 @@ import { mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { DatabaseSync } from "node:sqlite";
 import { describe, expect } from "vitest";
-import { BIN, BUGGY, FIX, flat, needs, SOUND, test, until } from "../support/project.js";
+import { BIN, BUGGY, FIX, flat, needs, SOUND, until } from "../support/project.js";
+import { test } from "../support/quick-check.js";
 
 function expectOneLine(result, code: number, words: RegExp) {
   expect(result).toMatchObject({ code, stderr: expect.stringMatching(/^autoloop: [^\n]+\n$/) });

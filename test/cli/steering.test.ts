@@ -1,7 +1,8 @@
 import { statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "vitest";
-import { FIX, flat, receipt, test, until } from "../support/project.js";
+import { FIX, flat, receipt, until } from "../support/project.js";
+import { test } from "../support/quick-check.js";
 
 const sayReceipt = (value: object) => `cat <<'EOF'\nSee below.\n${receipt(value)}\nEOF`;
 

@@ -2,7 +2,8 @@ import { describe, expect } from "vitest";
 import { done, solo, spend } from "../presets/solo.js";
 import { checklist, planned } from "../support/plans.js";
 import { emit, handoffs, role, withPreset } from "../support/presets.js";
-import { APPROVE, BUGGY, FIX, flat, test, until } from "../support/project.js";
+import { APPROVE, BUGGY, FIX, flat, until } from "../support/project.js";
+import { test } from "../support/quick-check.js";
 import { backupFor, claudeLimited, LOGGED_OUT, limited, MEND, modelsOf } from "./support.js";
 
 const SUBSCRIPTION = { CLAUDE_CODE_OAUTH_TOKEN: "scripted" };

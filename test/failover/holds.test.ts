@@ -1,7 +1,8 @@
 import { describe, expect } from "vitest";
 import { hubFor } from "../hub/jobs-support.js";
 import { roundsDone, statusWhen } from "../support/hub.js";
-import { FIX, flat, test, until } from "../support/project.js";
+import { FIX, flat, until } from "../support/project.js";
+import { test } from "../support/quick-check.js";
 import { backupFor, claudeLimited, LOGGED_OUT, limited, MEND } from "./support.js";
 
 /** A run that meets the limit, and is stopped while it waits. */

@@ -1,7 +1,8 @@
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test as unit } from "vitest";
-import { APPROVE, BUGGY, CHECKOUT, FIX, flat, SOUND, TWO, test, testFile, write, ZERO } from "../support/project.js";
+import { APPROVE, BUGGY, CHECKOUT, FIX, flat, SOUND, TWO, testFile, write, ZERO } from "../support/project.js";
+import { test } from "../support/quick-check.js";
 import { PR_URL, withGitHub } from "./github.js";
 import { SOURCE, WIKI } from "./sample-wiki.js";
 

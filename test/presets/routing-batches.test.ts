@@ -1,7 +1,8 @@
 import { join } from "node:path";
 import { describe, expect } from "vitest";
 import { emit, handoffs, role, withPreset } from "../support/presets.js";
-import { BUGGY, FIX, flat, SOUND, test } from "../support/project.js";
+import { BUGGY, FIX, flat, SOUND } from "../support/project.js";
+import { test } from "../support/quick-check.js";
 
 /** Branches run at once, so they tell themselves apart by their prompts and not by a count. */
 const asBranch = (cases: Record<string, string>, otherwise: string) =>

@@ -1,6 +1,7 @@
 import { describe, expect } from "vitest";
 import { emit, handoffs, role, withPreset } from "../support/presets.js";
-import { BUGGY, FIX, receipt, SOUND, test, testFile, until, write, ZERO } from "../support/project.js";
+import { BUGGY, FIX, receipt, SOUND, testFile, until, write, ZERO } from "../support/project.js";
+import { test } from "../support/quick-check.js";
 
 const PAIR =
   role("builder", ["review.ready"]) +
@@ -157,7 +158,7 @@ describe("routing", () => {
 
 describe("completion", () => {
   test("a false claim goes back to the role that edits, and is never verified", async ({ create }) => {
-    const project = trio(create, { builder: [`echo // >> add.js; ${emit("review.ready")}`, BUILD] });
+    const project = trio(create, { builder: [`echo // >> add.js; ${emit("review.ready")}`, BUILD], keepsNpm: true });
     expect(await project.run()).toMatchObject({ outcome: "verified", iterations: 6 });
     expect(project.prompt(2)).toMatch(/Why the last claim was refused\n`npm test` failed: adds two numbers/);
   });
@@ -288,6 +289,7 @@ describe("gates", () => {
 
   test("evidence that the engine can measure is measured, whatever the payload says", async ({ create }) => {
     const project = trio(create, {
+      keepsNpm: true,
       routes,
       more: gate(
         '{ key = "tests", type = "test" }, { key = "coverage", type = "coverage", min = 80, command = "cat covered" }',

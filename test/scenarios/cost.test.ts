@@ -1,7 +1,8 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect } from "vitest";
-import { BUGGY, FIX, flat, SOUND, test, write } from "../support/project.js";
+import { BUGGY, FIX, flat, SOUND, write } from "../support/project.js";
+import { test } from "../support/quick-check.js";
 
 const fix = write("add.js", SOUND["add.js"]);
 const spend = (usd: number) => `echo '{"cost_usd": ${usd}}' > "$AUTOLOOP_USAGE_FILE"`;

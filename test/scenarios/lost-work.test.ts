@@ -1,7 +1,8 @@
 import { readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect } from "vitest";
-import { BUGGY, FIX, flat, isRunning, SOUND, test, until } from "../support/project.js";
+import { BUGGY, FIX, flat, isRunning, SOUND, until } from "../support/project.js";
+import { test } from "../support/quick-check.js";
 
 const COMMIT = "git -c user.name=a -c user.email=a@example.com commit -q";
 

@@ -2,7 +2,8 @@ import { existsSync, mkdirSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect } from "vitest";
 import { afterLanding, checklist, DO, planned, when, whenStarted } from "../support/plans.js";
-import { BUGGY, FIX, flat, SOUND, test, until, write } from "../support/project.js";
+import { BUGGY, FIX, flat, SOUND, until, write } from "../support/project.js";
+import { test } from "../support/quick-check.js";
 
 const QUICK = ["--check", "true", "--review", "off"];
 const VERIFIED = { code: 0, outcome: "verified" };

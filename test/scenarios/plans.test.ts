@@ -1,6 +1,7 @@
 import { describe, expect } from "vitest";
 import { afterLanding, checklist, DO, planned, when, whenStarted } from "../support/plans.js";
-import { BUGGY, FIX, flat, SOUND, TWO, test, testFile, until, write, ZERO } from "../support/project.js";
+import { BUGGY, FIX, flat, SOUND, TWO, testFile, until, write, ZERO } from "../support/project.js";
+import { test } from "../support/quick-check.js";
 
 const GREEN = ["--check", "true"];
 const VERIFIED = { code: 0, outcome: "verified" };

@@ -1,5 +1,6 @@
 import { describe, expect } from "vitest";
-import { APPROVE, FIX, flat, SOUND, test, until, write } from "../support/project.js";
+import { APPROVE, FIX, flat, SOUND, until, write } from "../support/project.js";
+import { test } from "../support/quick-check.js";
 
 const ONE_ROUND = { outcome: "verified", iterations: 1 };
 const apiError = (status: number, text: string) =>

@@ -2,7 +2,8 @@ import { readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect } from "vitest";
-import { APPROVE, FIX, flat, isRunning, receipt, SOUND, test, until, write } from "../support/project.js";
+import { APPROVE, FIX, flat, isRunning, receipt, SOUND, until, write } from "../support/project.js";
+import { test } from "../support/quick-check.js";
 
 const ONE_ROUND = { outcome: "verified", iterations: 1 };
 
