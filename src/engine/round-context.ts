@@ -40,6 +40,7 @@ export function contextOf(run: Run, call: Call, role: Role, memoryFile: string):
     memoryFile: memoryInSight(run, memoryFile),
     stateDir: run.notes(),
     home: run.home,
+    ...(run.parts.journal.url && { isJournalShared: true }),
     outbox: privateDir(join(run.store, "outbox")),
     ...(job && { job: { rule: job.rule, emits: job.emits, isPlain: job.plain !== null } }),
   };

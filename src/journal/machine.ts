@@ -4,9 +4,14 @@ import { join } from "node:path";
 import { privateDir } from "../host/home.js";
 import { randomId } from "../host/id.js";
 
+const fileIn = (home: string) => join(home, "machine");
+
+/** Whether anything has been at work in this home on a shared journal. */
+export const hasShared = (home: string) => existsSync(fileIn(home));
+
 /** The lasting name of a home, among those that share a journal. Two homes on one host are two machines. */
 export function machineOf(home: string): string {
-  const file = join(home, "machine");
+  const file = fileIn(home);
   if (!existsSync(file)) {
     // Linked into place, so that two first commands agree and neither reads half a name.
     const draft = join(privateDir(home), `machine.${randomId(8)}`);

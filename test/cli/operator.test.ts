@@ -1,8 +1,9 @@
 import { existsSync, mkdirSync, readdirSync, symlinkSync, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { DatabaseSync } from "node:sqlite";
+import { sql } from "kysely";
 import { expect } from "vitest";
 import { findProgram } from "../../src/host/path.js";
+import { withJournal } from "../../src/journal/journal.js";
 import { BIN, flat, isRunning, test, until } from "../support/project.js";
 
 const costs = (usd: number) => `echo '{"cost_usd": ${usd}}' > "$AUTOLOOP_USAGE_FILE"`;
@@ -14,11 +15,8 @@ const small = (...builder: string[]) => ({ files: { value: "no\n" }, builder });
 
 /** Moves every time in the journal back. */
 function age(project, minutes: number) {
-  using database = new DatabaseSync(join(project.home, "journal.db"), { timeout: 30_000 });
-  const ms = minutes * 60_000;
-  database.exec(
-    `update runs set created_at = created_at - ${ms}, updated_at = updated_at - ${ms}, ended_at = ended_at - ${ms}`,
-  );
+  const times = ["created_at", "updated_at", "ended_at"].map((time) => `${time} = ${time} - ${minutes * 60_000}`);
+  return withJournal(project, ({ database }) => sql.raw(`update runs set ${times}`).execute(database));
 }
 
 async function hanging(project, ...flags: string[]) {
@@ -96,7 +94,7 @@ test("stats counts a resumed run once, only checked work as verified, and only t
   });
   expect((await project.start(["loops", "health", "--json"], there).done).json.recent_completed.count).toBe(0);
   expect((await project.json("loops", "health")).recent_completed.count).toBe(2);
-  age(project, 25 * 60);
+  await age(project, 25 * 60);
   expect((await project.json("loops", "health")).recent_completed).toEqual({ count: 0, run_ids: [] });
 });
 
@@ -109,7 +107,7 @@ test("a run is stuck when it is quiet, and not while its agent prints; interrupt
   const store = join(project.home, "runs", runId);
   await until(() => existsSync(join(store, "1.stdout")));
   const groupAfter = async (minutes: number, printedAgo: number) => {
-    age(project, minutes);
+    await age(project, minutes);
     for (const name of readdirSync(store).filter((name) => name.startsWith("1.")))
       utimesSync(join(store, name), 0, Date.now() / 1000 - 60 * printedAgo);
     return Object.entries(await project.json("loops", "health")).flatMap(([name, { run_ids }]) =>
@@ -193,7 +191,10 @@ test("inside a round an agent reads its own run, and cannot control or clean", a
   const run = "$AUTOLOOP_RUN_ID";
   const refused = [`control interrupt ${run}`, `control guide ${run} x`, `control respond ${run} 1 x`, "runs clean"];
   const lines = refused.map((line) => `autoloop ${line} 2>> "$LAB/errors"`);
-  const project = create(small([...lines, 'autoloop loops show --json > "$LAB/own"', MEND].join("\n")));
+  const project = create({
+    ...small([...lines, 'autoloop loops show --json > "$LAB/own"', MEND].join("\n")),
+    database: "sqlite",
+  });
   const { runId, outcome } = await project.run(...CHECK, "--worktree");
   expect([outcome, project.labFile("errors").match(/An agent cannot use/g).length]).toEqual(["verified", 4]);
   expect(JSON.parse(project.labFile("own"))).toMatchObject({ run_id: runId, isolation_mode: "worktree" });
@@ -235,7 +236,7 @@ test("runs clean forgets old runs, and keeps checkpoints that hold the only copy
   project.git("commit", "--all", "--message", "Mend");
   const dropped = (await project.run("--review", "off")).runId;
   project.git("clean", "--force", "draft");
-  age(project, 8 * 24 * 60);
+  await age(project, 8 * 24 * 60);
   const recent = (await project.run("--review", "off")).runId;
   const ref = `refs/autoloop/runs/${dropped}`;
   const expected = { removed: [committed, dropped], kept: [], keptCheckpoints: [ref] };
@@ -280,7 +281,7 @@ test("doctor passes a sound project, and names each fault of a broken one", asyn
   expect(sound.checks.filter(({ status }) => status !== "ok")).toEqual([]);
   expect(sound.checks.map(({ name }) => name)).toEqual(expect.arrayContaining(names));
 
-  const broken = create({ files: { "autoloops.toml": "[event_loop\n" }, git: "none" });
+  const broken = create({ database: "sqlite", files: { "autoloops.toml": "[event_loop\n" }, git: "none" });
   mkdirSync(broken.home);
   broken.isDamaged = true;
   writeFileSync(join(broken.home, "journal.db"), "not a journal at all");

@@ -163,7 +163,7 @@ test("an agent cannot answer its own card or steer the hub, even with its variab
   const cleared = ["answer 1 2", "emit news"].map((line) => `env -i HOME="$HOME" PATH="$PATH" autoloop ${line}`);
   const tries = [...lines.map((line) => `autoloop ${line}`), ...cleared, "autoloop status"];
   const script = tries.map((line) => `${line} >/dev/null 2>> "$LAB/errors"; printf $? >> "$LAB/codes"`).join("\n");
-  const project = create({ builder: [ASKS, `${script}\nsay Tried.`, "say Shipped."] });
+  const project = create({ database: "sqlite", builder: [ASKS, `${script}\nsay Tried.`, "say Shipped."] });
   await up(project, { rules: rulesOf(project) });
   for (const count of [1, 2]) {
     await project.cli("emit", "news");

@@ -41,7 +41,10 @@ test.for(["before", "after"])(
   async (when, { create }) => {
     const later = [{ key: "k", at: "2099-01-01T00:00:00Z", about: "Look." }];
     const ask = [{ title: "Go?", text: "Say.", options: ["No", "Yes"] }];
-    const project = create({ builder: [printing({ ask, later, events: [{ id: "made", type: "made" }] })] });
+    const project = create({
+      database: "sqlite",
+      builder: [printing({ ask, later, events: [{ id: "made", type: "made" }] })],
+    });
     const rule = { when: { source: "local", types: ["go"] }, emits: { source: "local", types: ["made"] } };
     const env = { CRASH_AT: when, NODE_OPTIONS: `--import=${join(import.meta.dirname, "crash-at-receipt.js")}` };
     const journal = journalOf(project);
@@ -86,8 +89,8 @@ test("what a run spent before a crash counts at once, and only once", async ({ c
   await hub.stop("SIGKILL");
   await up(project);
   await journal.shows("select 1 from jobs where state = 'done'");
-  const granted = await journal.rows("select data ->> 'budgetUsd' as usd from facts where type = 'job.claimed'");
-  expect(granted).toEqual([{ usd: 10 }, { usd: 10 - cost_usd }]);
+  const granted = await journal.rows("select data from facts where type = 'job.claimed' order by seq");
+  expect(granted.map(({ data }) => JSON.parse(data).budgetUsd)).toEqual([10, 10 - cost_usd]);
   expect(await journal.rows("select cost_usd from spending where cost_usd > 0")).toEqual([{ cost_usd }]);
 });
 
@@ -151,10 +154,8 @@ test("F57: a job's run and a foreground run both wait across a restart, and each
   expect(await journal.shows("select * from jobs where outcome = 'verified'")).toMatchObject({ id: 2, run_id });
   await journal.answer(1, 0);
   await journal.shows(`select 1 from runs where id = '${runId}' and outcome = 'verified'`);
-  const answers = await journal.rows(
-    "select run_id, data ->> 'answer' as answer from events where type = 'question.answered' order by at",
-  );
-  expect(answers).toEqual([
+  const answers = await journal.rows("select run_id, data from events where type = 'question.answered' order by at");
+  expect(answers.map((row) => ({ run_id: row.run_id, answer: JSON.parse(row.data).answer }))).toEqual([
     { run_id, answer: "Right" },
     { run_id: runId, answer: "Left" },
   ]);

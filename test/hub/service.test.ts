@@ -1,8 +1,10 @@
 import { execFileSync } from "node:child_process";
-import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect } from "vitest";
+import { onPostgres } from "../journal/both.js";
 import { roundsDone, up, writeHome } from "../support/hub.js";
+import { PASSWORD } from "../support/postgres.js";
 import { BIN, test, until } from "../support/project.js";
 
 const ODD = `/opt/50% "of" $HOME & <more>`;
@@ -11,8 +13,8 @@ const ODD = `/opt/50% "of" $HOME & <more>`;
 const STARTS = 'case $* in *restart*|bootstrap*) until [ -e "$LAB/started" ]; do /bin/sleep 0.05; done;; esac';
 
 /** The scripted manager is the only one on PATH, so a real one is never called. It notes each call. */
-function managed(create, program: "systemctl" | "launchctl" | "none", script = "") {
-  const project = create({ git: "none", files: {}, builder: ["say Done."] });
+function managed(create, program: "systemctl" | "launchctl" | "none", script = "", setup = {}) {
+  const project = create({ ...setup, git: "none", files: {}, builder: ["say Done."] });
   const bin = dirname(project.agent);
   const lab = dirname(bin);
   writeFileSync(join(lab, "manager"), `#!/bin/sh\necho "$*" >> "$LAB/calls"\n${script}\n${STARTS}\n`);
@@ -80,6 +82,20 @@ test("F47: a hub on the recorded PATH finds an agent in a version manager's fold
   await install({ PATH: `${bin}:${versions}:/usr/bin:/bin` });
   await project.cli("emit", "go");
   expect(JSON.stringify(await roundsDone(project, 1))).toContain("Found.");
+});
+
+onPostgres("a service is told of its database by a private file, and not in its unit", async ({ create }) => {
+  const { project, file, install, service } = managed(create, "systemctl", "", { database: "postgres" });
+  await install();
+  const unit = readFileSync(file, "utf8");
+  const [, urlFile] = /AUTOLOOP_DATABASE_URL_FILE=(.*)"/.exec(unit);
+  expect([unit.includes(PASSWORD), statSync(urlFile).mode & 0o777]).toEqual([false, 0o600]);
+  const env = { AUTOLOOP_DATABASE_URL: "", AUTOLOOP_DATABASE_URL_FILE: urlFile };
+  const emit = () => project.start(["emit", "go", "--json"], { env }).done;
+  expect((await emit()).code).toBe(0);
+  expect((await project.json("status")).unrouted).toMatchObject([{ type: "go" }]);
+  await service("remove");
+  expect((await emit()).json.error.code).toBe("bad_database_url");
 });
 
 test("a manager that refuses leaves no unit behind, and a missing one is named", async ({ create }) => {

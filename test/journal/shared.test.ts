@@ -44,7 +44,7 @@ onPostgres("agents, checks and git's filters do not get the login; a preset's ho
   const hook = `[[hook]]\nphase = "post_run"\ncommand = '{{TOOL_PATH}} loops --all --json > "$LAB/hook"'`;
   const files = solo("tidy");
   files["presets/tidy.toml"] += hook;
-  const agent = `env > "$LAB/agent"; autoloop status 2> "$LAB/refusal"; AUTOLOOP_HOME="$LAB/own" autoloop status; echo $? > "$LAB/own.code"`;
+  const agent = `env > "$LAB/agent"; autoloop status 2> "$LAB/refusal"; env -i HOME="$HOME" PATH="$PATH" autoloop status 2>> "$LAB/refusal"; AUTOLOOP_HOME="$LAB/own" autoloop status; echo $? > "$LAB/own.code"`;
   const project = create({ database: "postgres", files, roles: { tidy: [`${agent}; echo 1 > a; ${done()}`] } });
   project.write({ ".git/info/attributes": "a filter=spy" });
   project.git("config", "filter.spy.clean", 'env > "$LAB/git"; cat');
@@ -54,7 +54,7 @@ onPostgres("agents, checks and git's filters do not get the login; a preset's ho
     expect(project.labFile(name), name).toContain("LAB=");
     expect(project.labFile(name), name).not.toContain(PASSWORD);
   }
-  expect(project.labFile("refusal")).toContain("agents and checks are not given its login");
+  expect(project.labFile("refusal").match(/agents and checks are not given its login/g)).toHaveLength(2);
   expect(project.labFile("own.code")).toBe("0\n");
   expect(project.labFile("hook")).toContain(runId);
 });

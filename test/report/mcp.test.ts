@@ -145,7 +145,7 @@ test("an agent inside a round can read, and no more, even with its variables cle
     for (const [name, input] of Object.entries(JSON.parse('${JSON.stringify(asked)}'.replaceAll("RUN", process.env.AUTOLOOP_RUN_ID))))
       console.log((await client.callTool({ name, arguments: input })).content[0].text);
     await client.close();`;
-  const project = create({ builder: [`node "$LAB/client.mjs" > "$LAB/heard"; ${FIX}`] });
+  const project = create({ database: "sqlite", builder: [`node "$LAB/client.mjs" > "$LAB/heard"; ${FIX}`] });
   project.write({ "../client.mjs": program });
   const { outcome, runId } = await project.run();
   const heard = project.labFile("heard").trim().split("\n");

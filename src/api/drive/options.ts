@@ -4,6 +4,7 @@ import type { MergeStrategy } from "../../core/spec.js";
 import { enclosingRound } from "../../engine/signals/outbox.js";
 import { badInput } from "../../host/errors.js";
 import { homeDir } from "../../host/home.js";
+import { hasShared } from "../../journal/machine.js";
 
 export type PlaceOptions = {
   /** Default: the current folder. */
@@ -138,7 +139,10 @@ export type Place = { dir: string; env: Record<string, string | undefined>; home
 
 /** For what only reads. To a run's agents and hooks, AUTOLOOP_PROJECT_DIR means something else. */
 export function placeOf({ cwd, env = process.env }: PlaceOptions): Place {
-  return placeAt(cwd ?? ((!env.AUTOLOOP_RUN_ID && env.AUTOLOOP_PROJECT_DIR) || "."), env);
+  const place = placeAt(cwd ?? ((!env.AUTOLOOP_RUN_ID && env.AUTOLOOP_PROJECT_DIR) || "."), env);
+  // An agent CLI may start its MCP servers with few of its variables.
+  if (hasShared(place.home) && enclosingRound(place.env)?.isJournalShared) place.env.AUTOLOOP_SHARED_HOME = place.home;
+  return place;
 }
 
 function placeAt(cwd: string, env: Place["env"]): Place {

@@ -1,10 +1,12 @@
 /** `autoloop worker`: one machine's share of the fleet's work. */
+
 import { hostname } from "node:os";
 import { resolve } from "node:path";
 import { installedAgents } from "../../agents/resolve.js";
 import { type Abilities, advertise, enlist, resign } from "../../fleet/roster.js";
 import { Taker } from "../../fleet/taker.js";
 import { sleepUntil } from "../../host/clock.js";
+import { databaseUrl } from "../../host/database-url.js";
 import { badInput } from "../../host/errors.js";
 import { learnSecrets } from "../../host/secrets.js";
 import { Supervisor } from "../../host/supervisor.js";
@@ -51,7 +53,7 @@ export async function work({ name = hostname(), capacity = 1, log, ...options }:
     );
   if (!Number.isInteger(capacity) || capacity < 1 || capacity > MOST_CAPACITY)
     throw badInput("bad_worker", `--capacity must be a whole number from 1 to ${MOST_CAPACITY}.`, "Try --capacity 2.");
-  if (!place.env.AUTOLOOP_DATABASE_URL) {
+  if (!databaseUrl(place)) {
     const next = "Set AUTOLOOP_DATABASE_URL to the fleet's database, as in postgres://autoloop@db.example/autoloop";
     throw badInput("no_database", "A worker takes its work from a journal on PostgreSQL.", next);
   }

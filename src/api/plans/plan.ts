@@ -1,7 +1,9 @@
 /** Running a plan file. */
+
 import { basename, dirname, join, relative } from "node:path";
 import { PLAN_DEFAULTS, planLimits } from "../../core/limits.js";
 import type { Graph, PlanSource, RunSpec } from "../../core/spec.js";
+import { databaseUrl } from "../../host/database-url.js";
 import { badInput } from "../../host/errors.js";
 import { type Journal, withJournal } from "../../journal/journal.js";
 import { defaultsFor, goalSpec } from "../../workflows/goal.js";
@@ -25,7 +27,7 @@ import { planSettings } from "./settings.js";
 export async function plan(file?: string, options: PlanOptions = {}): Promise<RunSummary> {
   const place = personsPlace(options, "plan");
   // A rule's plan keeps to its worker, or a fleet that was full of plans would have no room for their items.
-  if (!place.env.AUTOLOOP_DATABASE_URL || options.local || "forJob" in options) return startPlan(file, options, place);
+  if (!databaseUrl(place) || options.local || "forJob" in options) return startPlan(file, options, place);
   const fleet = await import("../fleet/plan.js");
   return withJournal(place, (journal) => startPlan(file, options, place, { ...fleet, journal }));
 }

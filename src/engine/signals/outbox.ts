@@ -21,6 +21,8 @@ export type RoundContext = Rules & {
   stateDir: string;
   home: string;
   outbox: string;
+  /** The journal is on PostgreSQL, and not in `home`. */
+  isJournalShared?: true;
   /** In a rule's run. */
   job?: { rule: string; emits: string[]; isPlain: boolean };
 };
