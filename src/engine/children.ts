@@ -121,7 +121,7 @@ export class Children {
 
   #attend<T>(group: Map<string, T>, key: string, child: T): Disposable {
     group.set(key, child);
-    this.#watch ??= setInterval(() => this.#parent.inBackground(this.#look()), WATCH_MS);
+    this.#watch ??= this.#parent.poll(WATCH_MS, () => this.#look());
     return {
       [Symbol.dispose]: () => {
         group.delete(key);

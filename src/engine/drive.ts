@@ -16,7 +16,7 @@ export type HandsOver = (effect: Effect, state: RunState) => Promise<boolean> | 
 /** Decides, acts and records until the run ends, parks or is handed over. Aborting `signal` stops it in good order. */
 export async function drive(run: Run, signal?: AbortSignal, handsOver?: HandsOver): Promise<void> {
   const stop = () => run.inBackground(run.record({ type: "stop.requested" }));
-  const poll = setInterval(() => run.inBackground(run.refresh()), POLL_MS);
+  const poll = run.poll(POLL_MS, () => run.refresh());
   const children = new Map<string, Promise<void>>();
   signal?.addEventListener("abort", stop);
   try {

@@ -5,6 +5,7 @@ import type { Activity, Call, Ending, Fact, RoundResult, RunEvent, Warning } fro
 import type { Preset } from "../core/preset.js";
 import { type PlanSource, presetOf } from "../core/spec.js";
 import { type RunState, totalUsage } from "../core/state.js";
+import { poll } from "../host/clock.js";
 import { privateDir, runDir } from "../host/home.js";
 import { Mutex } from "../host/mutex.js";
 import { learnSecrets } from "../host/secrets.js";
@@ -158,6 +159,11 @@ export class Run {
   /** For a write that nothing waits on. Its failure halts the run, and is the signal's reason. */
   inBackground(work: Promise<void>): void {
     work.catch((error) => this.#halt.abort(error));
+  }
+
+  /** The same, every `ms`. */
+  poll(ms: number, look: () => Promise<void>): NodeJS.Timeout {
+    return poll(ms, () => look().catch((error) => this.#halt.abort(error)));
   }
 
   show(step: Activity["step"], text: string): void {

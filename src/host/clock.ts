@@ -35,6 +35,20 @@ export const uptimeMs = () => process.uptime() * 1000;
 
 export const pause = (ms: number) => new Promise<void>((resolve) => setTimeout(resolve, ms));
 
+/**
+ * Looks every `ms`, but not while the last look is unanswered: they would pile up for as long as an outage lasts.
+ * `look` reports its own faults.
+ */
+export function poll(ms: number, look: () => Promise<unknown>): NodeJS.Timeout {
+  let isLooking = false;
+  return setInterval(async () => {
+    if (isLooking) return;
+    isLooking = true;
+    await look().catch(() => {});
+    isLooking = false;
+  }, ms);
+}
+
 /** Waits for `promise`, but no longer than `ms`. */
 export async function within(ms: number, promise: Promise<unknown>): Promise<void> {
   const { promise: expired, resolve } = Promise.withResolvers<void>();

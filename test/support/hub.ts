@@ -18,9 +18,11 @@ export function writeHome(project, name: string, contents: object | string): voi
 export function rulesOf(project, rules: object[] = [{}], top: object = {}) {
   const launch = project.agent.endsWith("/claude") ? { use: "claude" } : { use: "command", command: [project.agent] };
   const usual = { when: { source: "local", types: ["*"] }, to: "agent", cwd: project.dir, prompt: "See to it." };
+  // With a shared journal, a rule would wait for a worker of that name.
+  const worker = project.env.AUTOLOOP_DATABASE_URL ? undefined : "here";
   return {
     sources: { local: { name: "Local" } },
-    agents: { agent: { name: "Agent", worker: "here", ...launch } },
+    agents: { agent: { name: "Agent", worker, ...launch } },
     rules: rules.map((rule, at) => ({ name: at === 0 ? "work" : `work ${at + 1}`, ...usual, ...rule })),
     ...top,
   };

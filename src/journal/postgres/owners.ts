@@ -1,4 +1,5 @@
 /** Heartbeats, by the server's clock. They have a connection of their own, so that they never wait for a writer. */
+import { poll } from "../../host/clock.js";
 import type { Link } from "./link.js";
 
 const BEAT_MS = 2_000;
@@ -26,13 +27,10 @@ export class Owners {
     const beat = () => this.#ask(BEAT, [owner, machine]);
     await beat();
     await this.#ask(SWEEP);
-    const timer = setTimeout(async () => {
-      await beat().catch(() => {});
-      timer.refresh();
-    }, BEAT_MS).unref();
+    const timer = poll(BEAT_MS, beat).unref();
     return {
       [Symbol.asyncDispose]: async () => {
-        clearTimeout(timer);
+        clearInterval(timer);
         // One try: silence says the same, a little later.
         await this.#link.send("delete from owners where owner = $1", [owner]).catch(() => {});
       },
