@@ -643,6 +643,7 @@ type Graph = {
   kind: "graph";
   /** What each child runs, and what resolves a conflict when the whole is merged. */
   loop: Loop;
+  /** How many items work at once, each in a slot. */
   workers: number;
   itemIterations: number;
   /** Where the children's work goes. */
@@ -1387,14 +1388,6 @@ type Card$1 = {
   decidedAt: string | null;
   closedAt: string | null;
 };
-/** The peer's reply. `refused` says why an event that was stored started nothing. */
-type Ingested = {
-  event: number;
-  duplicate: boolean;
-  routed: string[];
-  paused: string[];
-  refused?: "untrusted" | "fused";
-};
 /** A problem that its reader can put right: what is wrong, and what to do next. */
 export declare class AutoloopError extends Error {
   readonly name = "AutoloopError";
@@ -1422,19 +1415,6 @@ type PlanSummary = {
   landed: number;
   open: number;
   items: ItemSummary[];
-};
-type ChainSummary = {
-  name: string;
-  outcome: "all_steps_complete" | "step_failed" | "budget_exceeded";
-  /** A step that has not run has no id or outcome. */
-  steps: {
-    name: string;
-    runId: string | null;
-    outcome: Outcome | null;
-    stopReason: StopReason | null;
-    iterations: number;
-    costUsd: number | null;
-  }[];
 };
 type HoldListing = Omit<Hold, "until"> & {
   /** When it is tried again. */
@@ -1505,18 +1485,6 @@ type RoundPage = {
   runs: Round[];
   hasMore: boolean;
   nextBefore: number | null;
-};
-/** A fact of the hub's log, and the same in words. `run` is the round that it is about. */
-type WhyStep = {
-  seq: number;
-  at: string;
-  type: FactType;
-  rule: string | null;
-  run: number | null;
-  card: number | null;
-  event: number | null;
-  data: Record<string, unknown>;
-  text: string;
 };
 type Pause = {
   rule: string;
@@ -1654,6 +1622,23 @@ declare function loops$1(options?: PlaceOptions & {
   all?: boolean;
   limit?: number;
 }): Promise<LoopListing[]>;
+type NextStep = {
+  command: string;
+  why: string;
+};
+type ChainSummary = {
+  name: string;
+  outcome: "all_steps_complete" | "step_failed" | "budget_exceeded";
+  /** A step that has not run has no id or outcome. */
+  steps: {
+    name: string;
+    runId: string | null;
+    outcome: Outcome | null;
+    stopReason: StopReason | null;
+    iterations: number;
+    costUsd: number | null;
+  }[];
+};
 type RunSummary = Ending & {
   runId: string;
   /** Working rounds; reviews and retries are not counted. */
@@ -1706,10 +1691,6 @@ type RunSummary = Ending & {
   /** What the user can do now. */
   next: NextStep[];
 };
-type NextStep = {
-  command: string;
-  why: string;
-};
 type Answer = {
   /** Counts from 1. */
   option?: number;
@@ -1724,21 +1705,6 @@ type Delivered = {
 type Acted<T> = T & {
   hubRunning: boolean;
 };
-type NewEvent = Pick<Incoming, "type"> & Partial<Pick<Incoming, "id" | "subject" | "summary" | "detail" | "link">>;
-type SendOptions = WatchOptions & {
-  /** Default: the source in config.json, or `local`. `key` names one by its key. */
-  source?: string;
-  key?: string;
-  /** Says what would become of it, and stores nothing. */
-  dryRun?: boolean;
-};
-/** `event` is null for a dry run. */
-type Sent = Omit<Ingested, "event"> & {
-  event: number | null;
-  id: string;
-  source: string;
-};
-declare function sendEvent$1(given: NewEvent, options?: SendOptions): Promise<Acted<Sent>>;
 /** `changed` is false for a card that was settled before. */
 type Settled = Acted<{
   outcome: null;
@@ -1751,49 +1717,12 @@ type Settled = Acted<{
 declare const answer$1: (id: number, reply: Answer, options?: WatchOptions) => Promise<RunSummary | Delivered | Settled>;
 /** Closes a card, and wakes nobody. */
 declare const resolve$1: (id: number, reason: string, options?: PlaceOptions) => Promise<Settled>;
-/** Cancels a round that is queued or at work, or the run that it parked, and resolves once its processes have gone. */
-declare const stopRound$1: (number: number, options?: PlaceOptions) => Promise<Acted<Round & {
-  stopped: boolean;
-}>>;
 /** Something to read, sent once for each key. Its first line is the title. */
 declare function tell$1(key: string, text: string, options?: WatchOptions & {
   task?: string;
 }): Promise<Acted<Raised>>;
 /** A question, in a receipt's form, from a job that another program schedules. The answer starts a round in its folder. */
 declare function askForTask$1(task: string, question: object, options?: WatchOptions): Promise<Acted<Raised>>;
-/** Starts a round now, and cuts short a wait for a retry. */
-declare const runRule$1: (name: string, options?: WatchOptions & {
-  subject?: string;
-  reason?: string;
-}) => Promise<Acted<{
-  changed: boolean;
-  rule: string;
-  event: number;
-  run: number | null;
-}>>;
-/** `until` is a time, or a duration from now such as "2h". */
-declare const pauseRule$1: (name: string, options?: WatchOptions & {
-  reason?: string;
-  until?: string;
-}) => Promise<Acted<{
-  changed: boolean;
-  rule: string;
-  paused: {
-    reason: string | null;
-    until: string | null;
-  };
-}>>;
-declare const resumeRule$1: (name: string, options?: WatchOptions) => Promise<Acted<{
-  changed: boolean;
-  rule: string;
-}>>;
-/** `since` is a time, or how long ago. */
-declare const replayRule$1: (name: string, since: string, options?: WatchOptions) => Promise<Acted<{
-  changed: boolean;
-  rule: string;
-  events: number[];
-  runs: number[];
-}>>;
 type Unwatched<Options> = Omit<Options, keyof WatchOptions>;
 /** `signal` gives up on a run that is not on record yet. Afterwards, only `stop` ends it. */
 type DetachOptions = Omit<WatchOptions, "onEvent">;
@@ -1982,6 +1911,66 @@ type ChannelTest = {
 declare function listChannels$1({ env }?: PlaceOptions): Promise<ChannelState[]>;
 /** Sends one message outside the outbox. A channel that had stopped goes on if it arrives. */
 declare function testChannels$1(id?: string, { env }?: PlaceOptions): Promise<ChannelTest[]>;
+/** Cancels a round that is queued or at work, or the run that it parked, and resolves once its processes have gone. */
+declare const stopRound$1: (number: number, options?: PlaceOptions) => Promise<Acted<Round & {
+  stopped: boolean;
+}>>;
+/** Starts a round now, and cuts short a wait for a retry. */
+declare const runRule$1: (name: string, options?: WatchOptions & {
+  subject?: string;
+  reason?: string;
+}) => Promise<Acted<{
+  changed: boolean;
+  rule: string;
+  event: number;
+  run: number | null;
+}>>;
+/** `until` is a time, or a duration from now such as "2h". */
+declare const pauseRule$1: (name: string, options?: WatchOptions & {
+  reason?: string;
+  until?: string;
+}) => Promise<Acted<{
+  changed: boolean;
+  rule: string;
+  paused: {
+    reason: string | null;
+    until: string | null;
+  };
+}>>;
+declare const resumeRule$1: (name: string, options?: WatchOptions) => Promise<Acted<{
+  changed: boolean;
+  rule: string;
+}>>;
+/** `since` is a time, or how long ago. */
+declare const replayRule$1: (name: string, since: string, options?: WatchOptions) => Promise<Acted<{
+  changed: boolean;
+  rule: string;
+  events: number[];
+  runs: number[];
+}>>;
+/** The peer's reply. `refused` says why an event that was stored started nothing. */
+type Ingested = {
+  event: number;
+  duplicate: boolean;
+  routed: string[];
+  paused: string[];
+  refused?: "untrusted" | "fused";
+};
+type NewEvent = Pick<Incoming, "type"> & Partial<Pick<Incoming, "id" | "subject" | "summary" | "detail" | "link">>;
+type SendOptions = WatchOptions & {
+  /** Default: the source in config.json, or `local`. `key` names one by its key. */
+  source?: string;
+  key?: string;
+  /** Says what would become of it, and stores nothing. */
+  dryRun?: boolean;
+};
+/** `event` is null for a dry run. */
+type Sent = Omit<Ingested, "event"> & {
+  event: number | null;
+  id: string;
+  source: string;
+};
+declare function sendEvent$1(given: NewEvent, options?: SendOptions): Promise<Acted<Sent>>;
 /** The key itself is given this once. A source's or channel's key is named by its id in rules.json. */
 declare function newKey$1(kindName: string, name: string, options?: PlaceOptions): Promise<{
   kind: "channel" | "owner" | "source";
@@ -1994,6 +1983,18 @@ declare function removeKey$1(kindName: string, name: string, options?: PlaceOpti
   ok: boolean;
   changed: boolean;
 }>;
+/** A fact of the hub's log, and the same in words. `run` is the round that it is about. */
+type WhyStep = {
+  seq: number;
+  at: string;
+  type: FactType;
+  rule: string | null;
+  run: number | null;
+  card: number | null;
+  event: number | null;
+  data: Record<string, unknown>;
+  text: string;
+};
 declare function listRules$1(options?: WatchOptions): Promise<RuleLine[]>;
 /** Those that have finished, newest first. A rule that has been removed keeps its rounds. */
 declare function rounds$1(options?: WatchOptions & {
@@ -2643,6 +2644,20 @@ declare const compareRounds$1: (iterA: number, iterB: number, choice?: RunChoice
     onlyInB: string[];
   };
 }>;
+type Liveness = "active" | "watching" | "stuck" | "waiting";
+/** `run_ids` holds the latest of them. */
+type Group = {
+  count: number;
+  run_ids: string[];
+};
+type Health = Record<Liveness | keyof typeof RECENT, Group>;
+declare const RECENT: {
+  recent_failed: "failed"[];
+  recent_stopped: ("needs_review" | "stopped")[];
+  recent_completed: ("unverified" | "verified")[];
+};
+/** The runs of this checkout that have not ended, and those that ended in the last 24 hours. */
+declare const health$1: (options?: PlaceOptions) => Promise<Health>;
 type RoundOptions = RunChoice & {
   /** Counts working rounds from 1. */
   round?: number;
@@ -2670,67 +2685,6 @@ declare function transcript$1(options?: RoundOptions & {
 }): Promise<Transcript>;
 /** A run's whole record, oldest first. */
 declare const events$1: (options?: RunChoice) => Promise<RunEvent[]>;
-/** A review counts for the agent whose work it judges. */
-type AgentStats = {
-  /** An adapter's name, or a shell command. */
-  agent: string;
-  /** Null is the agent's default. */
-  model: string | null;
-  /** The goals, presets, steps and plan items that ended with its round as their last, and how many are verified. */
-  results: number;
-  verified: number;
-  rounds: number;
-  /** The time of its rounds and their reviews, without checks or waits. */
-  durationS: number;
-  costUsd: number | null;
-  /** How much of that a subscription covered. */
-  estimatedUsd: number;
-  /** All that it used, failures included, over its verified results. Null with none. */
-  costPerVerified: number | null;
-  secondsPerVerified: number | null;
-};
-type ByAgent = {
-  agents: AgentStats[];
-  /** Runs of the first release, which did not record who took each round. They are in none of the rows. */
-  runsBeforeAgents: number;
-};
-type Liveness = "active" | "watching" | "stuck" | "waiting";
-/** `run_ids` holds the latest of them. */
-type Group = {
-  count: number;
-  run_ids: string[];
-};
-type Health = Record<Liveness | keyof typeof RECENT, Group>;
-declare const RECENT: {
-  recent_failed: "failed"[];
-  recent_stopped: ("needs_review" | "stopped")[];
-  recent_completed: ("unverified" | "verified")[];
-};
-/** The runs of this checkout that have not ended, and those that ended in the last 24 hours. */
-declare const health$1: (options?: PlaceOptions) => Promise<Health>;
-type PresetStats = {
-  preset: string;
-  runs: number;
-  running: number;
-  completed: number;
-  failed: number;
-  stopped: number;
-  /** Those whose check the engine ran, and saw pass. */
-  verified: number;
-  /** This and the averages are over the runs that have ended, and null with none. */
-  successRate: number | null;
-  avgIterations: number | null;
-  /** Working time; waiting is not counted. */
-  avgDurationS: number | null;
-  costUsd: number | null;
-  costPerVerified: number | null;
-};
-type Stats = {
-  projectDir: string;
-  presets: PresetStats[];
-} & ByAgent;
-/** Every run that this checkout has had, by preset and by agent. A chain or a plan is one run, with its children's cost. */
-declare const stats$1: (options?: PlaceOptions) => Promise<Stats>;
 type LoopPaths = {
   run_id: string;
   journal_file: string;
@@ -2773,6 +2727,53 @@ declare const showLoop$1: (options?: RunChoice & {
 declare const watchLoop$1: (options: RunChoice & {
   onEvent(event: RunEvent): void;
 }) => Promise<LoopDetail>;
+/** A review counts for the agent whose work it judges. */
+type AgentStats = {
+  /** An adapter's name, or a shell command. */
+  agent: string;
+  /** Null is the agent's default. */
+  model: string | null;
+  /** The goals, presets, steps and plan items that ended with its round as their last, and how many are verified. */
+  results: number;
+  verified: number;
+  rounds: number;
+  /** The time of its rounds and their reviews, without checks or waits. */
+  durationS: number;
+  costUsd: number | null;
+  /** How much of that a subscription covered. */
+  estimatedUsd: number;
+  /** All that it used, failures included, over its verified results. Null with none. */
+  costPerVerified: number | null;
+  secondsPerVerified: number | null;
+};
+type ByAgent = {
+  agents: AgentStats[];
+  /** Runs of the first release, which did not record who took each round. They are in none of the rows. */
+  runsBeforeAgents: number;
+};
+type PresetStats = {
+  preset: string;
+  runs: number;
+  running: number;
+  completed: number;
+  failed: number;
+  stopped: number;
+  /** Those whose check the engine ran, and saw pass. */
+  verified: number;
+  /** This and the averages are over the runs that have ended, and null with none. */
+  successRate: number | null;
+  avgIterations: number | null;
+  /** Working time; waiting is not counted. */
+  avgDurationS: number | null;
+  costUsd: number | null;
+  costPerVerified: number | null;
+};
+type Stats = {
+  projectDir: string;
+  presets: PresetStats[];
+} & ByAgent;
+/** Every run that this checkout has had, by preset and by agent. A chain or a plan is one run, with its children's cost. */
+declare const stats$1: (options?: PlaceOptions) => Promise<Stats>;
 /** A setting with no `default` is worked out, or else required. */
 type Setting = {
   value: string;
@@ -2848,6 +2849,16 @@ type Diagnosis = {
 };
 /** Calls no agent and runs no check. One fault does not hide the others. */
 declare function doctor$1(options?: PlaceOptions): Promise<Diagnosis>;
+/** `to` is the database's URL without its password. `rows` counts those of every table. */
+type CopiedJournal = {
+  from: string;
+  to: string;
+  runs: number;
+  jobs: number;
+  rows: number;
+};
+/** Copies this home's SQLite journal, with its transcripts, into the empty database of AUTOLOOP_DATABASE_URL. */
+declare function copyJournal$1(options?: PlaceOptions): Promise<CopiedJournal>;
 /** All that an operator asks first, and the commands that the answers call for. */
 declare const triage$1: (options?: PlaceOptions) => Promise<{
   quick_ref: {
@@ -2865,16 +2876,6 @@ declare const triage$1: (options?: PlaceOptions) => Promise<{
   } & ByAgent;
   recommended_commands: string[];
 }>;
-/** `to` is the database's URL without its password. `rows` counts those of every table. */
-type CopiedJournal = {
-  from: string;
-  to: string;
-  runs: number;
-  jobs: number;
-  rows: number;
-};
-/** Copies this home's SQLite journal, with its transcripts, into the empty database of AUTOLOOP_DATABASE_URL. */
-declare function copyJournal$1(options?: PlaceOptions): Promise<CopiedJournal>;
 /** Settings by table, such as `config.event_loop.max_iterations`. */
 type Config = {
   [name: string]: unknown;

@@ -6,7 +6,7 @@ import { CappedLog, lineSplitter } from "../host/output.js";
 import { mask } from "../host/secrets.js";
 import type { Job, JobResult, Supervisor } from "../host/supervisor.js";
 import type { Input, Launch, Progress, Verdict } from "./adapter.js";
-import { prepare } from "./prepare.js";
+import { processFor } from "./launch.js";
 import type { Spare } from "./spare.js";
 
 /** How long an agent may linger after its final result. */
@@ -39,7 +39,7 @@ export async function runAgent(
   supervisor: Supervisor,
   job: AgentJob,
 ): Promise<{ report: RoundReport; closingWords: string; questions: Question[] }> {
-  const { adapter, launch, start } = prepare(job.launch, job.prompt);
+  const { adapter, launch, start } = processFor(job.launch, job.prompt);
   const reader = adapter.reader(launch);
   const { spare } = job;
   const logs = {

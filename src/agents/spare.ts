@@ -7,7 +7,7 @@ import type { Started, Supervisor } from "../host/supervisor.js";
 import type { Launch } from "./adapter.js";
 import { hasOwnArgs } from "./flags.js";
 import { readSmallFile } from "./json.js";
-import { prepare } from "./prepare.js";
+import { processFor } from "./launch.js";
 
 /** Such a hook would run for a round that may never come, and tell of the project as it was. */
 const START_HOOK = /"?sessionStart"?\s*[:\]]/i;
@@ -21,7 +21,7 @@ export type Spare = {
 
 /** Null when this agent cannot wait safely. What the user's own arguments do at start-up is not known. */
 export function startSpare(supervisor: Supervisor, expected: Launch): Spare | null {
-  const { adapter, launch, start, ahead } = prepare(expected, "");
+  const { adapter, launch, start, ahead } = processFor(expected, "");
   if (!ahead || !launch.isGenuine || launch.resume || hasOwnArgs(launch.agent, adapter.bypassFlag)) return null;
   // Most of the folders are not there, and a pattern is slow to compile.
   const mayMatch = (pattern: string) => existsSync(resolve(launch.dir, pattern.replace(/[^/]*[*{].*/s, "")));
@@ -44,7 +44,7 @@ export function startSpare(supervisor: Supervisor, expected: Launch): Spare | nu
       const isAlive = pid !== undefined && exitCode === null && signalCode === null;
       return (
         isAlive &&
-        isDeepStrictEqual(prepare({ ...actual, budgetUsd }, "").start, start) &&
+        isDeepStrictEqual(processFor({ ...actual, budgetUsd }, "").start, start) &&
         isDeepStrictEqual(versions(), read)
       );
     },

@@ -48,13 +48,15 @@ export {
   steps,
   usage,
 } from "./runs/artifacts.js";
+export { health } from "./runs/health.js";
 export { diff, events, transcript } from "./runs/history.js";
 export { showLoop, watchLoop } from "./runs/loop.js";
-export { health, stats } from "./runs/overview.js";
+export { stats } from "./runs/stats.js";
 export { loops, status } from "./runs/status.js";
 export { addTemplate, listTemplates } from "./templates/add.js";
 export { backup, restore } from "./upkeep/backup.js";
 export { cleanRuns } from "./upkeep/clean.js";
-export { doctor, triage } from "./upkeep/doctor.js";
+export { doctor } from "./upkeep/doctor.js";
 export { copyJournal } from "./upkeep/journal-copy.js";
+export { triage } from "./upkeep/triage.js";
 export { cleanWorktrees, worktreeDiff, worktrees } from "./upkeep/worktrees.js";

@@ -1,8 +1,7 @@
-import { statSync } from "node:fs";
 import type { PlanOptions, ResumeOptions } from "../api/drive/options.js";
 import { decodeText, readEditedOrEmpty } from "../host/edited.js";
 import { badInput } from "../host/errors.js";
-import { orElse } from "../host/files.js";
+import { isFile, orElse } from "../host/files.js";
 import type { Flags } from "./table.js";
 import { LOOPY_SETTINGS } from "./tables/loopy.js";
 
@@ -23,9 +22,8 @@ export function optionsOf({ "agent-arg": agentArgs, ...flags }: Flags): PlanOpti
 export async function readText(words: string[]): Promise<string> {
   const text = words.join(" ");
   const file = text.startsWith("@") && words.length === 1 ? text.slice(1) : null;
-  const isFile = file !== null && file.length < 1_000 && statSync(file, { throwIfNoEntry: false })?.isFile();
-  if (file && !isFile && !/\s/.test(file)) throw badInput("no_file", `There is no file ${file}.`, "Check the path.");
-  if (isFile) return readEditedOrEmpty(file, { code: "bad_text" }).replace(/\r\n?/g, "\n");
+  if (file && isFile(file)) return readEditedOrEmpty(file, { code: "bad_text" }).replace(/\r\n?/g, "\n");
+  if (file && !/\s/.test(file)) throw badInput("no_file", `There is no file ${file}.`, "Check the path.");
   if (text !== "-") return text;
   const chunks: Buffer[] = [];
   let bytes = 0;

@@ -1,10 +1,11 @@
 /** What the words and flags of `run` and `chain run` ask for. */
-import { existsSync, statSync } from "node:fs";
+
+import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { type PresetOptions, placeOf } from "../api/drive/options.js";
 import { whereOf } from "../api/presets/where.js";
 import { badInput } from "../host/errors.js";
-import { orElse } from "../host/files.js";
+import { isFolder } from "../host/files.js";
 import { nearest } from "../host/suggest.js";
 import { findPreset, listPresets } from "../workflows/preset/find.js";
 import { refuseIfNotBundled } from "./arguments.js";
@@ -50,7 +51,7 @@ export async function readChainLine([name = "", ...words]: string[], flags: Flag
 
 /** A goal may well begin with the name of a folder, such as "test". */
 const isProjectFolder = (word: string) =>
-  orElse(false, () => statSync(word).isDirectory()) && (/^\.|\//.test(word) || existsSync(join(word, "chains.toml")));
+  isFolder(word) && (/^\.|\//.test(word) || existsSync(join(word, "chains.toml")));
 
 /** A word that was surely meant for a preset, and names none, must not be paid for as a goal. */
 async function namesPreset(word: string, standsApart: boolean): Promise<boolean> {

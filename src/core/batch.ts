@@ -16,7 +16,7 @@ import { waveBase } from "./topics.js";
 
 const NEEDS = { wait_for_all: "all", first_success: "first", timeout: "any" } as const;
 
-export const memberKey = (index: number) => String(index + 1);
+const memberKey = (index: number) => String(index + 1);
 
 export const chainBatch = (goal: string, topic: string, steps: Step[]): Batch => ({
   ...{ kind: "chain", topic, width: 1, needs: "all" },

@@ -42,3 +42,9 @@ export const shortId = (id: string) => id.slice(0, 12);
 
 /** Sums of cents pick up noise in their last digits. */
 export const tidyCost = (usd: number | null) => (usd === null ? null : Number(usd.toFixed(6)));
+
+/** Backticks, at least `fewest`, that nothing in the text can close. */
+export const fenceFor = (text: string, fewest = 3) =>
+  "`".repeat((text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length + 1), fewest));
+
+export const withoutReceipt = (message: string) => message.replace(/```(agent-)?autoloop.*/s, "");

@@ -1,7 +1,7 @@
 /** An event as a source sends it. It can carry nothing that picks a folder, an agent or its access. */
 import { oneLine } from "./format.js";
 
-export const EVENT_TYPE = /^[a-z][a-z0-9_.-]{0,63}$/;
+const EVENT_TYPE = /^[a-z][a-z0-9_.-]{0,63}$/;
 
 /** In code points. */
 export const LONGEST = { id: 200, type: 64, subject: 100, summary: 200, detail: 4_000, link: 500 };

@@ -159,7 +159,7 @@ export type Flow = {
   failedChains: number;
 };
 
-export const FIRST_FLOW: Flow = {
+const FIRST_FLOW: Flow = {
   topic: START,
   payload: "",
   joined: "",

@@ -42,7 +42,7 @@ function launchOf(run: Run, effect: RoundEffect, role: Role, context: RoundConte
     budgetUsd: effect.budgetUsd,
     outboxDir: context.outbox,
     usageFile: files.usage,
-    warn: (message) => run.parts.listener({ type: "warning", message }),
+    warn: (message) => run.warn(message),
     confine: confinerOf(run, agent),
     guidance: effect.call.purpose === "work" ? guidanceAfter(context.guidance, () => run.state.guidance) : undefined,
   };

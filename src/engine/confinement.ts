@@ -87,7 +87,7 @@ const told = new WeakMap<Run, { taken?: Taken; refusal: string | null }>();
 export function watchForRefusals(run: Run, next?: Taken): void {
   const last = told.get(run);
   const refusal = last?.taken ? refusalOfCall(run, run.state.spec, last.taken) : null;
-  if (refusal && refusal !== last?.refusal) run.parts.listener({ type: "warning", message: refusal });
+  if (refusal && refusal !== last?.refusal) run.warn(refusal);
   told.set(run, { taken: next, refusal: refusal ?? last?.refusal ?? null });
 }
 

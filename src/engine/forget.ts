@@ -1,8 +1,8 @@
 /** Removing what a run that has ended leaves behind. */
 
-import { readdirSync, rmSync } from "node:fs";
+import { rmSync } from "node:fs";
 import { join } from "node:path";
-import { orElse } from "../host/files.js";
+import { namesIn } from "../host/files.js";
 import { runDir } from "../host/home.js";
 import type { Journal } from "../journal/journal.js";
 import { TRANSCRIPT } from "../journal/run-files.js";
@@ -39,6 +39,6 @@ export async function forgetTranscripts({ database, home, url }: Journal, runId:
     const dir = runDir(home, id);
     if (url)
       await database.deleteFrom("run_files").where("run_id", "=", id).where("name", "~", TRANSCRIPT.source).execute();
-    for (const name of orElse([], () => readdirSync(dir))) if (TRANSCRIPT.test(name)) rmSync(join(dir, name));
+    for (const name of namesIn(dir)) if (TRANSCRIPT.test(name)) rmSync(join(dir, name));
   }
 }

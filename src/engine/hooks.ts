@@ -51,7 +51,7 @@ export async function runHooks<T extends Subject>(run: Run, phase: Hook["phase"]
     }
     const detail = `The ${phase} hook \`${oneLine(asTyped(hook.command), 100)}\` failed (${failure}).`;
     if (hook.onError === "warn" || phase === "post_run" || phase === "on_failure") {
-      run.parts.listener({ type: "warning", message: detail });
+      run.warn(detail);
       continue;
     }
     const halt: Ending =
@@ -112,5 +112,5 @@ export async function notify(run: Run, ending: Ending): Promise<void> {
   };
   const command = fillCommand(run, spec.notify.command);
   const { failure } = await shell(context, command, spec.checkout, spec.notify.timeoutMs, JSON.stringify(facts));
-  if (failure) run.parts.listener({ type: "warning", message: `The notify command failed (${failure}).` });
+  if (failure) run.warn(`The notify command failed (${failure}).`);
 }

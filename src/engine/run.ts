@@ -166,6 +166,10 @@ export class Run {
     return poll(ms, () => look().catch((error) => this.#halt.abort(error)));
   }
 
+  warn(message: string): void {
+    this.parts.listener({ type: "warning", message });
+  }
+
   show(step: Activity["step"], text: string): void {
     const { open, iterations } = this.state;
     const [iteration, { costUsd }] = [open?.iteration ?? iterations, totalUsage(this.state)];

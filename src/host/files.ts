@@ -3,6 +3,7 @@ import {
   existsSync,
   fstatSync,
   openSync,
+  readdirSync,
   readFileSync,
   readSync,
   realpathSync,
@@ -46,3 +47,12 @@ export function readEnd(file: string, most: number): { text: string; isCut: bool
     closeSync(descriptor);
   }
 }
+
+/** Sorted. Empty if it cannot be listed. */
+export const namesIn = (folder: string) => orElse([], () => readdirSync(folder).sort());
+
+const statsOf = (path: string) => orElse(undefined, () => statSync(path, { throwIfNoEntry: false }));
+
+export const isFile = (path: string) => statsOf(path)?.isFile() ?? false;
+
+export const isFolder = (path: string) => statsOf(path)?.isDirectory() ?? false;

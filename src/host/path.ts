@@ -17,11 +17,18 @@ function isExecutable(file: string): boolean {
   }
 }
 
-/** The path itself, then each folder above it. */
-export const upwards = (path: string): string[] =>
-  dirname(path) === path ? [path] : [path, ...upwards(dirname(path))];
+/** The path itself, then each folder above it, as far as `top`. */
+export const upwards = (path: string, top?: string): string[] =>
+  path === top || path === dirname(path) ? [path] : [path, ...upwards(dirname(path), top)];
+
+/** The file of this name that is nearest to `dir`, looking no higher than `top`. */
+export const nearestFile = (name: string, dir: string, top: string) =>
+  upwards(dir, top)
+    .map((folder) => join(folder, name))
+    .find(existsSync);
 
 /** Found without starting git. Outside a checkout it is `dir`. */
 export const checkoutTop = (dir: string) => upwards(dir).find((folder) => existsSync(join(folder, ".git"))) ?? dir;
 
+/** Both are absolute, with no `..` in them. */
 export const isWithin = (folder: string, path: string) => path === folder || path.startsWith(join(folder, "/"));

@@ -7,13 +7,13 @@ import { type CheckSpec, type Limits, presetOf, type RunSpec } from "../core/spe
 import { badInput, blaming, type ErrorData } from "../host/errors.js";
 import { withWords } from "../host/shell.js";
 import { type ChainDefinition, type ChainStep, fieldsOf } from "./chains-file.js";
+import { calledSpec, type PresetCall } from "./preset/call.js";
 import { requirePreset } from "./preset/find.js";
 import { inspectPreset } from "./preset/inspect.js";
 import { presetConfig } from "./preset/layers.js";
 import { stepOf } from "./preset/spec.js";
 import { type Entry, located, type Warning, warningAt } from "./preset/toml.js";
 import { trusted } from "./preset/trust.js";
-import { calledSpec, type PresetCall } from "./preset-call.js";
 import { GOAL_LOOP } from "./roles.js";
 import type { Settings } from "./values.js";
 

@@ -1,10 +1,10 @@
 /** Reads chains.toml. */
-import { existsSync } from "node:fs";
-import { dirname, join } from "node:path";
+
 import * as v from "valibot";
 import { oneLine } from "../core/format.js";
 import { type ChainBudget, DEFAULT_CHAIN_BUDGET } from "../core/preset.js";
 import { badInput } from "../host/errors.js";
+import { nearestFile } from "../host/path.js";
 import { didYouMean } from "../host/suggest.js";
 import { findPreset, type Where } from "./preset/find.js";
 import { BACKEND, KEYS, list, prefixed, schemasOf } from "./preset/keys.js";
@@ -38,14 +38,8 @@ const STEP = { preset: text, ...prefixed("backend.", STEP_BACKEND) };
 
 const fault = (spot: Spot, message: string, next: string) => errorAt(spot, message, next, "bad_chain");
 
-/** The nearest between `dir` and `root`. */
-function fileIn(dir: string, root: string): string | null {
-  if (existsSync(join(dir, "chains.toml"))) return join(dir, "chains.toml");
-  return dir === root || dir === dirname(dir) ? null : fileIn(dirname(dir), root);
-}
-
 export function readChains({ dir, root }: Where, warn: (message: string) => void): ChainsFile {
-  const file = fileIn(dir, root);
+  const file = nearestFile("chains.toml", dir, root) ?? null;
   const entries = file ? readToml(file, "chains.toml") : [];
   const warnings: Warning[] = [];
   const given = readEntries(

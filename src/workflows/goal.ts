@@ -4,10 +4,11 @@ import { isSubscription } from "../core/failover.js";
 import { DEFAULT_LIMITS } from "../core/limits.js";
 import { type AgentSpec, type CheckSpec, DEFAULT_RECALL, type Hook, type Limits, type RunSpec } from "../core/spec.js";
 import { badInput } from "../host/errors.js";
+import { isWithin } from "../host/path.js";
 import { detectCheck } from "../workspace/checks/detect.js";
 import { layered } from "./config.js";
 import { withLineup } from "./lineup.js";
-import { isInside, type Where } from "./preset/find.js";
+import type { Where } from "./preset/find.js";
 import { GOAL_LOOP } from "./roles.js";
 import type { Settings } from "./values.js";
 
@@ -76,7 +77,7 @@ function roundHooks({ hooks }: Settings): Hook[] {
 }
 
 function requireInside(glob: string, dir: string, root: string): string {
-  if (isInside(root, resolve(dir, glob))) return isAbsolute(glob) ? `./${relative(dir, glob)}` : glob;
+  if (isWithin(root, resolve(dir, glob))) return isAbsolute(glob) ? `./${relative(dir, glob)}` : glob;
   throw badInput("bad_value", `--protect ${glob} is outside ${root}.`, "Name paths in the project.");
 }
 

@@ -12,7 +12,7 @@ import type { Settings } from "./values.js";
 const NONE = "none";
 
 /** `codex:gpt-5` is an agent and its model. A colon means nothing after any other word, as in a shell line or an ACP agent's name. */
-export function agentAndModel(text: string): Pick<AgentChoice, "agent" | "model"> {
+function agentAndModel(text: string): Pick<AgentChoice, "agent" | "model"> {
   const [, agent = "", model = ""] = /^([^\s:]+):(\S*)$/.exec(text) ?? [];
   const isAdapter = adapterNamed(agent) !== SHELL && !namesAcp(agent);
   return isAdapter ? { agent, ...(model && { model }) } : { agent: text };

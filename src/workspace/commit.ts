@@ -52,7 +52,7 @@ export async function commitWork(
 
   const tree = await overlayTree(git, tipTree, overlay);
   if (tree === tipTree) return { id: null, leftOut };
-  const author = git.with(await identityFor(git));
+  const author = await asCommitter(git);
   const id = await author.text(["commit-tree", tree, ...(tip ? ["-p", tip] : [])], { input: message });
   // The index goes first: were the ref to move and the engine to die, a second try would find nothing to do.
   if ((await currentBranch(git)) === branch) {
@@ -69,3 +69,5 @@ export async function identityFor(git: Git): Promise<NodeJS.ProcessEnv> {
   const [name, email] = ["autoloop", "autoloop@localhost"];
   return { GIT_AUTHOR_NAME: name, GIT_AUTHOR_EMAIL: email, GIT_COMMITTER_NAME: name, GIT_COMMITTER_EMAIL: email };
 }
+
+export const asCommitter = async (git: Git) => git.with(await identityFor(git));

@@ -14,7 +14,7 @@ import {
 } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import { within } from "../host/clock.js";
-import { orElse, readOrEmpty } from "../host/files.js";
+import { namesIn, orElse, readOrEmpty } from "../host/files.js";
 import { randomId } from "../host/id.js";
 import { Mutex } from "../host/mutex.js";
 import { splitZ } from "./git.js";
@@ -171,7 +171,7 @@ export async function removeWorktree(main: Repository, root: string): Promise<vo
 /** `git worktree remove` reads every worktree's entry, and dies on one that is being added or removed meanwhile. */
 function unregister({ gitDir }: Repository, root: string): void {
   const entries = resolve(gitDir, readOrEmpty(join(gitDir, "commondir")).trim(), "worktrees");
-  for (const entry of orElse([], () => readdirSync(entries)).map((name) => join(entries, name))) {
+  for (const entry of namesIn(entries).map((name) => join(entries, name))) {
     const pointer = orElse("", () => readFileSync(join(entry, "gitdir"), "utf8").replace(/\n$/, ""));
     if (resolve(entry, pointer) === join(root, ".git")) rmSync(entry, { recursive: true, force: true });
   }

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import * as fc from "fast-check";
 import { expect, test as unit } from "vitest";
-import { checkWiki } from "../../src/workflows/okf.js";
+import { checkWiki } from "../../src/api/presets/okf.js";
 import { test } from "../support/project.js";
 import { SOURCE, WIKI } from "./sample-wiki.js";
 

@@ -1,12 +1,11 @@
 /** Checking and explaining a rules file. Neither needs a hub. */
 
-import { statSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { adapters } from "../../agents/table.js";
 import { iso } from "../../host/clock.js";
 import { readEditedOrEmpty } from "../../host/edited.js";
 import { explained } from "../../host/errors.js";
-import { orElse } from "../../host/files.js";
+import { isFile, isFolder } from "../../host/files.js";
 import { homeDir } from "../../host/home.js";
 import { checkoutTop, findProgram } from "../../host/path.js";
 import { didYouMean } from "../../host/suggest.js";
@@ -24,7 +23,7 @@ import { keyRows } from "../../journal/keys.js";
 import { chainNamed, readChains } from "../../workflows/chains-file.js";
 import { readConfig } from "../../workflows/config.js";
 import { lineupKeysIn } from "../../workflows/lineup.js";
-import { isFile, requirePreset } from "../../workflows/preset/find.js";
+import { requirePreset } from "../../workflows/preset/find.js";
 import type { PlaceOptions } from "../drive/options.js";
 
 /** `file` defaults to the hub's own. */
@@ -104,7 +103,7 @@ function ruleWarnings({ to, cwd, work, when }: Rule, { agents, sources }: Rules,
     use === "command" ? command?.[0]?.replaceAll("{cwd}", cwd) : (given ?? (Object.hasOwn(adapters, use) && use));
   if (program && !program.includes("{") && !findProgram(program, env, cwd))
     warnings.push(`${program} is not ${program.includes("/") ? "a program that can be run" : "on PATH"}.`);
-  if (!orElse(false, () => statSync(cwd).isDirectory())) warnings.push(`there is no folder ${cwd}.`);
+  if (!isFolder(cwd)) warnings.push(`there is no folder ${cwd}.`);
   else if (work?.plan && !isFile(resolve(cwd, work.plan)))
     warnings.push(`there is no plan ${resolve(cwd, work.plan)}.`);
   try {

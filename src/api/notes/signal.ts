@@ -18,7 +18,7 @@ const MOST_OPTIONS = 10;
 const MOST_EVENTS = 100;
 const EVENT_FLAG = /^--(?:id|subject|summary|detail|link)(?:=|$)/;
 
-export function currentRound(command: string) {
+function currentRound(command: string) {
   const context = roundContext(process.env) ?? enclosingRound(process.env);
   if (context) return context;
   const next = 'To tell a run something yourself, use: autoloop guide "text"';

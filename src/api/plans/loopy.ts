@@ -1,11 +1,13 @@
 /** Loopy's commands that tend the .loopy folder. */
-import { existsSync, mkdirSync, readdirSync, renameSync, writeFileSync } from "node:fs";
+
+import { existsSync, mkdirSync, renameSync, writeFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { saveEdited } from "../../host/edited.js";
 import { badInput } from "../../host/errors.js";
+import { namesIn } from "../../host/files.js";
 import { withJournal } from "../../journal/journal.js";
 import { isAlive } from "../../journal/lease.js";
-import { loopyFiles, readHints } from "../../workflows/loopy-folder.js";
+import { loopyFiles, readHints } from "../../workflows/loopy/folder.js";
 import { type PlaceOptions, personsPlace } from "../drive/options.js";
 import { latestPlanRun } from "./status.js";
 
@@ -79,9 +81,7 @@ export async function resetPlan(options: PlaceOptions = {}): Promise<{ archive: 
     throw badInput("run_active", `Run ${busy} is at work on a plan here.`, `Run \`autoloop stop ${busy}\` first.`);
   const { folder } = loopyFiles(dir);
   // In a checkout of the home folder, Loopy's global config lies here too.
-  const moved = (existsSync(folder) ? readdirSync(folder) : []).filter(
-    (name) => !/^(archive|\.gitignore|config\.\w+)$/.test(name),
-  );
+  const moved = namesIn(folder).filter((name) => !/^(archive|\.gitignore|config\.\w+)$/.test(name));
   if (moved.length === 0) return { archive: null, moved };
   const archive = join(folder, "archive", `reset-${new Date().toISOString().replace(/[:.]/g, "-")}`);
   mkdirSync(archive, { recursive: true });

@@ -12,7 +12,7 @@ import { agentsOf, freezePresets } from "../../workflows/plan/item-presets.js";
 import { graphOf } from "../../workflows/plan/nodes.js";
 import { GOAL_LOOP } from "../../workflows/roles.js";
 import type { Settings } from "../../workflows/values.js";
-import { currentBranch, identityFor } from "../../workspace/commit.js";
+import { asCommitter, currentBranch } from "../../workspace/commit.js";
 import { commitTree } from "../../workspace/merge.js";
 import { findCheckout, openRepository, type Repository } from "../../workspace/repository.js";
 import { emptyTree } from "../../workspace/trees.js";
@@ -93,7 +93,7 @@ const graphFor = (settings: Settings, target: string | null, plan: PlanSource): 
 async function targetOf({ git }: Repository): Promise<string | null> {
   const [branch, head] = await Promise.all([currentBranch(git), git.resolve("HEAD")]);
   if (!head) {
-    const committer = git.with(await identityFor(git));
+    const committer = await asCommitter(git);
     await committer.run(["update-ref", "HEAD", await commitTree(committer, await emptyTree(git), [], "Start\n")]);
   }
   return branch || null;

@@ -6,8 +6,14 @@ import type { PlanSource } from "../../core/spec.js";
 import { readEditedOrEmpty } from "../../host/edited.js";
 import { type AutoloopError, badInput } from "../../host/errors.js";
 import { layered, readConfig } from "../../workflows/config.js";
-import { flagSource, frontMatterSource, globalSource, loopyReader, planningNotes } from "../../workflows/loopy.js";
-import { HINTS_HEADING, loopyFiles } from "../../workflows/loopy-folder.js";
+import { HINTS_HEADING, loopyFiles } from "../../workflows/loopy/folder.js";
+import {
+  flagSource,
+  frontMatterSource,
+  globalSource,
+  loopyReader,
+  planningNotes,
+} from "../../workflows/loopy/settings.js";
 import { readPlanFile } from "../../workflows/plan/file.js";
 import { findPlans, NEW_PLAN } from "../../workflows/plan/find.js";
 import { readPlan } from "../../workflows/plan/read.js";

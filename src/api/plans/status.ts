@@ -14,7 +14,7 @@ import { isAlive } from "../../journal/lease.js";
 import { loadRun } from "../../journal/log.js";
 import { fetchFiles } from "../../journal/run-files.js";
 import type { Database, Tables } from "../../journal/schema.js";
-import { HINTS_HEADING, readHints } from "../../workflows/loopy-folder.js";
+import { HINTS_HEADING, readHints } from "../../workflows/loopy/folder.js";
 import { type PlaceOptions, placeOf } from "../drive/options.js";
 import { PLAN_GOAL, runsHere } from "./latest.js";
 import { planSummary } from "./summary.js";

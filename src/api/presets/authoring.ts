@@ -1,9 +1,10 @@
 /** Writing settings and presets. */
-import { appendFileSync, existsSync, globSync, mkdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
+
+import { appendFileSync, existsSync, globSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { readEditedOrEmpty, skimEdited } from "../../host/edited.js";
 import { badInput } from "../../host/errors.js";
-import { replaceFile } from "../../host/files.js";
+import { isFile, replaceFile } from "../../host/files.js";
 import { packageFile } from "../../host/package.js";
 import { didYouMean } from "../../host/suggest.js";
 import { findPreset, listPresets, requirePreset, userConfigDir, type Where } from "../../workflows/preset/find.js";
@@ -32,8 +33,7 @@ const template = (...path: string[]) => packageFile("templates", "init", ...path
 export async function init({ dir: given = ".", preset, singleFile, ...options }: InitOptions = {}): Promise<Written[]> {
   const place = personsPlace(options, "init");
   const dir = resolve(place.dir, given);
-  if (statSync(dir, { throwIfNoEntry: false })?.isFile())
-    throw badInput("no_folder", `${given} is not a folder.`, "Name the project's folder.");
+  if (isFile(dir)) throw badInput("no_folder", `${given} is not a folder.`, "Name the project's folder.");
   if (preset !== undefined && singleFile !== undefined)
     throw badInput("bad_usage", "--preset and --single-file each write a preset.", "Leave one out.");
   if (singleFile !== undefined) {
@@ -144,7 +144,7 @@ export async function promotePreset(
 ): Promise<{ name: string; file: string }> {
   const where = await whereOf(personsPlace(options, "preset promote"));
   const source = resolve(where.dir, file);
-  if (!file.endsWith(".toml") || !statSync(source, { throwIfNoEntry: false })?.isFile())
+  if (!file.endsWith(".toml") || !isFile(source))
     throw badInput(
       "no_file",
       `There is no TOML file ${file}.`,

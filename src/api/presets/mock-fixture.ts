@@ -1,5 +1,5 @@
 /** What the mock agent is to play: a file, or a scenario by name. */
-import { statSync } from "node:fs";
+
 import { resolve } from "node:path";
 import * as v from "valibot";
 import { oneLine } from "../../core/format.js";
@@ -7,7 +7,8 @@ import { isPattern } from "../../core/topics.js";
 import type { RoundContext } from "../../engine/signals/outbox.js";
 import { readEditedOrEmpty } from "../../host/edited.js";
 import { brokenEnvironment } from "../../host/errors.js";
-import { orElse } from "../../host/files.js";
+import { isFile } from "../../host/files.js";
+import { issueWords } from "../../host/issues.js";
 
 const LONGEST_DELAY_MS = 2 ** 31 - 1;
 
@@ -60,7 +61,7 @@ function scenarios(context: RoundContext | null): Record<string, Turn> {
 
 /** A relative path is looked for in each of `dirs`. */
 export function readFixture(given: string, dirs: string[], context: RoundContext | null): Fixture {
-  const file = dirs.map((dir) => resolve(dir, given)).find((path) => orElse(false, () => statSync(path).isFile()));
+  const file = dirs.map((dir) => resolve(dir, given)).find(isFile);
   if (!file) {
     const named = scenarios(context);
     const scenario = Object.entries(named).find(([name]) => name === given);
@@ -74,5 +75,5 @@ export function readFixture(given: string, dirs: string[], context: RoundContext
   const parsed = v.safeParse(v.pipe(v.string(), v.parseJson(), Fixture), text);
   if (parsed.success) return parsed.output;
   const [issue] = parsed.issues;
-  throw refuse(oneLine([v.getDotPath(issue), issue.message].filter(Boolean).join(": "), 300));
+  throw refuse(oneLine(issueWords(issue), 300));
 }

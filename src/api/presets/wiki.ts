@@ -6,8 +6,8 @@ import { listSome, oneLine } from "../../core/format.js";
 import { readEditedOrEmpty } from "../../host/edited.js";
 import { badInput } from "../../host/errors.js";
 import { orElse, replaceFile } from "../../host/files.js";
-import { checkWiki, isPage, type WikiReport } from "../../workflows/okf.js";
 import type { Place } from "../drive/options.js";
+import { checkWiki, isPage, type WikiReport } from "./okf.js";
 
 /** The queue as the run found it, so that taking a line out of the user's file drops nothing. */
 const keptQueue = (notes: string) => join(notes, "queue.txt");

@@ -1,4 +1,5 @@
 /** Taking one run's work out again, and leaving all that came after it. */
+
 import assert from "node:assert";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
@@ -13,7 +14,7 @@ import { loadRun, type View } from "../../journal/log.js";
 import type { Database } from "../../journal/schema.js";
 import { readPlanFile } from "../../workflows/plan/file.js";
 import { readPlan, setMarks } from "../../workflows/plan/read.js";
-import { identityFor } from "../../workspace/commit.js";
+import { asCommitter } from "../../workspace/commit.js";
 import type { Git } from "../../workspace/git.js";
 import { advance, commitTree, isBeingRebased, locate, mergeTrees } from "../../workspace/merge.js";
 import { findCheckout, lockCheckout } from "../../workspace/repository.js";
@@ -62,7 +63,7 @@ export async function undo(runId: string, options: PlaceOptions = {}): Promise<U
       );
     const { git } = await checkoutOf(top.state.spec, place);
     const changes = await changesOf(database, run);
-    const job = { journal, place, git: git.with(await identityFor(git)), run, top, changes };
+    const job = { journal, place, git: await asCommitter(git), run, top, changes };
     return { runId: run.runId, ...(await (reach.kind === "files" ? inFiles(job) : onBranch(job, reach.branch))) };
   });
 }
@@ -137,7 +138,7 @@ export async function isGoneFrom(database: Database, git: Git, run: View, tree: 
   // A merge would take another's file with the same text for this one, renamed.
   if (!(await changesBetween(git, before, tree)).some(({ path }) => touched.has(path))) return true;
   try {
-    return (await without({ git: git.with(await identityFor(git)), changes }, tree)) === tree;
+    return (await without({ git: await asCommitter(git), changes }, tree)) === tree;
   } catch (error) {
     if (error instanceof AutoloopError && error.code === "undo_conflict") return false;
     throw error;

@@ -20,7 +20,7 @@ import { chainSummary } from "./preset-summary.js";
 import { inFamily, pageOf, type RunChoice, withRun } from "./scope.js";
 import { endColumns, latestLines } from "./timeline.js";
 
-export const ROUNDS_PAGE_SIZE = 100;
+const ROUNDS_PAGE_SIZE = 100;
 
 export type PageChoice = RunChoice & { limit?: number };
 

@@ -11,7 +11,7 @@ type Where = Pick<Place, "home" | "env"> & { dir?: string };
 
 export const isElsewhere = ({ site }: RunSpec, home: string) => site !== undefined && site.machine !== machineOf(home);
 
-export function notHere({ site, checkout }: RunSpec) {
+function notHere({ site, checkout }: RunSpec) {
   const message = `That run's files are in ${checkout}, on the machine ${site?.machine}.`;
   const next = site?.project && `, or here in a clone of ${site.project} after \`autoloop resume\` has moved the run`;
   return badInput("run_elsewhere", message, `Run this command there${next || ""}.`);

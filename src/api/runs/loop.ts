@@ -10,7 +10,7 @@ import type { Journal } from "../../journal/journal.js";
 import { loadRun, readEvents } from "../../journal/log.js";
 import { notesPath } from "../../workspace/notes.js";
 import { questionId } from "../peer/words.js";
-import { type Liveness, livenessOf } from "./overview.js";
+import { type Liveness, livenessOf } from "./health.js";
 import { inFamily, type Page, pageOf, type RunChoice, withRun } from "./scope.js";
 import { type Card, type LoopListing, loopListing, loopListings, openCards, PAGE_SIZE, runRow } from "./status.js";
 

@@ -9,7 +9,7 @@ import type { Database } from "../../journal/schema.js";
 import { COMPLETE, questionId, topicOf } from "../peer/words.js";
 import { type Page, pageOf, type RunChoice, withCheckout, withRun } from "./scope.js";
 
-export const JOURNAL_PAGE_SIZE = 500;
+const JOURNAL_PAGE_SIZE = 500;
 const BATCH_SIZE = 200;
 
 /** An event of ours also has all its own keys. What an agent said has the `type` "signal". */

@@ -23,8 +23,9 @@ import * as v from "valibot";
 import { listSome } from "../../core/format.js";
 import { databaseUrl } from "../../host/database-url.js";
 import { badInput } from "../../host/errors.js";
-import { orElse } from "../../host/files.js";
+import { isFile, namesIn, orElse } from "../../host/files.js";
 import { privateDir } from "../../host/home.js";
+import { isWithin } from "../../host/path.js";
 import { hubFolder, rulesPath } from "../../hub/config.js";
 import { isHubRunning, lockHub } from "../../hub/presence.js";
 import { checkJournal, copyFile } from "../../journal/copy.js";
@@ -32,7 +33,6 @@ import { withJournal } from "../../journal/journal.js";
 import { holdsLock } from "../../journal/lease.js";
 import { FORMAT_VERSION } from "../../journal/migrations.js";
 import { download } from "../../journal/transfer.js";
-import { isFile, isInside, namesIn } from "../../workflows/preset/find.js";
 import { type PlaceOptions, personsPlace } from "../drive/options.js";
 
 const JOURNAL = "journal.db";
@@ -105,7 +105,7 @@ export async function backup(options: PlaceOptions & { to?: string } = {}) {
       "Check AUTOLOOP_HOME.",
     );
   const dir = options.to ? resolve(cwd, options.to) : join(home, "backups", stamp());
-  if (isFile(dir) || namesIn(dir).length > 0 || isInside(join(folder, "plugins"), dir))
+  if (isFile(dir) || namesIn(dir).length > 0 || isWithin(join(folder, "plugins"), dir))
     throw badInput("folder_in_use", `${dir} is in use.`, "Name a new or empty folder for each backup.");
 
   chmodSync(privateDir(dir), 0o700);

@@ -17,7 +17,7 @@ import { CHECKPOINTS, forgetCheckpoints } from "../../workspace/anchor.js";
 import { findCheckout, type Repository } from "../../workspace/repository.js";
 import { type PlaceOptions, personsPlace } from "../drive/options.js";
 import { closeUndriven } from "../drive/steer.js";
-import { unfinishedIn } from "../runs/overview.js";
+import { unfinishedIn } from "../runs/health.js";
 import { topRunsOf, withCheckout } from "../runs/scope.js";
 import type { RunRow } from "../runs/status.js";
 import { worktrees } from "./worktrees.js";

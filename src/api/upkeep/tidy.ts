@@ -2,13 +2,14 @@ import { cpSync, existsSync, lstatSync, readdirSync, rmSync } from "node:fs";
 import { presetOf, type RunSpec } from "../../core/spec.js";
 import { isFinished, isSuccess } from "../../core/state.js";
 import type { Run } from "../../engine/run.js";
+import { namesIn } from "../../host/files.js";
 import { notesPath } from "../../workspace/notes.js";
 import type { Repository } from "../../workspace/repository.js";
 import { removeWorktree, worktreeRoot, worktreesDir } from "../../workspace/worktree.js";
 
 /** The worktrees of a plan's slots. On disk they are worker-1, worker-2 and so on. */
 export function slotRoots(home: string, runId: string, checkout: string): string[] {
-  const names = existsSync(worktreesDir(home, runId)) ? readdirSync(worktreesDir(home, runId)) : [];
+  const names = namesIn(worktreesDir(home, runId));
   return names.filter((name) => name.startsWith("worker-")).map((name) => worktreeRoot(home, runId, name, checkout));
 }
 

@@ -1,16 +1,17 @@
 /** The worktrees and branches that runs have left in a repository. */
 
-import { existsSync, readdirSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { join } from "node:path";
 import type { Outcome } from "../../core/events.js";
 import type { MergeStrategy } from "../../core/spec.js";
 import type { RunState } from "../../core/state.js";
 import { iso } from "../../host/clock.js";
 import { badInput } from "../../host/errors.js";
+import { namesIn } from "../../host/files.js";
 import { type Journal, withJournal } from "../../journal/journal.js";
 import { isAlive } from "../../journal/lease.js";
 import { loadRun } from "../../journal/log.js";
-import { identityFor } from "../../workspace/commit.js";
+import { asCommitter } from "../../workspace/commit.js";
 import { commitTree, locate } from "../../workspace/merge.js";
 import { findCheckout, type Repository } from "../../workspace/repository.js";
 import { diffStat, patch, workingTree } from "../../workspace/trees.js";
@@ -61,9 +62,7 @@ async function findAll(journal: Journal, place: Place, only?: string): Promise<F
     .selectFrom("runs")
     .select(["id", "goal", "branch", "lease_owner", "created_at", "updated_at"])
     .where("root", "=", main.root)
-    .where((row) =>
-      row.or([row("branch", "in", branches), row("id", "in", existsSync(folder) ? readdirSync(folder) : [])]),
-    )
+    .where((row) => row.or([row("branch", "in", branches), row("id", "in", namesIn(folder))]))
     .orderBy("created_at", "desc")
     .execute();
   const chosen = only === undefined ? null : await findRun(journal.database, only, place.dir);
@@ -202,7 +201,7 @@ async function remove({ main, state, status, branch, tree, path, runId }: Found,
   await removeSlots(main, home, runId);
   const own = status === "unmerged" && path && openWorktree(main, path);
   if (own && tree && (await main.git.resolve(`refs/heads/${branch}^{tree}`)) !== tree) {
-    const git = own.git.with(await identityFor(own.git));
+    const git = await asCommitter(own.git);
     const parents = new Set(
       [await git.resolve(`refs/heads/${branch}`), await git.resolve("HEAD")].filter((id) => id !== null),
     );

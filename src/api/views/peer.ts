@@ -3,8 +3,8 @@ import { readFileSync, realpathSync, statSync } from "node:fs";
 import { resolve } from "node:path";
 import { badInput } from "../../host/errors.js";
 import { orElse } from "../../host/files.js";
+import { health } from "../runs/health.js";
 import { loopPaths } from "../runs/loop.js";
-import { health } from "../runs/overview.js";
 import { loopListings, topRuns } from "../runs/status.js";
 import type { Desk } from "./lines.js";
 

@@ -4,7 +4,7 @@ import { existsSync } from "node:fs";
 import { AGENT_NAMES } from "../../agents/names.js";
 import { findMemory, memory as memoryOf } from "../notes/memory.js";
 import { chains, presets } from "../presets/presets.js";
-import { stats as statsOf } from "../runs/overview.js";
+import { stats as statsOf } from "../runs/stats.js";
 import { type Desk, projectsOf } from "./lines.js";
 
 const PAGE_SIZE = 50;

@@ -2,7 +2,7 @@
 
 import type { Selectable } from "kysely";
 import type { RunEvent } from "../../core/events.js";
-import { oneLine } from "../../core/format.js";
+import { oneLine, withoutReceipt } from "../../core/format.js";
 import { emits, verdictOf } from "../../core/rounds.js";
 import { badInput } from "../../host/errors.js";
 import { callFile } from "../../host/home.js";
@@ -49,7 +49,7 @@ async function eventsOf(database: Database, runId: string, first: number, last: 
 function turnOf(row: RoundRow, events: RunEvent[]) {
   const result = events.find((event) => event.type === "round.ended");
   const verdict = result && row.purpose === "review" ? verdictOf(result) : null;
-  const said = result?.report.message.replace(/```(agent-)?autoloop.*/s, "").trim();
+  const said = withoutReceipt(result?.report.message ?? "").trim();
   return {
     ...{ call: row.call, iteration: row.iteration, role: row.role, purpose: row.purpose, ended: row.ended },
     ...{ startedAt: row.started_at, durationMs: row.duration_ms, costUsd: row.cost_usd },

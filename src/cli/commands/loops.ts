@@ -1,5 +1,5 @@
+import { health } from "../../api/runs/health.js";
 import { type LoopDetail, loopPaths, showLoop, watchLoop } from "../../api/runs/loop.js";
-import { health } from "../../api/runs/overview.js";
 import { oneLine } from "../../core/format.js";
 import { limitOf } from "../numbers.js";
 import { type Paint, painterFor, report, sayCut, screenFor, write } from "../output.js";

@@ -1,4 +1,4 @@
-import { type Stats, stats } from "../../api/runs/overview.js";
+import { type Stats, stats } from "../../api/runs/stats.js";
 import type { Diagnosis } from "../../api/upkeep/doctor.js";
 import { dollars, duration, oneLine, plural } from "../../core/format.js";
 import { type Paint, report } from "../output.js";
@@ -65,7 +65,7 @@ export const doctorCommand: Handler = async ([cwd], flags) => {
 };
 
 export const triageCommand: Handler = async ([cwd], flags) =>
-  report(await (await diagnosing()).triage({ cwd }), flags, (all, paint) => {
+  report(await (await import("../../api/upkeep/triage.js")).triage({ cwd }), flags, (all, paint) => {
     const { active_runs, total_runs, doctor_failures, doctor_warnings } = all.quick_ref;
     const troubles = all.doctor.checks.filter(({ status }) => status !== "ok");
     const parts = [

@@ -1,7 +1,8 @@
 /** A report for a pull request: nothing in it is markup, notifies anyone, or names a folder of this machine. */
+
 import type { Report } from "../../api/report/report.js";
 import type { WorkReport } from "../../api/report/work.js";
-import { oneLine } from "../../core/format.js";
+import { fenceFor, oneLine } from "../../core/format.js";
 import { asText } from "../output.js";
 import { dotted } from "../screens/words.js";
 import * as words from "./words.js";
@@ -12,7 +13,7 @@ const USUAL_FOLDERS = String.raw`/(?:home|Users)/[\w.-]+|/root|/tmp|/private|/va
 const ACTED_ON = /[@#]\w|[!$%~&]\d|gh-\d|:\/\/|www\.|mailto:|xmpp:/i;
 
 function code(text: string): string {
-  const fence = "`".repeat(Math.max(0, ...(text.match(/`+/g) ?? []).map(({ length }) => length)) + 1);
+  const fence = fenceFor(text, 1);
   return fence.length > 1 ? `${fence} ${text} ${fence}` : `${fence}${text}${fence}`;
 }
 

@@ -5,7 +5,7 @@ import type { Call, GraphNode, RoundResult } from "../../core/events.js";
 import type { Audit } from "../../core/evidence.js";
 import { checkWords, proofWords } from "../../core/evidence-words.js";
 import type { Hold, Seat } from "../../core/failover.js";
-import { dollars, duration, listSome, oneLine } from "../../core/format.js";
+import { dollars, duration, listSome, oneLine, withoutReceipt } from "../../core/format.js";
 import { emits, verdictOf } from "../../core/rounds.js";
 import { START } from "../../core/topics.js";
 import type { Paint } from "../output.js";
@@ -71,7 +71,7 @@ export function narrator(paint: Paint, child?: { label: string; verbose: boolean
     );
     const verdict = verdictOf(result);
     const handoff = emits(signals).at(-1);
-    const said = handoff ? `${handoff.topic} ${handoff.payload}` : message.replace(/```(agent-)?autoloop.*/s, "");
+    const said = handoff ? `${handoff.topic} ${handoff.payload}` : withoutReceipt(message);
     const headline =
       end.kind !== "completed"
         ? marked(

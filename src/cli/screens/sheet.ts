@@ -1,5 +1,5 @@
 /** Tables and passages, for a terminal, as Markdown or as CSV. What is in them stays text in each. */
-import { oneLine } from "../../core/format.js";
+import { fenceFor, oneLine } from "../../core/format.js";
 import { asText, type Paint } from "../output.js";
 import { columns } from "./words.js";
 
@@ -47,7 +47,7 @@ export const markdownLines = (blocks: Block[]) =>
       const title = block.title ? [`## ${inline(block.title)}`, ""] : [];
       if ("text" in block) {
         const text = asText(block.text);
-        const fence = "`".repeat((text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2) + 1);
+        const fence = fenceFor(text);
         return [...title, fence, text, fence];
       }
       const rows = [block.head, block.head.map(() => "---"), ...block.rows];

@@ -1,5 +1,5 @@
 /** How outcomes, costs and evidence are worded, wherever they are shown. */
-import type { Health } from "../../api/runs/overview.js";
+import type { Health } from "../../api/runs/health.js";
 import type { Card, RunListing } from "../../api/runs/status.js";
 import { dollars, listSome } from "../../core/format.js";
 import type { Paint, Style } from "../output.js";

@@ -114,7 +114,7 @@ export class FleetItems {
     if (Date.now() - this.#warnedAt < WARN_EVERY_MS) return false;
     this.#warnedAt = Date.now();
     const message = `No worker that has ${project} and ${listSome(agents)} is up. Items wait for \`autoloop worker\`.`;
-    this.#run.parts.listener({ type: "warning", message });
+    this.#run.warn(message);
     return false;
   }
 

@@ -1,5 +1,7 @@
 /** What prompts are put together from. */
 
+import { fenceFor } from "../../core/format.js";
+
 type Part = string | false | null | undefined;
 
 export const lines = (parts: Part[]) => parts.filter(Boolean).join("\n");
@@ -9,7 +11,6 @@ export const bullets = (items: Part[]) => lines(items.map((item) => item && `- $
 
 /** Text from a program or an agent, in a fence that it cannot close. */
 export function quoted(text: string): string {
-  const longest = (text.match(/`{3,}/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
-  const fence = "`".repeat(longest + 1);
+  const fence = fenceFor(text);
   return `${fence}text\n${text}\n${fence}`;
 }

@@ -5,6 +5,7 @@ import { oneLine } from "../../core/format.js";
 import { type Handover, NO_RECEIPT, type Receipt } from "../../core/job.js";
 import { jsonObject } from "../../core/json.js";
 import type { Question } from "../../core/round.js";
+import { issueWords } from "../../host/issues.js";
 import { longDuration } from "../../workflows/values.js";
 import { IncomingEvent } from "./note-schemas.js";
 
@@ -190,9 +191,7 @@ function parse(block: Fenced): (Receipt & { outcome: Handover["outcome"] | null 
     block.body,
   );
   if (parsed.success) return parsed.output;
-  return parsed.issues
-    .slice(0, MOST_FAULTS)
-    .map((issue) => oneLine([v.getDotPath(issue), issue.message].filter(Boolean).join(": "), 300));
+  return parsed.issues.slice(0, MOST_FAULTS).map((issue) => oneLine(issueWords(issue), 300));
 }
 
 function summaryOf(prose: string): string {

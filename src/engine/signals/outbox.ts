@@ -1,10 +1,12 @@
 /** The agent's side of a round: its context file, and one file for each signal. It loads fast, for `emit`. */
-import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+
+import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Rules } from "../../core/admission.js";
 import { isNote, type Notebook, withNotes } from "../../core/notebook.js";
 import type { Signal } from "../../core/round.js";
 import { inheritedNote } from "../../host/ancestry.js";
+import { namesIn } from "../../host/files.js";
 import { homeDir } from "../../host/home.js";
 
 /** The JSON file that AUTOLOOP_CONTEXT names. It exists only while its round does. */
@@ -51,7 +53,7 @@ export const isSignalOf = ({ call }: RoundContext, name: string) =>
 
 /** What this round has sent so far, in order. */
 export function sent(context: RoundContext): Signal[] {
-  const names = existsSync(context.outbox) ? readdirSync(context.outbox).sort() : [];
+  const names = namesIn(context.outbox);
   return names.flatMap((name) =>
     isSignalOf(context, name) ? [JSON.parse(readFileSync(join(context.outbox, name), "utf8"))] : [],
   );

@@ -1,9 +1,11 @@
 /** Reading what an agent says: the files of its outbox, and the blocks that close its message. */
+
 import * as v from "valibot";
 import type { CheckupVerdict } from "../../core/events.js";
 import { clip } from "../../core/format.js";
 import { closingObject } from "../../core/payload.js";
 import type { Signal } from "../../core/round.js";
+import { issueWords } from "../../host/issues.js";
 import { askInWork, type Echoes, FOR_THE_HUB, lastReceipt, StatedOutcome } from "./job-receipt.js";
 import { IncomingEvent, NOTE_SCHEMAS } from "./note-schemas.js";
 
@@ -87,8 +89,7 @@ export function readReceipt(message: string, echoes?: Echoes, mustClose = !echoe
   return { signals, faults: [] };
 }
 
-const describe = ([issue]: [v.BaseIssue<unknown>, ...v.BaseIssue<unknown>[]]) =>
-  clip([v.getDotPath(issue), issue.message].filter(Boolean).join(": "), 300);
+const describe = ([issue]: [v.BaseIssue<unknown>, ...v.BaseIssue<unknown>[]]) => clip(issueWords(issue), 300);
 
 const Checkup = v.object({
   verdict: v.pipe(v.string(), v.trim(), v.toLowerCase(), v.picklist(["continue", "redirect", "exit", "takeover"])),

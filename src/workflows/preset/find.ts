@@ -1,11 +1,10 @@
 /** Where presets are. Listing them must be quick, so nothing here parses one. */
 
-import { readdirSync, statSync } from "node:fs";
-import { basename, dirname, join, relative, resolve } from "node:path";
+import { basename, dirname, join, resolve } from "node:path";
 import { oneLine } from "../../core/format.js";
 import { skimEdited } from "../../host/edited.js";
 import { badInput } from "../../host/errors.js";
-import { orElse } from "../../host/files.js";
+import { isFile, namesIn } from "../../host/files.js";
 import { userHome } from "../../host/home.js";
 import { packageFile } from "../../host/package.js";
 import { didYouMean } from "../../host/suggest.js";
@@ -30,10 +29,6 @@ export const configHome = (env: NodeJS.ProcessEnv) => resolve(env.XDG_CONFIG_HOM
 
 export const userConfigDir = (env: NodeJS.ProcessEnv) => join(configHome(env), "autoloop");
 
-export const isInside = (folder: string, path: string) => !/^\.\.(\/|$)/.test(relative(folder, path));
-
-export const isFile = (path: string) => orElse(false, () => statSync(path).isFile());
-
 /** The variable may name the folder of presets, or the folder that holds it. */
 function bundleDir({ AUTOLOOPS_BUNDLE_ROOT: moved }: NodeJS.ProcessEnv): string {
   if (!moved) return packageFile("presets");
@@ -47,8 +42,6 @@ function shelves({ dir, root, env }: Where, order: Order): [PresetRef["origin"],
   const folders = order === "run" ? [bundled, ...local, user] : [...local, user, bundled];
   return folders.map((folder) => [folder === bundled ? "bundled" : folder === user ? "user" : "project", folder]);
 }
-
-export const namesIn = (folder: string) => orElse([], () => readdirSync(folder).sort());
 
 function inFolder(dir: string, origin: PresetRef["origin"]): PresetRef | null {
   const file = [CONFIG_FILE, "autoloops.conf"].map((name) => join(dir, name)).find(isFile);

@@ -1,7 +1,9 @@
 /** A preset's settings from every file and option that has a say. The later layer wins, key by key. */
+
 import { existsSync, realpathSync } from "node:fs";
-import { dirname, join, resolve } from "node:path";
+import { join, resolve } from "node:path";
 import { badInput } from "../../host/errors.js";
+import { nearestFile } from "../../host/path.js";
 import type { Settings } from "../values.js";
 import { CONFIG_FILE, type PresetRef, userConfigDir, type Where } from "./find.js";
 import { KEY_SCHEMAS, KEYS, type Key, type Value } from "./keys.js";
@@ -28,7 +30,7 @@ export const isTopology = ({ key }: Entry) => /^(?:name|completion|stage|(?:role
 
 export const isHook = ({ key }: Entry) => /^hook(?:\.|$)/i.test(key);
 
-export const isSetting = (entry: Entry) => !isTopology(entry) && !isHook(entry);
+const isSetting = (entry: Entry) => !isTopology(entry) && !isHook(entry);
 
 export class Config {
   readonly entries: Layer;
@@ -101,13 +103,9 @@ export const userLayer = (where: Where, warnings: Warning[]) =>
   fileLayer("user", configPaths(null, where).user, warnings);
 
 /** The nearest autoloops.toml between `dir` and `root`. It may be a preset too, and is left out if it is `running`. */
-export function projectLayer({ dir, root, env }: Where, running: PresetRef | null, warnings: Warning[]): Layer {
-  const file = join(dir, CONFIG_FILE);
-  if (!existsSync(file))
-    return dir === root || dir === dirname(dir)
-      ? {}
-      : projectLayer({ dir: dirname(dir), root, env }, running, warnings);
-  if (running && realpathSync(running.file) === realpathSync(file)) return {};
+export function projectLayer({ dir, root }: Where, running: PresetRef | null, warnings: Warning[]): Layer {
+  const file = nearestFile(CONFIG_FILE, dir, root);
+  if (!file || (running && realpathSync(running.file) === realpathSync(file))) return {};
   return layerOf(readToml(file, "project").filter(isSetting), warnings);
 }
 

@@ -1,12 +1,14 @@
 /** Presets that are loaded once a run is under way. An agent must not write its own checks or hooks. */
+
 import { readdirSync, statSync } from "node:fs";
-import { join, relative } from "node:path";
+import { join, relative, resolve } from "node:path";
 import { DEFAULT_CHAIN_BUDGET, type Step } from "../../core/preset.js";
 import { presetOf, type RunSpec } from "../../core/spec.js";
 import type { RunState } from "../../core/state.js";
 import { badInput } from "../../host/errors.js";
 import { packageFile } from "../../host/package.js";
-import { isInside, requirePreset, type Where } from "./find.js";
+import { isWithin } from "../../host/path.js";
+import { requirePreset, type Where } from "./find.js";
 import { type Loaded, type LoadOptions, loadPreset } from "./load.js";
 import { compile, stepOf } from "./spec.js";
 
@@ -48,7 +50,7 @@ export function loadForChild(name: string, where: Where, options: LoadOptions, s
 
 /** A folder's scripts count too, as its hooks run them. The time of change is one that `touch` cannot set back. */
 function refuseIfChanged({ ref, files }: Loaded, startedAt: number): void {
-  const isOurs = (path: string) => isInside(packageFile("presets"), path);
+  const isOurs = (path: string) => isWithin(packageFile("presets"), resolve(path));
   const inFolder =
     ref.isSingleFile || isOurs(ref.dir) ? [] : ["", ...readdirSync(ref.dir, { recursive: true, encoding: "utf8" })];
   const changed = [...files, ...inFolder.map((name) => join(ref.dir, name))].find(

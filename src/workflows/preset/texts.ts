@@ -2,8 +2,9 @@
 import { existsSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { badInput } from "../../host/errors.js";
+import { isFile, namesIn } from "../../host/files.js";
 import { didYouMean } from "../../host/suggest.js";
-import { configHome, isFile, namesIn, type PresetRef, userConfigDir, type Where } from "./find.js";
+import { configHome, type PresetRef, userConfigDir, type Where } from "./find.js";
 import { configText, type Entry, errorAt, type Spot, type Warning, warningAt } from "./toml.js";
 
 const PLACEHOLDERS = ["STATE_DIR", "TOOL_PATH", "PRESET_DIR"];

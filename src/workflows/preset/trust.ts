@@ -1,18 +1,20 @@
 /** Cloning a repository must not be enough to turn an agent's permission checks off. */
+
 import { spawnSync } from "node:child_process";
 import { existsSync, realpathSync } from "node:fs";
-import { join, relative } from "node:path";
+import { join, relative, resolve } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { argsWithoutBypass, lineWithoutBypass } from "../../agents/bypass.js";
+import { isWithin } from "../../host/path.js";
 import { Git } from "../../workspace/git.js";
-import { isInside, userConfigDir, type Where } from "./find.js";
+import { userConfigDir, type Where } from "./find.js";
 import { configPaths } from "./layers.js";
 import { type Entry, type Warning, warningAt } from "./toml.js";
 
 function isTracked(file: string, { root, env }: Where): boolean {
-  if (isInside(userConfigDir(env), file) || !existsSync(join(root, ".git"))) return false;
+  if (isWithin(userConfigDir(env), resolve(file)) || !existsSync(join(root, ".git"))) return false;
   const [top, real] = [realpathSync(root), realpathSync(file)];
-  if (!isInside(top, real)) return false;
+  if (!isWithin(top, real)) return false;
   const args = ["ls-files", "--recurse-submodules", "--", `:(icase,literal)${relative(top, real)}`];
   const { status, stdout } = spawnSync("git", args, { cwd: top, env: Git.at(top, env).env, encoding: "utf8" });
   return status !== 0 || stdout !== "";

@@ -1,4 +1,5 @@
 import { basename } from "node:path/posix";
+import type { TestEdit } from "../../core/evidence.js";
 import { runsFile } from "../checks/commands.js";
 import { compareScript, type DefinitionChange, definitionAt } from "../checks/definition.js";
 import { escapesRunner, isGenerated, testRole } from "./files.js";
@@ -10,13 +11,7 @@ export type FileChange = { path: string; before: string | null; after: string | 
 
 export type TestEdits = {
   /** One per touched file that is a test, test support (helpers, fixtures, snapshots) or part of the check's definition. */
-  files: {
-    path: string;
-    kind: "test" | "definition";
-    change: "added" | "edited" | "deleted" | "moved";
-    movedTo?: string;
-    addsTests: boolean;
-  }[];
+  files: (TestEdit & { movedTo?: string; addsTests: boolean })[];
   /** Signs that tests were deleted, skipped or emptied, or the check narrowed. Each phrase names its file. */
   weakenings: { path: string; what: string }[];
   /** Laid over the agent's tree, this gives the original tests and definition. null removes the file; "original" means its starting bytes. */

@@ -4,7 +4,7 @@ import { originOf } from "./genuine.js";
 import { adapterOf } from "./table.js";
 
 /** The process that a launch calls for, inside its sandbox. */
-export function prepare(asked: Launch, prompt: string) {
+export function processFor(asked: Launch, prompt: string) {
   const { agent, dir, env } = asked;
   const adapter = adapterOf(agent.name);
   // The one placeholder of a preset's that is not known until its run has started.

@@ -2,13 +2,12 @@
 
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { readEditedOrEmpty } from "../host/edited.js";
-import { checkoutTop, isWithin, upwards } from "../host/path.js";
+import { readEditedOrEmpty } from "../../host/edited.js";
+import { checkoutTop, upwards } from "../../host/path.js";
 
 /** The nearest .loopy between `dir` and the top of its checkout, else where one would go. */
 export function loopyFiles(dir: string) {
-  const top = checkoutTop(dir);
-  const candidates = upwards(dir).flatMap((folder) => (isWithin(top, folder) ? join(folder, ".loopy") : []));
+  const candidates = upwards(dir, checkoutTop(dir)).map((folder) => join(folder, ".loopy"));
   const folder = candidates.find((candidate) => existsSync(candidate)) ?? (candidates.at(-1) as string);
   const [plan, hints, guardrails] = [
     join(folder, "LOOPY_PLAN.md"),

@@ -1,5 +1,5 @@
 /** What each of Loopy's settings means here, whether it comes as a flag, in front matter or from its global config. */
-import type { SettingName } from "./values.js";
+import type { SettingName } from "../values.js";
 
 export type LoopyKey =
   | { sets: SettingName; as?: (value: unknown) => unknown; implies?: { worktree: true } }

@@ -2,17 +2,17 @@
 
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { isObject } from "../core/json.js";
-import { MOST_SETTINGS, requireBounded } from "../host/edited.js";
-import { type AutoloopError, badInput } from "../host/errors.js";
-import { userHome } from "../host/home.js";
-import { didYouMean } from "../host/suggest.js";
-import { parseYaml } from "../host/yaml.js";
-import { LOOPY_KEYS } from "./loopy-keys.js";
-import { fieldsOf, parseJson, plainKey } from "./plan/data.js";
-import type { Plan } from "./plan/plan.js";
-import { configText } from "./preset/toml.js";
-import { flagOf, readSettings, type Settings } from "./values.js";
+import { isObject } from "../../core/json.js";
+import { MOST_SETTINGS, requireBounded } from "../../host/edited.js";
+import { type AutoloopError, badInput } from "../../host/errors.js";
+import { userHome } from "../../host/home.js";
+import { didYouMean } from "../../host/suggest.js";
+import { parseYaml } from "../../host/yaml.js";
+import { fieldsOf, parseJson, plainKey } from "../plan/data.js";
+import type { Plan } from "../plan/plan.js";
+import { configText } from "../preset/toml.js";
+import { flagOf, readSettings, type Settings } from "../values.js";
+import { LOOPY_KEYS } from "./keys.js";
 
 type Entry = [key: string, value: unknown];
 

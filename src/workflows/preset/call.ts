@@ -1,5 +1,5 @@
-import type { PresetRef } from "./preset/find.js";
-import { type PresetRequest, presetSpec } from "./preset/spec.js";
+import type { PresetRef } from "./find.js";
+import { type PresetRequest, presetSpec } from "./spec.js";
 
 export type PresetCall = PresetRequest & { moreAgentArgs?: string[] };
 

@@ -2,9 +2,9 @@
 import { posix } from "node:path";
 import MarkdownIt from "markdown-it";
 import * as v from "valibot";
-import { AutoloopError } from "../host/errors.js";
-import { orElse } from "../host/files.js";
-import { readFields, splitFrontMatter } from "../host/front-matter.js";
+import { AutoloopError } from "../../host/errors.js";
+import { orElse } from "../../host/files.js";
+import { readFields, splitFrontMatter } from "../../host/front-matter.js";
 
 export type WikiReport = {
   /** Each names its file and what to do. */
