@@ -1,12 +1,17 @@
 /** Files that people edit, in whichever form their editor saved them. */
 import { isUtf8 } from "node:buffer";
 import { existsSync, readFileSync, statSync } from "node:fs";
-import { legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
 import { badInput } from "./errors.js";
 import { orElse, replaceFile } from "./files.js";
 
+/** Setting it up takes a millisecond, and most commands find no file to read. The bundler follows a `require`. */
+const encoding = (): typeof import("@exodus/bytes/encoding-lite.js") => require("@exodus/bytes/encoding-lite.js");
+
 /** As a browser decodes: UTF-8, or UTF-16 with a BOM. The BOM is dropped. */
-export const decodeText = (bytes: Uint8Array): string => legacyHookDecode(bytes);
+export const decodeText = (bytes: Uint8Array): string => (bytes.length > 0 ? encoding().legacyHookDecode(bytes) : "");
+
+/** The same, for text that comes in pieces. */
+export const decoderFor = (start: Uint8Array) => new TextDecoder(encoding().getBOMEncoding(start) ?? undefined);
 
 const LINE_END = /\r\n?|\n/;
 

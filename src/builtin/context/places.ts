@@ -1,6 +1,6 @@
 import { closeSync, openSync, readlinkSync, readSync, realpathSync, statSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
-import { getBOMEncoding } from "@exodus/bytes/encoding-lite.js";
+import { decoderFor } from "../../host/edited.js";
 import { orElse } from "../../host/files.js";
 
 const MOST_LINKS = 40;
@@ -26,6 +26,3 @@ export function readStart(file: string, mostBytes: number): string {
   const text = decoderFor(bytes).decode(bytes, { stream: true }).replace(/\r\n?/g, "\n");
   return stats.size > mostBytes ? `${text}\n[Cut. The rest is in ${file}.]` : text;
 }
-
-/** For text that comes in pieces. UTF-8, unless the first bytes are another BOM. */
-export const decoderFor = (start: Buffer) => new TextDecoder(getBOMEncoding(start) ?? undefined);

@@ -1,8 +1,8 @@
 import * as v from "valibot";
 import { oneLine } from "../../core/format.js";
+import { decoderFor } from "../../host/edited.js";
 import { orElse } from "../../host/files.js";
 import { Mutex } from "../../host/mutex.js";
-import { decoderFor } from "../context/places.js";
 import type { Tool } from "../tool.js";
 import { defineTool, filled, maybe } from "./define.js";
 import { writeWhole } from "./disk.js";
