@@ -1,9 +1,10 @@
 /** A client of the Agent Client Protocol, version 1: JSON-RPC on stdio, with one prompt for each process. */
+
 import { relative, resolve } from "node:path";
 import { addUsage, type Failure } from "../core/round.js";
 import type { Adapter, Exit, Input } from "./adapter.js";
 import { unknownBilling } from "./billing.js";
-import { classify } from "./failures.js";
+import { classify, TOKEN_LIMIT } from "./failures.js";
 import { inHome } from "./folders.js";
 import { amount, type Fields, fields, list, text } from "./json.js";
 import { hasTokens, priced, tokens } from "./prices.js";
@@ -39,7 +40,6 @@ export const initialize = call(INITIALIZE, "initialize", { protocolVersion: 1, c
 export const newSession = (cwd: string) => call(OPEN, "session/new", { cwd, mcpServers: [] });
 
 export class AcpReader extends StreamReader {
-  private prompt = "";
   private acpSession: unknown;
   /** What is to be set before the prompt is sent. */
   private choices: object[] = [];
@@ -188,7 +188,7 @@ export class AcpReader extends StreamReader {
     const settled = hasTokens(own) ? priced(own, this.model) : this.usage;
     this.usage = { ...settled, costUsd: this.reportedUsd ?? settled.costUsd };
     this.end((now) => {
-      if (stopReason === "max_tokens") return { kind: "overflow", message: "The model reached its token limit." };
+      if (stopReason === "max_tokens") return TOKEN_LIMIT;
       if (stopReason !== "end_turn") return { kind: "crashed", message: `The agent stopped: ${detail(stopReason)}.` };
       // Copilot passes an API's error off as a last message, in one piece.
       const failure = this.lastChunk.startsWith("Error: ") ? classify(this.lastChunk, now) : null;
@@ -210,8 +210,7 @@ export class AcpReader extends StreamReader {
 
   private end(ending: (now: number) => Failure | null): void {
     this.ending = ending;
-    this.phase = "finished";
-    this.openTools.clear();
+    this.finished();
     this.input?.end();
   }
 

@@ -1,9 +1,10 @@
 /** A rule's `command`: an argument list, which no shell ever reads. */
+
 import { stripVTControlCharacters } from "node:util";
 import type { Failure } from "../core/round.js";
 import type { Adapter, Exit, Launch } from "./adapter.js";
 import { asArgument, command } from "./command.js";
-import { failureOfExit } from "./failures.js";
+import { failureOfExit, howItEnded } from "./failures.js";
 
 const ERROR_CHARS = 300;
 
@@ -45,9 +46,12 @@ export const argv: Adapter = {
 export function scriptFailure(exit: Exit, message: string): Failure | null {
   if (exit.code === 0) return message ? null : { kind: "crashed", message: "The command printed nothing." };
   const said = (stripVTControlCharacters(exit.stderr).trim() || message).slice(-ERROR_CHARS).toWellFormed();
-  const ended = exit.code === null ? "was ended by a signal" : `exited with code ${exit.code}`;
   // A 401 from some site that a script calls says nothing of the agent's own login.
   const { kind, resetsAt } = failureOfExit(exit, message);
   const isKnown = kind === "usage_limit" || exit.code === 126 || exit.code === 127;
-  return { kind: isKnown ? kind : "crashed", resetsAt, message: `The command ${ended}${said ? `: ${said}` : "."}` };
+  return {
+    kind: isKnown ? kind : "crashed",
+    resetsAt,
+    message: `The command ${howItEnded(exit)}${said ? `: ${said}` : "."}`,
+  };
 }

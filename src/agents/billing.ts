@@ -1,7 +1,8 @@
 /** Who pays for each CLI, judged from its variables and its own files. No secret leaves this module. */
 import { join } from "node:path";
 import type { Billing } from "../core/spec.js";
-import { type Fields, fields, parseFields, readSmallFile, text } from "./json.js";
+import { readSmallFile } from "./folders.js";
+import { type Fields, fields, parseFields, text } from "./json.js";
 
 /** Each of these takes precedence over a login, in this order. */
 const CLAUDE_METERED = [

@@ -7,8 +7,8 @@ import { codexBilling, codexHome } from "./billing.js";
 import { Rollout } from "./codex-rollout.js";
 import { classify } from "./failures.js";
 import { hasOwnArgs, mergeFlags, optional } from "./flags.js";
-import { folderOf, lacksLogin } from "./folders.js";
-import { type Fields, fields, list, parseFields, readSmallFile, text } from "./json.js";
+import { folderOf, lacksLogin, readSmallFile } from "./folders.js";
+import { type Fields, fields, list, parseFields, text } from "./json.js";
 import { growth, hasTokens, priced, tokens } from "./prices.js";
 import { detail, RecentMap, StreamReader } from "./stream.js";
 
@@ -156,8 +156,7 @@ class CodexReader extends StreamReader {
     } else if (event.type === "turn.completed" || event.type === "turn.failed") {
       this.turn = event.type === "turn.completed" ? "completed" : "failed";
       this.error = detail(fields(event.error).message) || this.error;
-      this.phase = "finished";
-      this.openTools.clear();
+      this.finished();
       this.readRollout(); // First, so that the model is known when the total is priced.
       this.count(event.usage);
     }
@@ -234,11 +233,8 @@ const respelt = (value: unknown): Fields =>
 /** `app-server` tells in JSON-RPC what `exec` prints, so its notifications are respelt as those events. */
 class CodexDialogue extends CodexReader {
   readonly leavesQuietly = true;
-  private prompt = "";
   private thread: object | undefined;
   private threadId: unknown;
-  /** Messages that were sent and have not yet entered the conversation. Null until the first has. */
-  private unheard: number | null = null;
 
   converse(input: Input, prompt: string): void {
     this.input = input;
@@ -276,7 +272,7 @@ class CodexDialogue extends CodexReader {
   private notified(method: string, { threadId, item, turn, error, tokenUsage }: Fields): void {
     if (threadId !== this.threadId) return;
     const type = snakeCase(text(fields(item).type));
-    if (method === "item/completed" && type === "user_message") this.unheard = Math.max(0, (this.unheard ?? 0) - 1);
+    if (method === "item/completed" && type === "user_message") this.heard();
     else if (item) super.event({ type: method.replace("/", "."), item: { ...respelt(item), type } });
     else if (method === "turn/started") this.phase = "working";
     else if (method === "error") super.event({ type: "error", message: fields(error).message });
@@ -292,9 +288,7 @@ class CodexDialogue extends CodexReader {
 
   override poll(): void {
     super.poll();
-    const guidance = this.unheard !== null && this.phase === "working" && this.request.guidance?.take();
-    if (!guidance) return;
-    this.unheard = (this.unheard ?? 0) + 1;
-    this.tell(guidance);
+    const guidance = this.takeGuidance();
+    if (guidance) this.tell(guidance);
   }
 }

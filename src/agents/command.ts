@@ -4,7 +4,8 @@ import { shellQuote } from "../host/shell.js";
 import type { Adapter, Exit, Progress } from "./adapter.js";
 import { unknownBilling } from "./billing.js";
 import { classify, failureOfExit, noticeIn } from "./failures.js";
-import { amount, type Fields, parseFields, readSmallFile, text } from "./json.js";
+import { readSmallFile } from "./folders.js";
+import { amount, type Fields, parseFields, text } from "./json.js";
 import { tokens } from "./prices.js";
 
 /** Linux refuses to start a program with any one argument over 128 KB. */

@@ -3,8 +3,8 @@ import { addUsage, type Failure, NO_USAGE } from "../core/round.js";
 import type { Adapter, Exit, Verdict } from "./adapter.js";
 import { unknownBilling } from "./billing.js";
 import { mergeFlags, optional } from "./flags.js";
-import { anyExists, folderOf, foldersOfRound, inHome } from "./folders.js";
-import { type Fields, fields, parseFields, readSmallFile, text } from "./json.js";
+import { anyExists, folderOf, foldersOfRound, inHome, readSmallFile } from "./folders.js";
+import { type Fields, fields, parseFields, text } from "./json.js";
 import { growth, hasTokens, priced, tokens } from "./prices.js";
 import { classifyStatus, StreamReader, toolCall } from "./stream.js";
 
@@ -94,8 +94,7 @@ class CopilotReader extends StreamReader {
     else if (event.type === "result") {
       this.identify(event.sessionId);
       this.result = event;
-      this.phase = "finished";
-      this.openTools.clear();
+      this.finished();
     }
   }
 

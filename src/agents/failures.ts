@@ -98,12 +98,15 @@ export function noticeIn(output: string, now: number): Failure | null {
   return NOTICE.test(first) && onlyHintsFollow ? classify(output, now) : null;
 }
 
+export const TOKEN_LIMIT: Failure = { kind: "overflow", message: "The model reached its token limit." };
+
+export const howItEnded = ({ code }: Exit) => (code === null ? "was ended by a signal" : `exited with code ${code}`);
+
 /** For a process that failed without a structured error. `stdout` is whatever it printed there as plain text. */
 export function failureOfExit(exit: Exit, stdout: string): Failure {
   const stderr = lastLines(exit.stderr);
   const shortStdout = stdout.length <= MAX_NOTICE_CHARS ? lastLines(stdout) : "";
-  const ending = exit.code === null ? "was ended by a signal" : `exited with code ${exit.code}`;
-  const message = stderr || lastLines(stdout) || `The agent ${ending} and gave no result.`;
+  const message = stderr || lastLines(stdout) || `The agent ${howItEnded(exit)} and gave no result.`;
   // The shell's codes for a program that is missing or cannot be run.
   if (exit.code === 126 || exit.code === 127) return { kind: "refused", message };
   return errorAmong(stderr, exit.now) ?? errorAmong(shortStdout, exit.now) ?? { kind: "crashed", message };

@@ -1,7 +1,9 @@
 /** Where agent CLIs keep their files and logins. */
-import { globSync } from "node:fs";
+
+import { globSync, readFileSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
 import type { Billing } from "../core/spec.js";
+import { orElse } from "../host/files.js";
 import type { Launch } from "./adapter.js";
 
 /** Nothing when there is no home. */
@@ -23,3 +25,12 @@ export const hasProviderKey = (env: NodeJS.ProcessEnv) =>
   Object.entries(env).some(([name, value]) => value && /_API_KEY$|^ANTHROPIC_\w*TOKEN$|^AWS_PROFILE$/.test(name));
 
 export const lacksLogin = ({ detail }: Billing) => detail.endsWith("no key or login was found");
+
+const MAX_FILE_BYTES = 16 * 1024 * 1024;
+
+/** Empty when the file is missing, unreadable, huge, or something that would block, such as a pipe. */
+export const readSmallFile = (path: string) =>
+  orElse("", () => {
+    const stats = statSync(path, { throwIfNoEntry: false });
+    return stats?.isFile() && stats.size <= MAX_FILE_BYTES ? readFileSync(path, "utf8") : "";
+  });

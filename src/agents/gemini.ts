@@ -5,8 +5,8 @@ import { AcpReader } from "./acp.js";
 import type { Adapter, Exit, Launch } from "./adapter.js";
 import { unknownBilling } from "./billing.js";
 import { hasOwnArgs, mergeFlags, optional } from "./flags.js";
-import { anyExists, folderOf, foldersOfRound } from "./folders.js";
-import { type Fields, fields, readSmallFile, text } from "./json.js";
+import { anyExists, folderOf, foldersOfRound, readSmallFile } from "./folders.js";
+import { type Fields, fields, text } from "./json.js";
 import { priced, tokens } from "./prices.js";
 import { classifyStatus, StreamReader, toolCall } from "./stream.js";
 
@@ -115,8 +115,7 @@ class GeminiReader extends StreamReader {
       const { input, output_tokens, cached } = fields(event.stats);
       this.usage = priced(tokens(input, output_tokens, cached, 0), this.model);
       this.result = event;
-      this.phase = "finished";
-      this.openTools.clear();
+      this.finished();
     }
   }
 

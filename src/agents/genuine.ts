@@ -3,7 +3,8 @@ import { realpathSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { orElse } from "../host/files.js";
 import { findProgram } from "../host/path.js";
-import { parseFields, readSmallFile } from "./json.js";
+import { readSmallFile } from "./folders.js";
+import { parseFields } from "./json.js";
 
 /** Each CLI's native program is several times this, and no script or shim comes near it. */
 const SMALLEST_NATIVE_BYTES = 30 * 2 ** 20;

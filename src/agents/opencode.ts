@@ -4,6 +4,7 @@ import { orElse } from "../host/files.js";
 import { AcpReader, initialize, newSession } from "./acp.js";
 import type { Adapter, Exit, Launch, Verdict } from "./adapter.js";
 import { unknownBilling } from "./billing.js";
+import { TOKEN_LIMIT } from "./failures.js";
 import { hasOwnArgs, mergeFlags, optional } from "./flags.js";
 import { anyExists, folderOf, foldersOfRound, hasProviderKey } from "./folders.js";
 import { amount, type Fields, fields, parseFields, text } from "./json.js";
@@ -132,7 +133,7 @@ class OpencodeReader extends StreamReader {
       const { message, statusCode } = fields(this.error.data);
       return classifyStatus(text(message ?? this.error.name) || "opencode reported an error.", statusCode, now);
     }
-    if (this.reason === "length") return { kind: "overflow", message: "The model reached its token limit." };
+    if (this.reason === "length") return TOKEN_LIMIT;
     // A rejected call ends the run there.
     return this.reason === "stop" || (this.reason && this.wasDenied) ? null : undefined;
   }

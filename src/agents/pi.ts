@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { addUsage, type Failure } from "../core/round.js";
 import type { Adapter, Exit, Input } from "./adapter.js";
 import { unknownBilling } from "./billing.js";
-import { classify } from "./failures.js";
+import { classify, TOKEN_LIMIT } from "./failures.js";
 import { mergeFlags, optional } from "./flags.js";
 import { anyExists, folderOf, hasProviderKey } from "./folders.js";
 import { amount, type Fields, fields, list, text } from "./json.js";
@@ -107,17 +107,13 @@ class PiReader extends StreamReader {
   protected outcome({ now }: Exit): Failure | null | undefined {
     const { stopReason, errorMessage } = this.answer;
     if (stopReason === "stop") return null;
-    if (stopReason === "length") return { kind: "overflow", message: "The model reached its token limit." };
+    if (stopReason === "length") return TOKEN_LIMIT;
     return stopReason === "error" ? classify(text(errorMessage) || "pi reported an error.", now) : undefined;
   }
 }
 
 /** pi exits as soon as its input ends, so that stays open until it has settled with nothing left to hear. */
 class PiDialogue extends PiReader {
-  private prompt = "";
-  /** Messages that were sent and have not yet entered the conversation. Null until the first has. */
-  private unheard: number | null = null;
-
   converse(input: Input, prompt: string): void {
     this.input = input;
     this.prompt = prompt;
@@ -130,8 +126,7 @@ class PiDialogue extends PiReader {
     if (event.type === "response") this.responded(event);
     else if (event.type === "extension_ui_request")
       this.input?.send({ type: "extension_ui_response", id: event.id, cancelled: true });
-    else if (event.type === "message_end" && fields(event.message).role === "user")
-      this.unheard = Math.max(0, (this.unheard ?? 0) - 1);
+    else if (event.type === "message_end" && fields(event.message).role === "user") this.heard();
     else if (event.type === "agent_settled" && !this.unheard) this.input?.end();
   }
 
@@ -148,10 +143,8 @@ class PiDialogue extends PiReader {
   }
 
   poll(): void {
-    const message = this.unheard !== null && this.phase === "working" && this.request.guidance?.take();
-    if (!message) return;
-    this.unheard = (this.unheard ?? 0) + 1;
+    const message = this.takeGuidance();
     // Unlike `steer`, this is answered even if pi has just stopped.
-    this.input?.send({ type: "prompt", message, streamingBehavior: "steer" });
+    if (message) this.input?.send({ type: "prompt", message, streamingBehavior: "steer" });
   }
 }

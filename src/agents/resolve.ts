@@ -6,8 +6,9 @@ import { findProgram } from "../host/path.js";
 import { didYouMean } from "../host/suggest.js";
 import { ACP, acpProgram, namesAcp } from "./acp-programs.js";
 import { bypassesPermissions } from "./bypass.js";
+import { AGENT_NAMES } from "./names.js";
 import { sandboxOf, splitSandbox } from "./sandbox.js";
-import { adapterOf, adapters } from "./table.js";
+import { adapterOf } from "./table.js";
 
 export type AgentChoice = {
   /** An adapter's name, a path to its program, or a shell command. By default, the first installed. */
@@ -23,7 +24,7 @@ export type AgentChoice = {
 
 /** The row that runs any shell line. */
 export const SHELL = "command";
-const NAMES = Object.keys(adapters).filter((name) => name !== SHELL);
+const NAMES: readonly string[] = AGENT_NAMES;
 
 export const isOneWord = (command: string) => /^[^\s"'$;|&<>()=`~]+$/.test(command);
 
@@ -113,12 +114,14 @@ function firstInstalled(env: NodeJS.ProcessEnv, model: string | undefined): stri
 
 function requireProgram({ name, command }: Pick<AgentSpec, "name" | "command">, dir: string, env: NodeJS.ProcessEnv) {
   if (findProgram(command, env, dir)) return;
-  if (command.includes("/")) {
-    const next = "Check the path, and that the file is executable.";
-    throw brokenEnvironment("agent_missing", `The agent ${command} is not a program that can be run.`, next);
-  }
+  if (command.includes("/")) throw notAProgram(command);
   if (name !== SHELL)
     throw brokenEnvironment("agent_missing", `${command} is not on PATH.`, adapterOf(name).advice.install);
   const next = didYouMean(command, NAMES, `Use one of ${NAMES.join(", ")}, or a shell command.`);
   throw badInput("unknown_agent", `Unknown agent "${command}": it is neither an adapter nor a program on PATH.`, next);
+}
+
+export function notAProgram(command: string) {
+  const next = "Check the path, and that the file is executable.";
+  return brokenEnvironment("agent_missing", `The agent ${command} is not a program that can be run.`, next);
 }

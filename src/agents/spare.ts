@@ -6,7 +6,7 @@ import { orElse } from "../host/files.js";
 import type { Started, Supervisor } from "../host/supervisor.js";
 import type { Launch } from "./adapter.js";
 import { hasOwnArgs } from "./flags.js";
-import { readSmallFile } from "./json.js";
+import { readSmallFile } from "./folders.js";
 import { processFor } from "./launch.js";
 
 /** Such a hook would run for a round that may never come, and tell of the project as it was. */

@@ -45,8 +45,11 @@ export abstract class StreamReader implements Reader {
   protected phase: Progress["phase"] = "working";
   protected usage: Usage = NO_USAGE;
   protected message = "";
-  /** Set by `converse`. */
+  /** These two are set by `converse`. */
   protected input: Input | undefined;
+  protected prompt = "";
+  /** Messages that were sent and have not yet entered the conversation. Null until the first has. */
+  protected unheard: number | null = null;
   protected readonly openTools = new RecentMap<Denial>();
   /** Work that the CLI waits for outside any tool call, by id. */
   protected readonly backgroundTasks = new RecentMap<string>();
@@ -122,6 +125,23 @@ export abstract class StreamReader implements Reader {
     const whole = this.message + piece;
     if (this.message.length < MAX_ACTIVITY_CHARS) this.show(whole);
     this.message = whole.length > 2 * MAX_MESSAGE_CHARS ? whole.slice(-MAX_MESSAGE_CHARS) : whole;
+  }
+
+  /** A message of ours has entered the conversation. */
+  protected heard(): void {
+    this.unheard = Math.max(0, (this.unheard ?? 0) - 1);
+  }
+
+  /** Guidance that may be sent now. The caller must send it. */
+  protected takeGuidance(): string | null {
+    const guidance = (this.unheard !== null && this.phase === "working" && this.request.guidance?.take()) || null;
+    if (guidance) this.unheard = (this.unheard ?? 0) + 1;
+    return guidance;
+  }
+
+  protected finished(): void {
+    this.phase = "finished";
+    this.openTools.clear();
   }
 
   protected openTool(id: unknown, call: Denial): void {

@@ -1,7 +1,9 @@
 /** Reading a request, and writing its reply. */
+
 import { isUtf8 } from "node:buffer";
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { oneLine } from "../core/format.js";
+import { isObject } from "../core/json.js";
 import { Markup, PAGE_HEADERS } from "./html.js";
 import { BODY_BYTES, LINGER_MS } from "./limits.js";
 
@@ -87,7 +89,7 @@ type Fields<S extends Shape> = {
 /** A JSON object with no field but these. Null is as good as absent. */
 export function fieldsOf<const S extends Shape>(body: Buffer, shape: S): Fields<S> {
   const value = jsonOf(body);
-  if (typeof value !== "object" || value === null || Array.isArray(value)) {
+  if (!isObject(value)) {
     throw new Refusal(400, "The body must be a JSON object.");
   }
   const given = Object.entries(value).filter(([, field]) => field !== null);
@@ -97,7 +99,7 @@ export function fieldsOf<const S extends Shape>(body: Buffer, shape: S): Fields<
       const known = Object.keys(shape).join(", ") || "none";
       throw new Refusal(400, `There is no field "${oneLine(name, 60)}" here. The fields are: ${known}.`);
     }
-    if (form === "whole" && !(Number.isSafeInteger(field) && field >= 0)) {
+    if (form === "whole" && !(Number.isSafeInteger(field) && Number(field) >= 0)) {
       throw new Refusal(400, `"${name}" must be a whole number, 0 or more.`);
     }
     if (typeof form === "number" && (typeof field !== "string" || [...field].length > form)) {

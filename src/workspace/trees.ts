@@ -107,12 +107,16 @@ export async function mergeBlobs(
 ): Promise<Blob | undefined> {
   const [first, , after] = sides;
   if (!first || !after || sides.some((blob) => !blob?.mode.startsWith("100"))) return undefined;
-  return withTempDir(async (dir) => {
-    const files = sides.map((_, at) => join(dir, String(at)));
-    for (const [at, file] of files.entries()) {
-      writeFileSync(file, (await git.run(["cat-file", "blob", sides[at]?.id ?? ""])).stdout);
-    }
-    const merged = await git.run(["merge-file", "--stdout", ...files]).catch(() => null);
-    return merged ? { mode: after.mode, id: await writeBlob(git, merged.stdout) } : undefined;
-  });
+  const texts: Buffer[] = [];
+  for (const blob of sides) texts.push((await git.run(["cat-file", "blob", blob?.id ?? ""])).stdout);
+  const merged = await mergeTexts(git, texts).catch(() => null);
+  return merged ? { mode: after.mode, id: await writeBlob(git, merged) } : undefined;
 }
+
+/** `git merge-file` over three texts. It rejects on a conflict. */
+export const mergeTexts = (git: Git, sides: (string | Buffer)[], flags: string[] = []) =>
+  withTempDir(async (dir) => {
+    for (const [at, text] of sides.entries()) writeFileSync(join(dir, String(at)), text);
+    const files = sides.map((_, at) => join(dir, String(at)));
+    return (await git.run(["merge-file", "--stdout", ...flags, ...files])).stdout;
+  });

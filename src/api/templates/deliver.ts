@@ -1,7 +1,9 @@
 /** Takes a labelled pull request to production. Each job reads GitHub afresh, goes as far as it can, and sets a timer. */
+
 import { matchesGlob } from "node:path";
 import { duration, oneLine, plural, shortId } from "../../core/format.js";
 import { jsonObject } from "../../core/json.js";
+import { MINUTE_MS } from "../../core/time.js";
 import { type DeliverySettings, deliverySettings, fileAt } from "./delivery-settings.js";
 import { reviewDiff } from "./diff-review.js";
 import { GitHub, hasLabel, type Issue } from "./github.js";
@@ -91,13 +93,13 @@ async function advance(call: Call, github: GitHub, issue: Issue): Promise<Said |
   if ("waitFor" in step && pause) {
     // An event that comes between two looks uses up no patience.
     const looks = progress.looks + Number(!waiting.some((timer) => timer.key === key));
-    const at = new Date(Date.now() + pause * 60_000).toISOString();
+    const at = new Date(Date.now() + pause * MINUTE_MS).toISOString();
     return {
       line: `${key} waits for ${step.waitFor}.`,
       later: [{ key, at, about: JSON.stringify({ ...progress, looks }) }],
     };
   }
-  const patience = duration(PAUSES.reduce((sum, minutes) => sum + minutes) * 60_000);
+  const patience = duration(PAUSES.reduce((sum, minutes) => sum + minutes) * MINUTE_MS);
   const text =
     "done" in step ? step.done : "refused" in step ? step.refused : `It waited ${patience} for ${step.waitFor}.`;
   const title = `${key} ${"done" in step ? "is done" : "is handed back"}`;

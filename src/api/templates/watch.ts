@@ -1,7 +1,9 @@
 /** Scripts that look at the world on a schedule, and wake an agent only when there is work. */
+
 import { existsSync, globSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { oneLine, plural } from "../../core/format.js";
+import { DAY_MS } from "../../core/time.js";
 import { paragraphs, quoted, section } from "../../engine/prompts/parts.js";
 import { badInput } from "../../host/errors.js";
 import { privateDir } from "../../host/home.js";
@@ -13,7 +15,7 @@ import { type Call, fitted, type Script, shell } from "./script.js";
 const INSIDERS = ["OWNER", "MEMBER", "COLLABORATOR"];
 const MOST_ISSUES = 50;
 const PAGE = { timeoutMs: 20_000, mostChars: 5_000_000 };
-const WEEK_MS = 7 * 24 * 3_600_000;
+const WEEK_MS = 7 * DAY_MS;
 const LONGEST_SNAPSHOT_CHARS = 400_000;
 
 /** The same for every try of a job, and different for each job. */

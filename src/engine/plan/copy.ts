@@ -13,7 +13,7 @@ import { replaceFile } from "../../host/files.js";
 import { isSoundMerge, judgeEdit, withMarksOf } from "../../workflows/plan/edits.js";
 import { readPlan } from "../../workflows/plan/read.js";
 import type { Git } from "../../workspace/git.js";
-import { withTempDir } from "../../workspace/trees.js";
+import { mergeTexts } from "../../workspace/trees.js";
 import type { Parent } from "../run.js";
 
 /** What a plan tells its items: its own text, and the user's standing notes. */
@@ -128,13 +128,7 @@ export class PlanCopy {
     const { file } = this.#source;
     // With the same marks on every side, a neighbour's tick is no conflict.
     const sides = [text, ...[edit.before, edit.after].map((side) => withMarksOf(text, side, file))];
-    const merged = await withTempDir(async (dir) => {
-      const files = sides.map((content, at) => {
-        writeFileSync(join(dir, `${at}`), content);
-        return join(dir, `${at}`);
-      });
-      return (await git.run(["merge-file", "--stdout", "--union", ...files])).stdout.toString();
-    });
+    const merged = (await mergeTexts(git, sides, ["--union"])).toString();
     return isSoundMerge(merged, text, edit, file) ? merged : null;
   }
 

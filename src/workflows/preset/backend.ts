@@ -3,9 +3,17 @@
 import { isDeepStrictEqual } from "node:util";
 import { ACP, namesAcp } from "../../agents/acp-programs.js";
 import { bypassesPermissions } from "../../agents/bypass.js";
-import { type AgentChoice, adapterNamed, choiceOf, isOneWord, resolveAgent, SHELL } from "../../agents/resolve.js";
+import {
+  type AgentChoice,
+  adapterNamed,
+  choiceOf,
+  isOneWord,
+  notAProgram,
+  resolveAgent,
+  SHELL,
+} from "../../agents/resolve.js";
 import type { AgentSpec } from "../../core/spec.js";
-import { blaming, brokenEnvironment, type ErrorData } from "../../host/errors.js";
+import { blaming, type ErrorData } from "../../host/errors.js";
 import { packageFile } from "../../host/package.js";
 import { findProgram } from "../../host/path.js";
 import { shellQuote } from "../../host/shell.js";
@@ -192,8 +200,7 @@ function programOf(backend: Backend, presetDir: string, where: Where) {
 function requireFirstWord(line: string, { dir, env }: Where): void {
   const [first = ""] = line.split(/\s/);
   if (!/^\.{0,2}\//.test(first) || !isOneWord(first) || findProgram(first, env, dir)) return;
-  const next = "Check the path, and that the file is executable.";
-  throw brokenEnvironment("agent_missing", `The agent ${line} is not a program that can be run.`, next);
+  throw notAProgram(line);
 }
 
 const atEntry =
