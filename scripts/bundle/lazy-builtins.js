@@ -9,7 +9,7 @@ function namesImported(file, module) {
 
 /** Of built-in modules that are slow to load, and that most commands never reach. */
 const SELDOM_CALLED =
-  /^(hash|createHash|randomBytes|randomUUID|homedir|tmpdir|availableParallelism|hostname|Worker|spawn|spawnSync|execFileSync|opendirSync|createRequire|isDeepStrictEqual)$/;
+  /^(hash|createHash|randomBytes|randomUUID|homedir|tmpdir|availableParallelism|hostname|Worker|spawn|spawnSync|execFileSync|opendirSync|createRequire|isDeepStrictEqual|setFlagsFromString)$/;
 
 /** Code for a function or a class that is fetched when it is first called. */
 const atFirstCall = (real) => `function (...args) { return new.target ? new (${real})(...args) : ${real}(...args); }`;

@@ -30,14 +30,14 @@ export class Launcher {
     const ends = `printf ${END}%03d $?; printf ${END}000 >&2`;
     shell.stdin.write(`if cd -P ${shellQuote(dir)}; then ${command} </dev/null; else (exit 127); fi; ${ends}\n`);
     const [stdout, stderr] = await Promise.all([upToEnd(shell.stdout), upToEnd(shell.stderr)]);
-    if (this.#isClosed) shell.stdin.end();
+    if (this.#isClosed) dismiss(shell);
     else this.#idle.push(shell);
     return { code: stdout.code, stdout: stdout.bytes, stderr: stderr.bytes };
   }
 
   close(): void {
     this.#isClosed = true;
-    for (const shell of this.#idle.splice(0)) shell.stdin.end();
+    for (const shell of this.#idle.splice(0)) dismiss(shell);
   }
 
   #start(): ChildProcessWithoutNullStreams {
@@ -49,6 +49,12 @@ export class Launcher {
     shell.on("error", forget).on("exit", forget).stdin.on("error", forget);
     return shell;
   }
+}
+
+/** It exits at the end of its input, and nobody waits for that. */
+function dismiss(shell: ChildProcessWithoutNullStreams): void {
+  for (const pipe of shell.stdio) pipe?.destroy();
+  shell.unref();
 }
 
 function upToEnd(stream: Readable): Promise<{ bytes: Buffer; code: number }> {

@@ -50,17 +50,18 @@ export class Anchor {
     this.#timer ??= setTimeout(() => this.flush().catch(() => {}), DELAY_MS);
   }
 
-  /** Resolves once every tree kept so far is reachable from the ref. */
-  flush(): Promise<void> {
+  /** Resolves once every tree kept so far is reachable from the ref. A run's first flush may name HEAD as its `parent`. */
+  flush(parent?: string | null): Promise<void> {
     clearTimeout(this.#timer);
     this.#timer = undefined;
     const trees = this.#pending.splice(0);
-    if (trees.length > 0) this.#writing = this.#writing.then(() => this.#commit(trees));
+    if (trees.length > 0) this.#writing = this.#writing.then(() => this.#commit(trees, parent));
     return this.#writing;
   }
 
-  async #commit(trees: string[]): Promise<void> {
-    const tips = await this.#git.text(["rev-list", "--ignore-missing", "--no-walk=unsorted", this.ref, "HEAD", "--"]);
+  async #commit(trees: string[], known?: string | null): Promise<void> {
+    const tips =
+      known ?? (await this.#git.text(["rev-list", "--ignore-missing", "--no-walk=unsorted", this.ref, "HEAD", "--"]));
     const [parent] = tips.split("\n");
     const [only] = trees;
     // fast-import takes any number of trees for one price, which is three times that of these two commands.

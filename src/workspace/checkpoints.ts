@@ -8,6 +8,8 @@ import type { Repository } from "./repository.js";
 import { GITLINK, setEntries, writeBlob } from "./trees.js";
 
 const TIMESTAMP_GRAIN_MS = 1_050;
+/** How the id of an empty file starts, in SHA-1 and in SHA-256. */
+const EMPTY_BLOBS = ["e69de29b", "473a0f4c"];
 const NESTED_REPOSITORY =
   /^error: '(.+)\/' does not have a commit checked out|^warning: adding embedded git repository: (.+)/gm;
 
@@ -20,10 +22,12 @@ export class Checkpoints {
   readonly #anchor: Anchor;
   readonly #index: string;
   #lastTree: string | null = null;
+  /** What the index holds before the first checkpoint, if that is known. */
+  #stagedTree: string | null = null;
   #refresh: NodeJS.Timeout | undefined;
   readonly #indexInUse = new Mutex();
 
-  /** `index` is a file that nobody else uses. What the repository ignores may be settled until `open`. */
+  /** `index` is a file that nobody else uses. */
   constructor(repository: () => Repository, anchor: Anchor, index: string) {
     this.#repository = repository;
     this.#anchor = anchor;
@@ -39,8 +43,13 @@ export class Checkpoints {
     return this.#lastTree;
   }
 
-  /** Must come first. Starts from a copy of the user's index, which spares hashing every file. */
-  async open(pristine?: Pristine): Promise<Origin> {
+  /**
+   * Must come first. Starts from a copy of the user's index, which spares hashing every file. It adds nothing until
+   * `ignoring` has settled what the repository ignores.
+   */
+  async open(ignoring: Promise<void>, pristine?: Pristine): Promise<Origin> {
+    // Its failure is heard below, unless the copy fails first.
+    ignoring.catch(() => {});
     const { gitDir, root } = this.#repository();
     const theirs = join(gitDir, "index");
     if (existsSync(theirs)) {
@@ -50,15 +59,16 @@ export class Checkpoints {
       utimesSync(this.#index, atime, Math.floor(mtimeMs / 1000));
     }
     if (pristine) {
+      await ignoring;
       this.#lastTree = pristine.tree;
       this.#refresh = setTimeout(() => void this.#trustTimestamps(), TIMESTAMP_GRAIN_MS);
       return { head: pristine.commit, stagedTree: null };
     }
-    // In turn: to start one more shell takes longer than any of these.
-    const head = await this.#git.resolve("HEAD");
-    // There is none in the middle of a merge.
-    const stagedTree = await this.#git.text(["write-tree"], { allow: [128] });
-    const entries = await this.#entries();
+    // Two at a time: to start a third shell takes longer than any of these. A merge under way has no staged tree.
+    const [head, [stagedTree, entries]] = await Promise.all([
+      ignoring.then(() => this.#git.resolve("HEAD")),
+      this.#git.text(["write-tree"], { allow: [128] }).then(async (tree) => [tree, await this.#entries()] as const),
+    ]);
     // Git can be told to overlook edits to a file; a checkpoint must not.
     const overlooked = entries.filter(({ tag, path }) => /[a-zS]/.test(tag) && existsSync(join(root, path)));
     for (const flag of overlooked.length > 0 ? ["--no-assume-unchanged", "--no-skip-worktree"] : []) {
@@ -66,7 +76,10 @@ export class Checkpoints {
         input: joinZ(overlooked.map(({ path }) => path)),
       });
     }
-    await this.#lookInsideSubmodules(entries);
+    const lookedInside = await this.#lookInsideSubmodules(entries);
+    // An empty file of `git add --intent-to-add` would be added in silence.
+    if (!lookedInside && overlooked.length === 0 && !entries.some(({ isEmpty }) => isEmpty))
+      this.#stagedTree = stagedTree || null;
     return { head, stagedTree: stagedTree || null };
   }
 
@@ -86,8 +99,8 @@ export class Checkpoints {
       path: empty ?? filled ?? "",
     }));
     const lookedInside = await this.#lookInsideSubmodules(nested);
-    if (!lookedInside && added.stdout.length === 0 && this.#lastTree !== null) return this.#lastTree;
-    return this.#writeTree();
+    const isUnchanged = !lookedInside && added.stdout.length === 0;
+    return this.#writeTree(isUnchanged ? (this.#lastTree ?? this.#stagedTree) : null);
   }
 
   /** The last tree with one tracked file as it is now, whatever else has changed. */
@@ -100,8 +113,8 @@ export class Checkpoints {
     return this.#indexInUse.run(() => this.#git.run(args, { allow }));
   }
 
-  async #writeTree(): Promise<string> {
-    const tree = await this.#git.text(["write-tree"]);
+  async #writeTree(known: string | null = null): Promise<string> {
+    const tree = known ?? (await this.#git.text(["write-tree"]));
     if (tree !== this.#lastTree) this.#anchor.keep(tree);
     this.#lastTree = tree;
     return tree;
@@ -133,6 +146,7 @@ export class Checkpoints {
     return splitZ(await this.#git.text(["ls-files", "-z", "-v", "--stage"])).map((line) => ({
       tag: line.charAt(0),
       isGitlink: line.startsWith(GITLINK, 2),
+      isEmpty: EMPTY_BLOBS.some((id) => line.startsWith(id, 9)),
       path: line.slice(line.indexOf("\t") + 1),
     }));
   }

@@ -63,6 +63,14 @@ export class Workspace {
   async #open(pristine?: Pristine): Promise<Origin> {
     const { repository } = this;
     const { dir, protect } = this.#spec;
+    this.#origin = await this.checkpoints.open(this.#pinIgnored(), pristine);
+    if (protect.length > 0)
+      this.#protection = await Protection.open(repository, dir, protect, join(this.#store, "protected"));
+    return this.#origin;
+  }
+
+  async #pinIgnored(): Promise<void> {
+    const { repository } = this;
     const pinned = join(this.#store, "ignored-at-start");
     if (this.#isUsers && !existsSync(pinned)) {
       // Runs' notes ignore themselves.
@@ -71,10 +79,6 @@ export class Workspace {
       await pinIgnored(repository, ignored, pinned);
     }
     this.repository = withPinned(repository, pinned);
-    this.#origin = await this.checkpoints.open(pristine);
-    if (protect.length > 0)
-      this.#protection = await Protection.open(repository, dir, protect, join(this.#store, "protected"));
-    return this.#origin;
   }
 
   /** Otherwise it is a worktree of ours, with nothing uncommitted of the user's, or a parent run looks after it. */
@@ -99,7 +103,7 @@ export class Workspace {
     if (origin.stagedTree) this.anchor.keep(origin.stagedTree);
     await this.#protection?.seal();
     const tree = this.checkpoints.lastTree ?? (await this.settle()).tree;
-    if (this.#isUsers && this.#spec.workflow.kind !== "graph") await this.anchor.flush();
+    if (this.#isUsers && this.#spec.workflow.kind !== "graph") await this.anchor.flush(origin.head);
     return { tree, origin };
   }
 

@@ -1,7 +1,7 @@
 /** What makes a task start quickly must change nothing else. */
 
 import { execFileSync } from "node:child_process";
-import { cpSync, globSync, mkdirSync, readdirSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { cpSync, globSync, mkdirSync, readdirSync, rmSync, statSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import * as fc from "fast-check";
 import { expect } from "vitest";
@@ -128,17 +128,26 @@ test("compiled code is kept, used, made again when V8 refuses it, and done witho
   expect(status()).toBe(said);
 });
 
-test("so is that of a run, which changes V8's flags as it goes", async ({ create }) => {
-  const project = create({ builder: ["date +%N > made; say Made."] });
+test("so is that of a run and of a task, which change V8's flags as they go", async ({ scripted }) => {
+  const project = await scripted(() => ({ text: "That." }), { builder: ["date +%N > made; say Made."] });
   const copy = join(project.lab, "copy");
   for (const name of ["bin", "dist", "presets"])
     cpSync(join(CHECKOUT, name), join(copy, name), { recursive: true, filter: (path) => !path.endsWith("/compiled") });
-  async function cacheAfterRun() {
-    const args = project.runArgs("Make it", "--check", "true", "--review", "off");
-    expect(await project.start(args, { program: join(copy, "bin/autoloop") }).done).toMatchObject({ code: 0 });
-    return statSync(globSync(join(copy, "dist/compiled/*/driving.cjs.run"))[0]).ino;
+  symlinkSync(join(CHECKOUT, "node_modules"), join(copy, "node_modules"));
+  async function cachesAfterBoth() {
+    for (const args of [project.runArgs("Make it", "--check", "true", "--review", "off"), TASK])
+      expect(await project.start(args, { program: join(copy, "bin/autoloop") }).done).toMatchObject({ code: 0 });
+    const names = ["driving.cjs.run", "chat.cjs.chat", "anthropic-messages.cjs.chat"];
+    return names.map((name) => statSync(globSync(join(copy, "dist/compiled/*", name))[0]).ino);
   }
-  expect(await cacheAfterRun()).toBe(await cacheAfterRun());
+  expect(await cachesAfterBoth()).toEqual(await cachesAfterBoth());
+});
+
+test("an empty file that is only meant to be added is in the first checkpoint", async ({ scripted }) => {
+  const project = await scripted([OVERWRITE, { text: "That." }], { files: {} });
+  project.write({ "later.txt": "" });
+  project.git("add", "--intent-to-add", "later.txt");
+  expect((await project.json(...TASK)).changes.files).toEqual(["mine.txt"]);
 });
 
 test("the light headers and response behave as Node's own", async () => {

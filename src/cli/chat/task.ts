@@ -4,6 +4,7 @@ import { runTask } from "../../api/chat/task.js";
 import type { LoopEvent } from "../../api/drive/options.js";
 import { tellChannels } from "../../api/drive/run-news.js";
 import { isFinished } from "../../core/state.js";
+import { holdOptimisersAfterRequest } from "../../host/heap.js";
 import { interruptible } from "../foreground.js";
 import { painterFor, printJson, printStored, warn, write } from "../output.js";
 import { closingLines } from "../screens/closing.js";
@@ -12,6 +13,7 @@ import type { Flags } from "../table.js";
 
 export async function answer(task: string, options: ChatOptions, flags: Flags): Promise<number> {
   const { signal, exitCodeOf } = interruptible();
+  holdOptimisersAfterRequest();
   const view = liveView(process.stderr, { ...flags, quiet: !flags.verbose });
   const onEvent = (event: LoopEvent) => {
     view.onEvent(event);
