@@ -104,5 +104,7 @@ export async function addHubHistory(lab: Lab, count: number): Promise<void> {
   };
   for (const [table, changed] of Object.entries(changes)) copyRows(database, table, "true", count - 1, changed);
   copyRows(database, "memories", "true", count / 10, { id: key, added: "added + n", revision: "revision + n" });
-  database.exec("update cards set state = 'open' where id = 1");
+  database.exec(
+    `update cards set state = 'open' where id = 1; update totals set value = ${count} where name = 'cards'`,
+  );
 }

@@ -20,7 +20,7 @@ const POLLS = 1_000;
 const PAST_ROUNDS = 200_000;
 
 /** One kept-alive connection. It is a bare socket, so that the client takes little of the machine from the server. */
-async function client(port: number) {
+export async function client(port: number) {
   const socket = connect({ port, host: "127.0.0.1", noDelay: true }).setEncoding("latin1");
   await once(socket, "connect");
   let [text, waiting] = ["", Promise.withResolvers<string>()];

@@ -44,6 +44,19 @@ export function interleaved(commands: string[][], options: SpawnSyncOptions = {}
   return samples.map(median);
 }
 
+/** The median time of each task, taking turns. */
+export async function inTurns(turns: number, ...tasks: (() => unknown)[]): Promise<number[]> {
+  const samples = tasks.map((): number[] => []);
+  for (let turn = 0; turn < turns; turn++) {
+    for (const [at, task] of tasks.entries()) {
+      const start = performance.now();
+      await task();
+      samples[at].push(performance.now() - start);
+    }
+  }
+  return samples.map(median);
+}
+
 export type Lab = ReturnType<typeof createLab>;
 
 /** A committed repository of 2 KB files, 20 to a folder, with a home of its own. */

@@ -3,6 +3,7 @@ import { agents } from "./agents.ts";
 import { builtinAgent } from "./builtin.ts";
 import { commands } from "./commands.ts";
 import { dashboard } from "./dashboard.ts";
+import { features } from "./features.ts";
 import { fleetDispatch, fleetScale } from "./fleet.ts";
 import { hubEvents, hubMemory, hubStart, hubStatus } from "./hub.ts";
 import { listings } from "./listings.ts";
@@ -33,6 +34,7 @@ const SUITES = {
   dashboard,
   report,
   mcp,
+  features,
 };
 
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(SUITES);

@@ -3,13 +3,13 @@ import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
 import { NODE } from "./commands.ts";
 import { addPastRuns, addRun, PAST_RUNS } from "./history.ts";
-import { BIN, createLab, expectEqual, interleaved, type Lab, median, type Row, ratio } from "./lab.ts";
+import { BIN, createLab, expectEqual, inTurns, interleaved, type Lab, type Row, ratio } from "./lab.ts";
 import { RELAY } from "./rounds.ts";
 
 const AGENT = "if [ $AUTOLOOP_ROLE = reviewer ]; then autoloop emit review.passed; else touch made; fi; echo Done.";
 const FIX = { goal: "Make the file", agent: AGENT, check: ["test -f made"] };
 
-async function connect({ dir, env }: Lab) {
+export async function connect({ dir, env }: Lab) {
   const client = new Client({ name: "bench", version: "1" });
   await client.connect(new StdioClientTransport({ command: BIN, args: ["mcp"], cwd: dir, env }));
   await client.listTools();
@@ -18,20 +18,7 @@ async function connect({ dir, env }: Lab) {
     if (isError) throw new Error(JSON.stringify(content));
     return structuredContent as Record<string, unknown>;
   }
-  return { call, [Symbol.asyncDispose]: () => client.close() };
-}
-
-/** The median time of each task, taking turns. */
-async function inTurns(turns: number, ...tasks: (() => unknown)[]): Promise<number[]> {
-  const samples = tasks.map((): number[] => []);
-  for (let turn = 0; turn < turns; turn++) {
-    for (const [at, task] of tasks.entries()) {
-      const start = performance.now();
-      await task();
-      samples[at].push(performance.now() - start);
-    }
-  }
-  return samples.map(median);
+  return { call, ping: () => client.ping(), [Symbol.asyncDispose]: () => client.close() };
 }
 
 export async function mcp(): Promise<Row[]> {
