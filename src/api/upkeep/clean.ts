@@ -104,6 +104,7 @@ async function reasonToKeep(journal: Journal, row: RunRow, worktree?: { runId: s
   if (worktree) return "it still has a worktree; `autoloop worktree clean` removes that";
   // Ignored files are in no checkpoint: their copies lie among the run's transcripts.
   const saved = join(runDir(home, row.id), "ignored");
+  if (!existsSync(saved)) return null;
   const { changes } = (await loadRun(database, row.id)).state;
   const lost = (changes?.discarded ?? []).filter(
     (path) => existsSync(join(saved, path)) && !isSame(join(saved, path), join(row.root, path)),

@@ -103,18 +103,22 @@ async function findAll(journal: Journal, place: Place, only?: string): Promise<F
 async function examine(main: Repository, { spec, landed }: RunState, branch: string) {
   const { git, root } = main;
   const own = spec.item ? null : openWorktree(main, spec.root);
-  const tip = await git.resolve(`refs/heads/${branch}`);
-  const head = (await own?.git.resolve("HEAD")) ?? tip;
-  const committed = head && (await git.resolve(`${head}^{tree}`));
-  const tree = own ? await workingTree(own.git) : committed;
-  const target = await locate(git, spec.worktree?.target ?? null, root);
+  const [tip, ownHead, ownTree, target] = await Promise.all([
+    git.resolve(`refs/heads/${branch}`),
+    own?.git.resolve("HEAD"),
+    own && workingTree(own.git),
+    locate(git, spec.worktree?.target ?? null, root),
+  ]);
+  const head = ownHead ?? tip;
   // By content, so that a squash or a rebase of the user's own counts as merged.
   const isIn = async (commit: string | null) =>
     !commit ||
     (target !== null &&
       (await git.text(["merge-tree", "--write-tree", "--no-messages", target.commit, commit], { allow: [1, 128] })) ===
         target.tree);
-  const merged = (await isIn(head)) && (landed !== null || (await isIn(tip)));
+  const [committed, isHeadIn] = await Promise.all([head && git.resolve(`${head}^{tree}`), isIn(head)]);
+  const merged = isHeadIn && (landed !== null || tip === head || (await isIn(tip)));
+  const tree = ownTree ?? committed;
   const dirty = tree !== committed;
   return {
     status: merged && !dirty ? ("merged" as const) : ("unmerged" as const),
