@@ -33,6 +33,13 @@ const QUICK = {
   "hooks list": "presets",
   "hooks show": "presets",
   "worktree list": "worktree",
+  "worktree show": "worktree",
+  "worktree diff": "worktree",
+  why: "why",
+  report: "report",
+  tell: "hub-actions",
+  check: "rules",
+  "rules explain": "rules",
 };
 
 /** The other modules that the same first word may lead to. */

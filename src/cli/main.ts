@@ -20,7 +20,7 @@ async function load(argv: string[]): Promise<Bundle> {
   const wantsHelp = argv.some((word) => /^(-h|-V|--help|--version)(=|$)/.test(word));
   const quick = name && !wantsHelp && QUICK_BUNDLES[name];
   // Outside a round, the same words go to the hub.
-  const bundle = !quick || (quick === "signalling" && !process.env.AUTOLOOP_CONTEXT) ? "dispatch" : quick;
+  const bundle = quick === "signalling" && !process.env.AUTOLOOP_CONTEXT ? "hub-actions" : quick || "dispatch";
   if (bundle === "up") {
     // Merely loading the hub would wake V8's machine-code compilers, which are 10 MB of a process that mostly idles.
     // Once they are back on, a function is compiled only when this count runs out, so it is kept short.
