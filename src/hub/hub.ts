@@ -24,7 +24,7 @@ import type { Rules } from "./rules/rules.js";
 import { adoptRules, reportBrokenRules, storedRules } from "./rules/stored.js";
 import { conclude, nameOf, recover, started } from "./settle.js";
 import { dueRuns } from "./sleepers.js";
-import { claimedJobs, type Step } from "./threads.js";
+import { claimedJobs, ruleStates, type Step } from "./threads.js";
 
 const MOST_GATHERING_TURNS = 8;
 const LOOK_EVERY_MS = 50;
@@ -299,7 +299,9 @@ class Dispatcher implements Hub {
       if (earlier !== "driving" && earlier !== seq && !signal.aborted) this.#track(this.#wake(runId, seq));
     }
     const dueAt = await nextDueAt({ database: journal.database, now });
-    return this.#fleet ? Math.min(dueAt, now + ROLL_CALL_EVERY_MS) : dueAt;
+    const awaitsRoom =
+      this.#fleet && this.#term && [...(await ruleStates(journal.database)).values()].some(({ queued }) => queued);
+    return awaitsRoom ? Math.min(dueAt, now + ROLL_CALL_EVERY_MS) : dueAt;
   }
 
   async #reload() {

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { expect } from "vitest";
 import { call } from "../hub/http-support.js";
 import { ASK, block, replies } from "../hub/jobs-support.js";
-import { FIX, isRunning, until } from "../support/project.js";
+import { BUGGY, FIX, isRunning, until } from "../support/project.js";
 import { test } from "./fleet.js";
 import { DONE, fleetOf, WAITS } from "./hub-support.js";
 
@@ -173,4 +173,26 @@ test("what follows from a verified run is done where that run's branch is", asyn
   await fleet.ended(2);
   await hub.send("fixed");
   expect((await fleet.ended(3)).map(({ worker }) => worker)).toEqual(["fixer", "fixer", "roomier"]);
+});
+
+test("a hub that lacks the agent keeps the job for a worker, which can run a plan", async ({ create }) => {
+  const fleet = fleetOf(create);
+  const hub = fleet.machine({ files: { ...BUGGY, "PLAN.md": "- [ ] Fix add\n" } });
+  const w = fleet.machine({ builder: [FIX] });
+  rmSync(hub.agent);
+  await hub.hub([{ plan: join(hub.dir, "PLAN.md"), check: "node --test", review: "off" }]);
+  await hub.send();
+  await fleet.when(
+    () => fleet.rows("select 1 from cards where title = 'work waits for a worker that has claude'").length,
+  );
+  await w.worker("w");
+  expect(await fleet.ended(1)).toMatchObject([{ outcome: "verified", worker: "w", attempts: 1 }]);
+  expect([w.read("PLAN.md"), hub.read("PLAN.md")]).toEqual(["- [x] Fix add\n", "- [ ] Fix add\n"]);
+  expect(fleet.rows("select title from cards where state = 'open'")).toEqual([]);
+
+  // Another clone's plan is still open.
+  const roomier = fleet.machine();
+  await roomier.worker("roomier", "--capacity", "8");
+  await hub.send();
+  expect([(await fleet.ended(2))[1].worker, roomier.calls()]).toEqual(["w", 0]);
 });

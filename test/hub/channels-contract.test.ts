@@ -305,3 +305,14 @@ test("whatever a card holds, its message fits and ends with the way to answer", 
     { seed: 5, numRuns: 40 },
   );
 });
+
+test("a hub that has lost the lead sends nothing, and leaves the card for the one that has it", async ({ desk }) => {
+  using mock = await mockService("webhook");
+  await desk.use({ webhook: mock.config });
+  await desk.add();
+  for (const leads of [false, true]) {
+    desk.post.leads = async () => leads;
+    await desk.drain();
+    expect(mock.requests).toHaveLength(Number(leads));
+  }
+});

@@ -1,5 +1,4 @@
 /** A hub on a shared journal. Of all that are up, one leads: the clock, the queue and the channels are its alone. */
-import { userHome } from "../../host/home.js";
 import type { Journal } from "../../journal/journal.js";
 import { asOwner, isAlive } from "../../journal/lease.js";
 import { machineOf } from "../../journal/machine.js";
@@ -49,7 +48,7 @@ export async function joinFleet(journal: Journal, config: HubConfig, env: NodeJS
       ? row.machine
       : null;
   }
-  const itself = { machine, name: config.name, capacity: config.capacity, userHome: userHome(env) };
+  const itself = { machine, name: config.name, capacity: config.capacity, env };
   let folders = new Map<Rule["cwd"], Folder>();
   return {
     leads: async (within) => (await leader(within))?.owner === owner,

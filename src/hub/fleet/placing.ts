@@ -1,5 +1,8 @@
 /** Which machine a job goes to. It is chosen with the claim, so a job that has nowhere to go sets no money aside. */
+import { installedAgents } from "../../agents/resolve.js";
+import { adapterOf, adapters } from "../../agents/table.js";
 import { canTake, listWorkers } from "../../fleet/roster.js";
+import { userHome } from "../../host/home.js";
 import type { JobRow } from "../../journal/hub-tables.js";
 import type { Journal } from "../../journal/journal.js";
 import type { Database } from "../../journal/schema.js";
@@ -22,7 +25,7 @@ export type Placing = {
   place(job: JobRow, rule: Rule, agent: HubAgent): Promise<{ posting: Posting; hasSession: boolean } | null>;
 };
 
-type Itself = { machine: string; name: string; capacity: number; userHome: string };
+type Itself = { machine: string; name: string; capacity: number; env: NodeJS.ProcessEnv };
 
 /** A worker or, with no name, the hub itself. `others` are its errands that are no jobs. */
 type Hand = { worker: string | null; machine: string; capacity: number; others: number };
@@ -32,6 +35,10 @@ const ABSENT = "worker:";
 /** Nobody knows which machine has a program that a rule gives itself. */
 const agentsNeeded = (...agents: (HubAgent | undefined)[]) =>
   agents.flatMap((agent) => (!agent || agent.program || ["command", "delivery"].includes(agent.use) ? [] : agent.use));
+
+/** Whether the built-in agent or a plugin works shows only when it is started. */
+const lacks = (env: NodeJS.ProcessEnv, agent: string) =>
+  Object.hasOwn(adapters, agent) && !adapterOf(agent).builtIn && !installedAgents(env).includes(agent);
 
 export const placerOf =
   (journal: Journal, itself: Itself, folderOf: (cwd: string) => Folder | undefined): Placer =>
@@ -44,7 +51,10 @@ export const placerOf =
       .map((it) => ({ ...it, worker: it.name, others: Math.max(0, it.busy - jobsOf(it.name)) }));
     const roomOf = ({ worker, capacity, others }: Hand) => Math.max(0, capacity - others - jobsOf(worker));
     const roomOfAll = (hands: Hand[]) => hands.reduce((sum, hand) => sum + roomOf(hand), 0);
-    await clearAbsences(step, workers);
+    const alerts = database.selectFrom("cards").selectAll().where("state", "=", "open").where("origin", "=", "alert");
+    const absences = new Map(
+      (await alerts.where("key", "like", `${ABSENT}%`).execute()).map((card) => [card.id, card]),
+    );
 
     function handsFor(rule: Rule, agent: HubAgent): Hand[] {
       const worker = namedBy(rule, agent) ?? undefined;
@@ -52,28 +62,34 @@ export const placerOf =
       // A folder that is in no project is only known to be on this machine.
       const project = folderOf(rule.cwd)?.project ?? null;
       const able = workers.filter((it) => (worker || project) && canTake(it, { project, agents, worker }));
-      return able.length > 0 || (worker && worker !== itself.name) ? able : [hub];
+      if (able.length > 0) return able;
+      // A hub that only hands out work must not fail it while its workers are away.
+      const waits = worker ? worker !== itself.name : project && agents.some((name) => lacks(itself.env, name));
+      return waits ? [] : [hub];
     }
 
     return {
       free: () => roomOfAll([hub, ...workers]),
       async roomFor(rule, agent) {
         const hands = handsFor(rule, agent);
-        if (hands.length === 0) await tellAbsence(step, rule, namedBy(rule, agent) ?? "");
+        if (hands.length === 0) await tellAbsence(step, rule, agent);
+        for (const card of hands.length > 0 ? absences.values() : [])
+          if (card.rule === rule.name && absences.delete(card.id)) await closeCard(step, card, "Its work goes on.");
         return roomOfAll(hands);
       },
       async place(job, rule, agent) {
         const speaker = await lastToSpeak(database, job, rule);
         // What was done before the journal was shared was done by the hub.
         const spokeOn = speaker?.session && speaker.agent === agent.id ? (speaker.machine ?? hub.machine) : null;
-        const home = (await machineOfWork(database, job, hub.machine)) ?? spokeOn;
+        const home =
+          (await machineOfWork(database, job, hub.machine)) ?? spokeOn ?? (await machineOfBranch(database, rule));
         const able = handsFor(rule, agent);
         const there = able.filter(({ machine }) => machine === home);
         if (there.length === 0 && home === hub.machine && !namedBy(rule, agent)) there.push(hub);
         const [hand] = (there.length > 0 ? there : able).toSorted((a, b) => roomOf(b) - roomOf(a));
         if (!hand || roomOf(hand) === 0) return null;
         const { worker, machine } = hand;
-        const posting = { worker, machine, folder: folderOf(rule.cwd) ?? null, hubsHome: itself.userHome };
+        const posting = { worker, machine, folder: folderOf(rule.cwd) ?? null, hubsHome: userHome(itself.env) };
         return { posting, hasSession: spokeOn === machine };
       },
     };
@@ -88,20 +104,25 @@ async function machineOfWork(database: Database, job: JobRow, hubs: string): Pro
   return run ? (run.machine ?? hubs) : null;
 }
 
+/** Where a rule last landed work, since another clone would lack that, and a plan would be done again there. */
+async function machineOfBranch(database: Database, { name, work }: Rule): Promise<string | null> {
+  if (!work?.plan && !work?.automerge) return null;
+  const begun = database.selectFrom("jobs").select("machine").where("rule", "=", name).where("run_id", "is not", null);
+  return (await begun.orderBy("id", "desc").limit(1).executeTakeFirst())?.machine ?? null;
+}
+
 /** Once for as long as the same job heads the rule's queue, even if the notice is acknowledged. */
-async function tellAbsence(step: Step, rule: Rule, worker: string): Promise<void> {
+async function tellAbsence(step: Step, rule: Rule, agent: HubAgent): Promise<void> {
   const queued = step.database.selectFrom("jobs").select("id").where("state", "=", "queued");
   const first = await queued.where("rule", "=", rule.name).orderBy("id").limit(1).executeTakeFirst();
   if (!first) return;
+  const worker = namedBy(rule, agent);
+  const next = worker
+    ? `Run \`autoloop worker --name ${worker}\` on its machine, or change \`worker\` in rules.json.`
+    : `Run \`autoloop worker\` in a clone of ${rule.cwd} on a machine that has its agent, or install that beside the hub.`;
   await alert(step, {
-    ...{ key: `${ABSENT}${first.id}:${worker}`, rule: rule.name, job: first.id, once: true },
-    title: `${rule.name} waits for the worker ${worker}`,
-    text: `Nothing is lost. Run \`autoloop worker --name ${worker}\` on its machine, or change \`worker\` in rules.json.`,
+    ...{ key: `${ABSENT}${first.id}:${worker ?? ""}`, rule: rule.name, job: first.id, once: true },
+    title: `${rule.name} waits for ${worker ? `the worker ${worker}` : `a worker that has ${agent.use}`}`,
+    text: `Nothing is lost. ${next}`,
   });
-}
-
-async function clearAbsences(step: Step, up: { name: string }[]): Promise<void> {
-  const open = step.database.selectFrom("cards").selectAll().where("state", "=", "open").where("origin", "=", "alert");
-  for (const card of await open.where("key", "like", `${ABSENT}%`).execute())
-    if (up.some(({ name }) => card.key.endsWith(`:${name}`))) await closeCard(step, card, "It is up.");
 }
