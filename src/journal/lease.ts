@@ -6,7 +6,7 @@ import { privateDir } from "../host/home.js";
 import { randomId } from "../host/id.js";
 import { isLocked, tryLock } from "../host/lock.js";
 import type { Journal } from "./journal.js";
-import { machineOf } from "./machine.js";
+import { lockPlaceOf } from "./machine.js";
 import type { Database, Tables } from "./schema.js";
 import { atomically } from "./transaction.js";
 
@@ -29,7 +29,7 @@ export async function isAlive({ home, server }: Journal, owner: string | null): 
   if (owner === null) return false;
   if (!server) return holdsLock(home, owner);
   const machine = await server.owners.heardOn(owner);
-  return machine !== null && (machine !== machineOf(home) || holdsLock(home, owner));
+  return machine !== null && (machine !== lockPlaceOf(home) || holdsLock(home, owner));
 }
 
 /** Runs, each with whether a live process drives it. */
@@ -47,7 +47,7 @@ export async function asOwner<T>(
   const lock = tryLock(lockFile(journal.home, owner));
   let heartbeat: AsyncDisposable | undefined;
   try {
-    heartbeat = await journal.server?.owners.join(owner, machineOf(journal.home));
+    heartbeat = await journal.server?.owners.join(owner, lockPlaceOf(journal.home));
     return await use(owner);
   } finally {
     if (runId)

@@ -15,7 +15,7 @@ export function machineOf(home: string): string {
   if (!existsSync(file)) {
     // Linked into place, so that two first commands agree and neither reads half a name.
     const draft = join(privateDir(home), `machine.${randomId(8)}`);
-    writeFileSync(draft, `${hostname().replace(/\..*/, "")}-${randomId(6)}\n`);
+    writeFileSync(draft, `${hostname().replace(/\..*/, "")}-${randomId(6)}\n`, { mode: 0o600 });
     try {
       linkSync(draft, file);
     } catch (error) {
@@ -26,3 +26,6 @@ export function machineOf(home: string): string {
   }
   return readFileSync(file, "utf8").trim();
 }
+
+/** Where an owner's lock file can be looked at. A home that was copied, as in an image, has its name on several hosts. */
+export const lockPlaceOf = (home: string) => `${machineOf(home)} ${hostname()}`;

@@ -1,4 +1,5 @@
 /** A journal on PostgreSQL, while the server, the network or another writer fails. */
+
 import { once } from "node:events";
 import { connect, createServer } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -6,6 +7,7 @@ import { expect } from "vitest";
 import { record } from "../../src/journal/facts.js";
 import { asOwner, firstLease, isAlive, takeLease } from "../../src/journal/lease.js";
 import { append, createRun, loadRun } from "../../src/journal/log.js";
+import { lockPlaceOf, machineOf } from "../../src/journal/machine.js";
 import { atomically } from "../../src/journal/transaction.js";
 import { when } from "../support/plans.js";
 import { freshDatabase, journalEnv, PASSWORD, psql, startCluster } from "../support/postgres.js";
@@ -163,4 +165,12 @@ onPostgres(
     project.write({ "../go": "" });
     expect(await flat(run.done)).toMatchObject({ code: 2, error: { code: "lease_lost" } });
   },
+);
+
+onPostgres("an owner without its lock is dead at once on its own host, and not on a host with a copy of its home", () =>
+  inJournal(journalEnv("postgres"), async (journal) => {
+    await using _here = await journal.server.owners.join("here", lockPlaceOf(journal.home));
+    await using _twin = await journal.server.owners.join("twin", `${machineOf(journal.home)} another-host`);
+    expect([await isAlive(journal, "here"), await isAlive(journal, "twin")]).toEqual([false, true]);
+  }),
 );

@@ -101,5 +101,6 @@ test.for(["022", "000"])("with umask %s, nobody else can reach any state", async
   const exposed = (dir: string) =>
     readdirSync(dir).filter((name) => lstatSync(join(dir, name), { throwIfNoEntry: false })?.mode & 0o077);
   expect([project.home, out, join(project.dir, ".autoloop")].flatMap(exposed)).toEqual([]);
-  expect(readdirSync(project.home)).toEqual(expect.arrayContaining(["journal.db-wal", "token", "runs"]));
+  const ofJournal = project.env.AUTOLOOP_DATABASE_URL ? "machine" : "journal.db-wal";
+  expect(readdirSync(project.home)).toEqual(expect.arrayContaining([ofJournal, "token", "runs"]));
 });
