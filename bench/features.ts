@@ -131,12 +131,14 @@ export async function features(): Promise<Row[]> {
   const rows: Row[] = [];
   const growths: Pick<Row, "work" | "value">[] = [];
   const { lab: large, filled: inLarge } = sites[1];
-  const branch = large.autoloop("worktree", "diff", inLarge("WIDE")).branch;
-  const gitDiff: Floor = ["`git diff`", () => run(["git", "diff", "main", branch], large)];
+  const { branch } = large.autoloop("worktree", "diff", inLarge("WIDE"));
+  const git = (...args: string[]): Floor => [`\`git ${args[0]}\``, () => run(["git", ...args], large)];
+  const floorOf = (work: string) =>
+    work.includes("diff") ? git("diff", "main", branch) : /SDK .(triage|worktrees)/.test(work) && git("status");
   type Task = (site: Awaited<ReturnType<typeof grown>>, at: number) => unknown;
   async function time(work: string, task: Task, usualFloor: Floor, turns: number) {
     const tasks = sites.map((site, at) => () => task(site, at));
-    const [floorName, floorTask] = work.includes("diff") ? gitDiff : usualFloor;
+    const [floorName, floorTask] = floorOf(work) || usualFloor;
     await inTurns(1, ...tasks);
     const [floor, usual, tenfold] = await inTurns(turns, floorTask, ...tasks);
     growths.push({ work, value: tenfold / usual });
@@ -178,6 +180,25 @@ export async function features(): Promise<Row[]> {
       hubs[at].send(filled(line), keys[kind], body && JSON.stringify(filled(body)));
     await time(`\`${line}\``, task, ["`/healthz`", () => hubs[0].send("GET /healthz", "")], 9);
   }
+  using crowd = new DisposableStack();
+  const senders = await Promise.all(
+    sites.map(({ toHub }) => Promise.all(Array.from({ length: 64 }, async () => crowd.use(await toHub())))),
+  );
+  const burst =
+    (type: string): Task =>
+    ({ filled, keys }, at) =>
+      Promise.all(
+        senders[at].map(({ send }) =>
+          send("POST /v1/events", keys.source, JSON.stringify(filled({ id: "NEW", type, subject: "NEW" }))),
+        ),
+      );
+  await time(
+    "64 events at once, each with a round of its own",
+    burst("work"),
+    ["64 that match no rule", () => burst("news")(sites[1], 1)],
+    15,
+  );
+
   const [{ work, value }] = growths.sort((a, b) => b.value - a.value);
   return [
     ...rows,

@@ -1,6 +1,6 @@
 /** Putting events into jobs, and moving jobs from state to state. */
-import type { Updateable } from "kysely";
-import { compiledOnce } from "../journal/compiled.js";
+import { type Insertable, sql, type Updateable } from "kysely";
+import { compiledForRow, compiledOnce } from "../journal/compiled.js";
 import { type NewFact, record } from "../journal/facts.js";
 import type { Depth, JobRow, JobState } from "../journal/hub-tables.js";
 import type { Database, Tables } from "../journal/schema.js";
@@ -41,12 +41,21 @@ export const jobsIn = (database: Database, { rule, lane }: Pick<Thread, "rule" |
 export const claimedJobs = (database: Database) =>
   database.selectFrom("jobs").selectAll().where("state", "=", "claimed").execute();
 
+const newestQueued = compiledOnce((database, [rule, lane]: [string, string]) =>
+  jobsIn(database, { rule, lane }).where("state", "=", sql.lit("queued")).orderBy("id", "desc").limit(sql.lit(10)),
+);
+
+const insertJob = compiledForRow((database, job: Insertable<Tables["jobs"]>) =>
+  database.insertInto("jobs").values(job).returning("id"),
+);
+
+const countQueued = compiledOnce((database, [rule]: [string]) => counting(database, rule, "queued"));
+
 /** Adds events to the thread's queued job if it can take them, or else opens one. Resolves to the last job used. */
 export async function enqueue(at: Moment, thread: Thread, batch: Batch): Promise<number> {
   const { database, now } = at;
   const { source, depth, debounceMs = 0, parent, runId = null } = batch;
-  const newest = jobsIn(database, thread).where("state", "=", "queued").orderBy("id", "desc").limit(10);
-  const open = (await newest.execute()).find((job) => accepts(job, batch));
+  const open = (await newestQueued(database, [thread.rule, thread.lane])).find((job) => accepts(job, batch));
   const events = batch.events.slice(0, MOST_JOB_EVENTS - (open?.event_count ?? 0));
   const line = parent && {
     parent_id: parent.id,
@@ -66,13 +75,14 @@ export async function enqueue(at: Moment, thread: Thread, batch: Batch): Promise
     await database.updateTable("jobs").set(joined).where("id", "=", id).execute();
   } else {
     const { rule, lane, rule_group, agent } = thread;
-    const job = { rule, lane, rule_group, agent, ...depth, ...line, source, run_id: runId, approved: parent?.approved };
-    ({ id } = await database
-      .insertInto("jobs")
-      .values({ ...job, state: "queued", due_at: now + debounceMs, event_count: events.length, created_at: now })
-      .returning("id")
-      .executeTakeFirstOrThrow());
-    await count(database, rule, "queued");
+    const { hops, wakes, chain } = depth;
+    const [inserted] = await insertJob(database, {
+      ...{ rule, lane, rule_group, agent, hops, wakes, chain, source, run_id: runId, approved: parent?.approved ?? 0 },
+      ...(line ?? { parent_id: null, origin_id: null, session_id: null }),
+      ...{ state: "queued", due_at: now + debounceMs, event_count: events.length, created_at: now },
+    });
+    id = inserted?.id as number;
+    await countQueued(database, [rule]);
   }
   await database
     .insertInto("job_events")
@@ -99,22 +109,21 @@ export async function moveJob(
   fact: Pick<NewFact, "type" | "data" | "card">,
 ): Promise<void> {
   await at.database.updateTable("jobs").set(change).where("id", "=", job.id).execute();
-  if (change.state && change.state !== job.state) await count(at.database, job.rule, change.state, job.state);
+  if (change.state && change.state !== job.state)
+    await counting(at.database, job.rule, change.state, job.state).execute();
   await note(at, { ...fact, rule: job.rule, job: job.id });
 }
 
-async function count(database: Database, rule: string, to: JobState, from?: JobState) {
-  await database
+const counting = (database: Database, rule: string, to: JobState, from?: JobState) =>
+  database
     .insertInto("rule_states")
-    .values({ rule, [to]: 1 })
+    .values({ rule, [to]: sql.lit(1) })
     .onConflict((conflict) =>
       conflict.column("rule").doUpdateSet((row) => ({
-        [to]: row(`rule_states.${to}`, "+", 1),
-        ...(from && { [from]: row(`rule_states.${from}`, "-", 1) }),
+        [to]: row(`rule_states.${to}`, "+", sql.lit(1)),
+        ...(from && { [from]: row(`rule_states.${from}`, "-", sql.lit(1)) }),
       })),
-    )
-    .execute();
-}
+    );
 
 export async function setRuleState(database: Database, rule: string, change: Updateable<Tables["rule_states"]>) {
   await database

@@ -25,3 +25,18 @@ export function compiledOnce<Values extends unknown[], Row>(
     return (await database.executeQuery<Row>({ sql, query, queryId, parameters: values })).rows;
   };
 }
+
+/** The same for a query that binds each field of a row, in order. Every row must have the same fields. */
+export function compiledForRow<Given extends object, Row>(build: (database: Database, row: Given) => Compilable<Row>) {
+  let names: string[];
+  const run = compiledOnce((database, values: unknown[]) =>
+    build(database, Object.fromEntries(names.map((name, at) => [name, values[at]])) as Given),
+  );
+  return (database: Database, row: Given) => {
+    names ??= Object.keys(row);
+    return run(
+      database,
+      names.map((name) => row[name as keyof Given]),
+    );
+  };
+}

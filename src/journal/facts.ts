@@ -1,6 +1,6 @@
 /** The hub's append-only log. */
 import { type Selectable, sql } from "kysely";
-import { compiledOnce } from "./compiled.js";
+import { compiledForRow, compiledOnce } from "./compiled.js";
 import type { Database, Tables } from "./schema.js";
 
 export type FactType =
@@ -38,11 +38,13 @@ const factRow = (at: number, { type, rule, job, card, event, data }: NewFact) =>
   data: data ? JSON.stringify(data) : "{}",
 });
 
+const insertFact = compiledForRow((database, row: ReturnType<typeof factRow>) =>
+  database.insertInto("facts").values(row).returning("seq"),
+);
+
 /** Resolves to its place in the log. */
-export async function record(database: Database, at: number, fact: NewFact): Promise<number> {
-  const insert = database.insertInto("facts").values(factRow(at, fact));
-  return (await insert.returning("seq").executeTakeFirstOrThrow()).seq;
-}
+export const record = async (database: Database, at: number, fact: NewFact) =>
+  (await insertFact(database, factRow(at, fact)))[0]?.seq as number;
 
 /** One fact an event. What it says is read from the event itself, so that a burst does not write everything twice. */
 export const recordArrivals = compiledOnce((database, events: number[]) => {
