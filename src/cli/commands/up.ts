@@ -14,11 +14,11 @@ import { answerLine, triggerWords } from "../screens/hub.js";
 import { cardLines, clockTime, columns } from "../screens/words.js";
 import type { Handler } from "../table.js";
 
-/** In one second. */
-const LOAD = { requests: 500, microseconds: 800_000 };
-const EACH_REQUEST = "http.server.request.start";
+/** In one second. Polls that are held open are no load. */
+const LOAD = { replies: 500, microseconds: 800_000 };
+const EACH_REPLY = "http.server.response.finish";
 const UNDER_LOAD = [
-  "--semi-space-growth-factor=2 --sparkplug --maglev --turbofan --invocation-count-for-turbofan=3000",
+  "--semi-space-growth-factor=16 --sparkplug --maglev --turbofan --invocation-count-for-turbofan=3000",
   // Sooner than V8 would, since much of the code runs only once for a whole batch of events.
   "--invocation-count-for-maglev=100 --minimum-invocations-after-ic-update=100 --no-baseline-batch-compilation",
 ];
@@ -62,16 +62,16 @@ export const upCommand: Handler = async (_, flags) => {
 
 /** main.ts has kept V8's young heap small and its compilers off, and only real load is worth their memory. */
 function speedUpUnderLoad(): void {
-  let [last, requests] = [process.cpuUsage(), 0];
-  const count = () => ++requests === LOAD.requests && setImmediate(speedUp);
+  let [last, replies] = [process.cpuUsage(), 0];
+  const count = () => ++replies === LOAD.replies && setImmediate(speedUp);
   const watch = setInterval(() => {
     if (process.cpuUsage(last).user > LOAD.microseconds) speedUp();
-    [last, requests] = [process.cpuUsage(), 0];
+    [last, replies] = [process.cpuUsage(), 0];
   }, 1_000).unref();
-  subscribe(EACH_REQUEST, count);
+  subscribe(EACH_REPLY, count);
   function speedUp() {
     setFlagsFromString(UNDER_LOAD.join(" "));
-    unsubscribe(EACH_REQUEST, count);
+    unsubscribe(EACH_REPLY, count);
     clearInterval(watch);
   }
 }
