@@ -218,9 +218,12 @@ const afterBreak = (state: RunState, spec: RunSpec): Partial<RunState> => ({
 
 /** Conversations and logins stay on their machine, and so do the checkpoints of a plan's own checkout. */
 function afterMove(state: RunState, spec: RunSpec): Partial<RunState> {
-  if (spec.site?.machine === state.spec.site?.machine) return afterBreak(state, spec);
+  const moved = afterBreak(state, spec);
+  // A failure that was excused where the work was done may be the work's own where it lands.
+  if (state.accepted && state.claim) moved.claim = { ...state.claim, check: null };
+  if (spec.site?.machine === state.spec.site?.machine) return moved;
   const files = keepsOwnFiles(spec) && { start: null, baseTree: null, tree: null, baseCommit: null };
-  return { ...afterBreak(state, spec), ...files, session: null, setback: null, failures: {} };
+  return { ...moved, ...files, session: null, setback: null, failures: {} };
 }
 
 function afterResume(state: RunState, spec: RunSpec): Partial<RunState> {

@@ -1,13 +1,13 @@
 /** The effects of a batch: the steps of a chain, or the branches of a wave or stage, in their parent's files. */
 
 import assert from "node:assert";
-import { mkdirSync, statSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { chainBatch, childrenOf, isWon, stageBatch, topicAfterJoin } from "../core/batch.js";
 import type { Effect } from "../core/decide.js";
 import type { Ending, Fact } from "../core/events.js";
 import { clip, listSome } from "../core/format.js";
-import { childRunId, topRunOf } from "../core/graph-state.js";
+import { childRunId } from "../core/graph-state.js";
 import { chainSteps } from "../core/payload.js";
 import { loopOf, type RunSpec } from "../core/spec.js";
 import { joinStage } from "../core/stage.js";
@@ -159,7 +159,9 @@ async function startChain(run: Run): Promise<void> {
   assert(flow.chainRequest !== null && tree);
   const { spawnedSteps } = await import("../workflows/preset/spawned.js");
   try {
-    const startedAt = statSync(runDir(run.home, topRunOf(run.id))).birthtimeMs;
+    // A worker has the folder of an item, and not that of its plan.
+    const eldest = [1, 2].map((depth) => runDir(run.home, run.id.split(".", depth).join("."))).find(existsSync);
+    const startedAt = statSync(eldest ?? run.store).birthtimeMs;
     const steps = spawnedSteps(chainSteps(flow.chainRequest), run.state, run.env, startedAt);
     const goal = `${spec.goal}\n\nThis step was asked for by another agent, which said: ${flow.chainRequest}`;
     await run.record({ type: "batch.started", batch: chainBatch(goal, SPAWN_CHAIN, steps) });

@@ -1,6 +1,7 @@
 /** Running the check's commands: in a run's files, in a copy of them, or once for a commit. */
 
 import { join, relative } from "node:path";
+import { originOf, type RunSpec } from "../core/spec.js";
 import { randomId } from "../host/id.js";
 import { type CommandRun, runCommand } from "../workspace/checks/check.js";
 import { envIn } from "../workspace/environment.js";
@@ -12,7 +13,11 @@ import { fillCommand } from "./prompts/placeholders.js";
 import { type Run, unlessStopped } from "./run.js";
 import { catchUpDependencies } from "./set-up.js";
 
-const pathPattern = (path: string) => new RegExp(`(?<![\\w./-])${RegExp.escape(path)}(?![\\w.-])`, "g");
+/** The checkout here, or the one that the run began in. One may lie inside the other. */
+function checkoutPattern(spec: RunSpec): RegExp {
+  const paths = [spec.checkout, originOf(spec)].sort((a, b) => b.length - a.length);
+  return new RegExp(`(?<![\\w./-])(?:${paths.map(RegExp.escape).join("|")})(?![\\w.-])`, "g");
+}
 
 /** Runs one command of the check in the run's own files, or in a copy of them at `root`. Throws if the run is stopped. */
 export async function runAt(run: Run, command: string, root: string): Promise<CommandRun> {
@@ -22,7 +27,7 @@ export async function runAt(run: Run, command: string, root: string): Promise<Co
     // A command that names the checkout must not lead back to it from a copy.
     line: fillCommand(
       run,
-      command.replace(pathPattern(spec.checkout), () => root),
+      command.replace(checkoutPattern(spec), () => root),
     ),
     root,
     dir: join(root, relative(spec.root, spec.dir)),

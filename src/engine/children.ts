@@ -20,6 +20,8 @@ export type Placed = { spec: RunSpec; workspace: Workspace } & Pick<Parts, "plan
 /** `known` is null for one that has yet to begin. */
 export type Spawned = { key: string; runId: string; slot: number; known: View | null };
 
+type Work = (child: Spawned) => Promise<RunState | null>;
+
 /** A child that another machine drives. */
 export type Away = { stateOf(): RunState; stop: AbortController };
 
@@ -50,15 +52,18 @@ export class Children {
     this.#onWatch = onWatch;
   }
 
-  /** Has `work` take a child to its end. `wasIdle` means that it had nothing to do; `state` is null if it never began. */
-  async spawn(key: string, work: (child: Spawned) => Promise<RunState | null>) {
+  /**
+   * Has `work` take a child to its end. `wasIdle` means that it had nothing to do, and then it is given to `collect`.
+   * `state` is null if it never began.
+   */
+  async spawn(key: string, work: Work, collect: Work = async ({ known }) => known?.state ?? null) {
     const parent = this.#parent;
     const child = parent.state.graph.children[key];
     assert(child);
     const runId = childRunId(parent.id, child);
     const known = await loadRunIfAny(parent.parts.journal.database, runId);
     const wasIdle = known?.state.ending && (isSuccess(known.state.ending) || known.state.questions.length > 0);
-    const state = wasIdle ? known.state : await unlessStopped(parent, work({ key, runId, slot: child.slot, known }));
+    const state = await unlessStopped(parent, (wasIdle ? collect : work)({ key, runId, slot: child.slot, known }));
     return { runId, state, wasIdle, ending: state?.ending ?? NEVER_BEGAN, spent: state ? spentBy(state) : child.spent };
   }
 

@@ -87,7 +87,11 @@ class Family {
 
   async #spawn(key: string): Promise<void> {
     const parent = this.#run;
-    const { runId, state, ending, spent, wasIdle } = await this.#children.spawn(key, (child) => this.#work(child));
+    const { runId, state, ending, spent, wasIdle } = await this.#children.spawn(
+      key,
+      (child) => this.#work(child),
+      this.#spec.workflow.onFleet ? async (child) => (await this.#fleetItems()).work(child, null) : undefined,
+    );
     const landed = isSuccess(ending);
     const drafted =
       key === PLANNER && landed && new PlanCopy(this.#spec.workflow.plan, key, "", runDir(parent.home, runId)).edit;
@@ -111,18 +115,22 @@ class Family {
     if (!spec) return null;
     if (!this.#spec.workflow.onFleet)
       return this.#children.drive(child, await this.#place(child, spec, this.#run.workspace.anchor));
+    return (await this.#fleetItems()).work(child, this.#settled(spec, known));
+  }
+
+  #fleetItems(): Promise<FleetItems> {
     this.#fleet ??= import("./plan/fleet-items.js").then(
       ({ FleetItems }) =>
         new FleetItems(this.#run, this.#children, this.#worktrees, {
           brief: () => this.#brief(),
           shareTip: () => this.#shareTip(),
-          place: (child, spec, anchor) => this.#place(child, spec, anchor),
+          place: (child, spec) => this.#place(child, spec),
         }),
     );
-    return (await this.#fleet).work(child, this.#settled(spec, known));
+    return this.#fleet;
   }
 
-  async #place({ key, runId, slot, known: view }: Spawned, base: RunSpec, anchor: Anchor): Promise<Placed> {
+  async #place({ key, runId, slot, known: view }: Spawned, base: RunSpec, anchor?: Anchor): Promise<Placed> {
     const [parent, known] = [this.#run, view?.state ?? null];
     const { plan, landing, onFleet } = this.#spec.workflow;
     // After a crash the worktree still holds the child's edits; otherwise it has served others since.

@@ -6,7 +6,7 @@ import { isAlive } from "../journal/lease.js";
 import type { Database } from "../journal/schema.js";
 import { atomically } from "../journal/transaction.js";
 import type { Boss } from "./boss.js";
-import { type Abilities, canTake, type Needs } from "./roster.js";
+import { type Abilities, ableWorkers, canTake, type Needs } from "./roster.js";
 import type { Reply } from "./sender.js";
 
 const WORK_OPTIONS = { pollingIntervalSeconds: 0.5, notifyPollingIntervalSeconds: 1 };
@@ -52,6 +52,8 @@ export class Taker {
   readonly #subscriptions = new Map<string, Promise<string>>();
   /** By errand. Null until it is on record as ours. */
   readonly #atWork = new Map<string, AbortController | null>();
+  /** The errands that have gone wrong here. */
+  readonly #failed = new Set<string>();
   readonly #leaving = new AbortController();
   #isDraining = false;
 
@@ -126,7 +128,7 @@ export class Taker {
 
   async #attempt(id: string, needs: Needs): Promise<"done" | "again" | "later"> {
     const { journal, owner, perform, log } = this.#options;
-    const row = await this.#take(id);
+    const row = await this.#take(id, needs);
     if (typeof row === "string") return row;
     const stop = new AbortController();
     this.#atWork.set(id, stop);
@@ -153,6 +155,7 @@ export class Taker {
       const { fault, code, message, next } = explain(error);
       log(`${row.key}: ${message} ${next}`);
       if (row.mishaps + 1 < MOST_MISHAPS) {
+        this.#failed.add(id);
         await ours.set({ owner: null, mishaps: row.mishaps + 1 }).execute();
         return "later";
       }
@@ -162,12 +165,18 @@ export class Taker {
     return numUpdatedRows > 0 ? "done" : "again";
   }
 
-  #take(id: string) {
+  #take(id: string, needs: Needs) {
     const { journal, owner, abilities } = this.#options;
     return atomically(journal.database, async (database) => {
       const row = await database.selectFrom("errands").selectAll().where("id", "=", id).executeTakeFirst();
       if (!row || row.result !== null) return "done";
       if (row.owner !== owner && (await isAlive({ ...journal, database }, row.owner))) return "later";
+      if (this.#failed.has(id)) {
+        // The fault may be this machine's, so every other has its try first.
+        const able = await ableWorkers({ ...journal, database }, needs);
+        const others = able.filter(({ name }) => name !== abilities().name);
+        if (others.length >= row.mishaps || others.some(({ busy, capacity }) => busy >= capacity)) return "later";
+      }
       const taken = { owner, worker: abilities().name, mishaps: row.mishaps + (row.owner ? 1 : 0) };
       await database
         .updateTable("errands")

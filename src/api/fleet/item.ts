@@ -3,6 +3,7 @@ import assert from "node:assert";
 import type { Effect } from "../../core/decide.js";
 import { oneLine } from "../../core/format.js";
 import { SHARED_TROUBLE } from "../../core/graph.js";
+import { spentBudget } from "../../core/limits.js";
 import type { Item } from "../../core/spec.js";
 import type { RunState } from "../../core/state.js";
 import { passOnGuidance } from "../../engine/children.js";
@@ -122,10 +123,12 @@ const isOurTrouble = (effect: Effect) =>
 async function driveHere({ worker, errand, plan, item }: Stay, run: Run): Promise<typeof GIVE_BACK | null> {
   const { journal } = worker;
   const [stop, done] = [new AbortController(), new AbortController()];
+  // One that comes with no money left ends by itself. Were it stopped first, it would be sent again for ever.
+  const hasMoney = !spentBudget(run.state);
   const look = async () => {
     const whole = await plan.latest();
     const isAbandoned = whole.ending || whole.stopRequested || !(await isDriven(journal, item.parentId));
-    if (isAbandoned || (isOverdrawn(whole) && isSpending(run.state))) stop.abort();
+    if (isAbandoned || (hasMoney && isOverdrawn(whole) && isSpending(run.state))) stop.abort();
     else await passOnGuidance(whole, run);
   };
   const watch = async () => {

@@ -9,7 +9,6 @@ import { Sender } from "../../fleet/sender.js";
 import { releaseLease, takeLease } from "../../journal/lease.js";
 import { append, catchUp, loadRun, type View } from "../../journal/log.js";
 import { agentsNeededBy } from "../../workflows/relocate.js";
-import { Anchor } from "../../workspace/anchor.js";
 import type { Remote } from "../../workspace/remote.js";
 import { patienceOf } from "../carrier.js";
 import type { Children, Placed, Spawned } from "../children.js";
@@ -28,7 +27,7 @@ export type ItemErrand = Brief & { runId: string };
 type Plan = {
   brief(): Brief;
   shareTip(): Promise<void>;
-  place(child: Spawned, spec: RunSpec, anchor: Anchor): Promise<Placed>;
+  place(child: Spawned, spec: RunSpec): Promise<Placed>;
 };
 
 export class FleetItems {
@@ -50,11 +49,11 @@ export class FleetItems {
     this.#sender = run.cleanUp.use(new Sender(run.parts.journal));
   }
 
-  /** Takes a child to its end. */
-  async work(child: Spawned, spec: RunSpec): Promise<RunState> {
+  /** Takes a child to its end. With no `spec` it has ended, maybe while no process was here to collect its work. */
+  async work(child: Spawned, spec: RunSpec | null): Promise<RunState> {
     const { queue } = this.#run.parts;
     try {
-      let view = await this.#begin(child, spec);
+      let view = spec ? await this.#begin(child, spec) : (child.known ?? assert.fail("it never began"));
       // One that an earlier process sent is waited for, whatever has come of it.
       let isOut = await this.#sender.isOut(child.runId);
       while (isOut || !view.state.ending) {
@@ -139,18 +138,17 @@ export class FleetItems {
     // Its turn comes before its worktree, so that a few serve any number of workers.
     await queue.enter(runId);
     using tree = this.#worktrees.borrow();
-    const anchor = new Anchor(this.#run.workspace.repository, runId);
     const here = { ...child, known, slot: tree.slot };
-    const placed = await this.#plan.place(here, known.state.spec, anchor);
+    const placed = await this.#plan.place(here, known.state.spec);
     await unpackLuggage(journal, runId, placed.spec.root);
     await this.#children.drive(here, placed, ({ type }, { accepted }) => !accepted && type !== "end");
-    await anchor.flush();
+    await placed.workspace.anchor.flush();
     return loadRun(journal.database, runId);
   }
 
   /** Work that ended on a worker is kept here too. */
   async #bringHome({ runId, state }: View): Promise<void> {
-    if (state.tree !== state.baseTree || state.merges > 0) await this.#remote.fetch(runId);
+    if (state.tree !== state.baseTree || state.merges > 0) await this.#remote.fetch(runId, patienceOf(this.#run));
     await unpackLuggage(this.#run.parts.journal, runId);
     await keepOnBranch(this.#run, state);
   }
