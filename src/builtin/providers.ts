@@ -45,11 +45,19 @@ export const GUESSED_PRICE = { input: 10, output: 50, cacheRead: 1, cacheWrite: 
 
 const LIBRARY = "@earendil-works/pi-ai";
 
+const catalogues = new Map<string, Model<Api>[]>();
+
 /** Read as data, one provider's at a time: all of them are over a megabyte. */
 export function catalogueOf(provider: string): Model<Api>[] {
   const known = PROVIDERS.get(provider);
   if (!known) return [];
   const name = known.listedAs ?? provider;
+  const models = catalogues.get(name) ?? readCatalogue(name);
+  catalogues.set(name, models);
+  return models;
+}
+
+function readCatalogue(name: string): Model<Api>[] {
   // Resolving it by name would read the package's long table of exports.
   const file = upwards(import.meta.dirname)
     .map((folder) => join(folder, "node_modules", LIBRARY, "dist/providers/data", `${name}.json`))

@@ -62,9 +62,12 @@ export function statOf(pid: number | string) {
 
 function fromProc({ marker, leaders, young }: Family): Entry[] {
   const first = Math.min(...leaders);
-  const oldest = young && Number(readProc("loadavg").split(" ")[4]) >= first ? first : 1;
-  return readdirSync("/proc").flatMap((name) => {
-    if (!(Number(name) >= oldest)) return [];
+  const names = readdirSync("/proc");
+  // Read second, so that it covers all that were listed. Any higher pid is from the circle before.
+  const latest = Number(readProc("loadavg").split(" ")[4]);
+  const [from, to] = young && latest >= first ? [first, latest] : [1, Number.POSITIVE_INFINITY];
+  return names.flatMap((name) => {
+    if (!(Number(name) >= from && Number(name) <= to)) return [];
     const { state, parent, session } = statOf(name);
     if (!state || state === "Z") return [];
     const command = readProc(`${name}/cmdline`).replaceAll("\0", " ").trim();

@@ -1,4 +1,4 @@
-import { closeSync, openSync, readlinkSync, readSync, realpathSync, statSync } from "node:fs";
+import { closeSync, existsSync, lstatSync, openSync, readlinkSync, readSync, realpathSync, statSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import { decoderFor } from "../../host/edited.js";
 import { orElse } from "../../host/files.js";
@@ -7,11 +7,12 @@ const MOST_LINKS = 40;
 
 /** Where a path leads, even if nothing is there yet or a link on the way dangles. */
 export function followLinks(path: string, links = 0): string {
-  const real = orElse(null, () => realpathSync.native(path));
+  // Most of these paths do not exist, and to throw costs more than to look.
+  const real = existsSync(path) ? orElse(null, () => realpathSync.native(path)) : null;
   if (real !== null) return real;
   if (links > MOST_LINKS) throw new Error(`${path} is a loop of symbolic links.`);
   const folder = followLinks(dirname(path), links);
-  const target = orElse(null, () => readlinkSync(path));
+  const target = orElse(null, () => (lstatSync(path, { throwIfNoEntry: false }) ? readlinkSync(path) : null));
   return target === null ? join(folder, basename(path)) : followLinks(resolve(folder, target), links + 1);
 }
 

@@ -1,6 +1,6 @@
 /** Agent Skills: folders that hold a SKILL.md. */
 
-import { readdirSync } from "node:fs";
+import { existsSync, readdirSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { oneLine } from "../../core/format.js";
 import { orElse } from "../../host/files.js";
@@ -52,7 +52,7 @@ export function listSkills(dir: string, env: NodeJS.ProcessEnv, warn?: (message:
   const users = [ownSkillsDir(env), ...under(home, ".agents", ".ouro")];
   const projects = [dir, root].flatMap((base) => under(base, ".agents", ".autoloop", ".claude"));
   const skills = new Map<string, Skill>();
-  for (const place of new Set([...projects, ...users])) {
+  for (const place of new Set([...projects, ...users].filter((folder) => existsSync(folder)))) {
     const scope = users.includes(place) ? "user" : "project";
     const names = orElse([], () => readdirSync(place)).filter((name) => !name.startsWith("."));
     for (const name of names.sort().slice(0, MOST_IN_A_FOLDER)) {

@@ -85,7 +85,7 @@ export const fileTools = (reach: Reach): Tool[] => [
     async run({ path, content }, context) {
       const real = reach.toWrite(path, context);
       const verb = existsSync(real) ? "Replaced" : "Created";
-      const before = orElse("", () => readWhole(real, path));
+      const before = verb === "Created" ? "" : orElse("", () => readWhole(real, path));
       // The model has read the file with its key hidden, and a file of keys is seldom in git.
       if (before && content.includes(HIDDEN_KEY) && !before.includes(HIDDEN_KEY))
         throw new Error(`Not written: ${HIDDEN_KEY} would replace a real key in ${path}. Edit only the other lines.`);
