@@ -89,7 +89,7 @@ const onlyCommands = (...kept) =>
   });
 
 /** A task is one loop, with no child runs, and it tells a channel only when it parks. That is half of the code. */
-const leanTask = leaveOut((path) => /^\.\/(family|batch)\.js$|\/channels\/flush\.js$/.test(path) && scriptOf(path));
+const leanTask = leaveOut((path) => /^\.\/(graph|batch)\.js$|\/channels\/flush\.js$/.test(path) && scriptOf(path));
 
 /** Scripts are read as one byte a character. esbuild escapes all but regular expressions and their raw text. */
 const inAscii = (code) =>

@@ -1,7 +1,9 @@
 /** Listing and finding saved conversations, aloop's among them. */
+
 import { existsSync, readdirSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { listSome, oneLine } from "../core/format.js";
+import { DAY_MS } from "../core/time.js";
 import { badInput } from "../host/errors.js";
 import { orElse } from "../host/files.js";
 import { privateDir } from "../host/home.js";
@@ -11,7 +13,6 @@ import { Conversation, conversationFile, conversationsDir, type Heading } from "
 import { aloopHomes } from "./home.js";
 import { isRequest, textOf } from "./messages.js";
 
-const DAY_MS = 86_400_000;
 const KEPT_DAYS = 30;
 
 export type Listed = { id: string; title: string /** Empty for one of aloop's. */; dir: string; updatedAt: number };

@@ -64,7 +64,7 @@ export function perform(run: Run, effect: Effect): Promise<void> {
 
 // Loaded when needed: the plan readers are large, and a goal has no use for either.
 const inPlan = async (run: Run, effect: Effect & { type: "survey" | "spawn" | "finalCheck" }) =>
-  (await import("./family.js")).familyOf(run).perform(effect);
+  (await import("./graph.js")).driverOf(run).perform(effect);
 
 const inBatch = async (run: Run, effect: Effect & { type: "spawn" | "join" | "startChain" }) =>
   (await import("./batch.js")).performInBatch(run, effect);

@@ -2,7 +2,7 @@
 import { fromKysely, PgBoss } from "pg-boss";
 import type { Database } from "../journal/schema.js";
 
-export const QUEUE_OPTIONS = {
+const QUEUE_OPTIONS = {
   notify: true,
   // Both are the most that pg-boss allows. An errand counts its own mishaps, and most returns are none.
   heartbeatSeconds: 10,

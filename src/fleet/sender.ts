@@ -1,8 +1,9 @@
 /** Handing work to workers, and waiting for what comes of it. */
+
 import assert from "node:assert";
 import { hash, randomUUID } from "node:crypto";
 import { pause } from "../host/clock.js";
-import { AutoloopError } from "../host/errors.js";
+import { type ErrorData, errorFrom } from "../host/errors.js";
 import type { Journal } from "../journal/journal.js";
 import { isAlive } from "../journal/lease.js";
 import { atomically } from "../journal/transaction.js";
@@ -16,7 +17,7 @@ const ROLL_CALL_EVERY_MS = 1_000;
 /** `key` names the work: while an errand has it, sending again only waits for that one. */
 export type Errand = { key: string; kind: string; needs: Needs; data: unknown; runId?: string };
 
-export type Reply = { value: unknown } | { error: Pick<AutoloopError, "fault" | "code" | "message" | "next"> } | null;
+export type Reply = { value: unknown } | { error: ErrorData } | null;
 
 export type Watch = {
   /** Asks its worker to stop. */
@@ -65,7 +66,7 @@ export class Sender implements AsyncDisposable {
     this.#watching ??= this.#watch();
     const reply = await waiter.done.promise;
     if (!reply || "value" in reply) return (reply?.value ?? null) as T | null;
-    throw new AutoloopError(reply.error.fault, reply.error.code, reply.error.message, reply.error.next);
+    throw errorFrom(reply.error);
   }
 
   /** Stops waiting, and leaves the errands with their workers, for a later sender to take up. */

@@ -1,6 +1,7 @@
 /** A worker's side of errands: taking as many as it has room for, and giving their results. */
+
 import { pause } from "../host/clock.js";
-import { brokenEnvironment, explain } from "../host/errors.js";
+import { brokenEnvironment, errorData, explained } from "../host/errors.js";
 import type { Journal } from "../journal/journal.js";
 import { isAlive } from "../journal/lease.js";
 import type { Database } from "../journal/schema.js";
@@ -152,14 +153,14 @@ export class Taker {
       }
       reply = { value };
     } catch (error) {
-      const { fault, code, message, next } = explain(error);
-      log(`${row.key}: ${message} ${next}`);
+      const trouble = errorData(error);
+      log(`${row.key}: ${explained(error)}`);
       if (row.mishaps + 1 < MOST_MISHAPS) {
         this.#failed.add(id);
         await ours.set({ owner: null, mishaps: row.mishaps + 1 }).execute();
         return "later";
       }
-      reply = { error: { fault, code, message: `On the worker ${row.worker}: ${message}`, next } };
+      reply = { error: { ...trouble, message: `On the worker ${row.worker}: ${trouble.message}` } };
     }
     const { numUpdatedRows } = await ours.set({ result: JSON.stringify(reply) }).executeTakeFirstOrThrow();
     return numUpdatedRows > 0 ? "done" : "again";

@@ -1,10 +1,9 @@
 /** Schedules. croner walks the calendar; the grammar and what a change of the clocks does are decided here. */
+
 import { Cron } from "croner";
+import { DAY_MS, MINUTE_MS } from "../core/time.js";
 import { offsetMs } from "../host/zones.js";
 import type { Trigger } from "./rules/rules.js";
-
-const MINUTE_MS = 60_000;
-const DAY_MS = 86_400_000;
 
 const FIELDS = [
   { name: "minute", least: 0, most: 59 },

@@ -1,6 +1,7 @@
 /** Writing cards, for the engine's projections and the hub alike. */
 
 import type { Insertable, Updateable } from "kysely";
+import { topRunOf } from "../core/graph-state.js";
 import type { Terms } from "../core/round.js";
 import { mask, maskKnown } from "../host/secrets.js";
 import { type FactType, record } from "./facts.js";
@@ -76,7 +77,7 @@ export const jobOfRun = (database: Database, runId: string) =>
   database
     .selectFrom("jobs")
     .selectAll()
-    .where("run_id", "=", runId.replace(/\..*/, ""))
+    .where("run_id", "=", topRunOf(runId))
     .orderBy("id", "desc")
     .limit(1)
     .executeTakeFirst();

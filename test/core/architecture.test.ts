@@ -64,3 +64,19 @@ test("docs/architecture.md fits on two screens, and has these layers and real fi
   const named = [...page.matchAll(/`([\w/-]+\.ts)`/g)].map(([, file]) => file);
   expect(named.filter((name) => !sources.some(({ file }) => `/${file}`.endsWith(`/${name}`)))).toEqual([]);
 });
+
+test("no value is exported that no other file names", () => {
+  const root = dirname(src);
+  const files = globSync("{src,web,test,bench,scripts}/**/*.{ts,tsx,js}", {
+    cwd: root,
+    exclude: ["**/node_modules", "**/fixtures"],
+  });
+  const words = files.flatMap((file) => [...new Set(readFileSync(join(root, file), "utf8").match(/\w+/g))]);
+  const mentions = Map.groupBy(words, (word) => word);
+  const unused = sources.flatMap(({ file, text }) =>
+    [...text.matchAll(/^export (?:async )?(?:function\*?|const|class) (\w+)/gm)].flatMap(([, name = ""]) =>
+      mentions.get(name)?.length === 1 ? `${file}: ${name}` : [],
+    ),
+  );
+  expect(unused).toEqual([]);
+});

@@ -1,6 +1,6 @@
 /** Which commands run without a question. */
 
-export const EVERY_COMMAND = "all";
+const EVERY_COMMAND = "all";
 
 /** With any of these, a command's first words no longer say what it does. */
 const SHELL_SYNTAX = /[;&|<>`$(){}\\\p{Cc}]/u;

@@ -1,12 +1,13 @@
 /** Runs the hub's jobs on the engine. */
-import { realpathSync, statSync } from "node:fs";
+
+import { realpathSync } from "node:fs";
 import { agentLabel } from "../../core/failover.js";
 import { NO_RECEIPT } from "../../core/job.js";
 import { isFinished, type RunState } from "../../core/state.js";
 import { refusalOfCall } from "../../engine/confinement.js";
 import { keepAwakeUntil } from "../../host/awake.js";
 import { AutoloopError, badInput, explain } from "../../host/errors.js";
-import { orElse } from "../../host/files.js";
+import { isFolder } from "../../host/files.js";
 import { Supervisor } from "../../host/supervisor.js";
 import { readHubConfig, withoutChannelSecrets } from "../../hub/config.js";
 import type { Job, JobResult, RunJob } from "../../hub/job.js";
@@ -118,7 +119,7 @@ function isSettled({ ending, spec }: RunState, { number }: Job): boolean {
 }
 
 function folderOf({ rule: { name, cwd } }: Job): string {
-  if (orElse(false, () => statSync(cwd).isDirectory())) return realpathSync(cwd);
+  if (isFolder(cwd)) return realpathSync(cwd);
   throw badInput(
     "no_folder",
     `The rule "${name}" works in ${cwd}, which is not a folder.`,

@@ -36,15 +36,15 @@ const NOTES_CHARS = 8_000;
 /** Beyond the items that landed while it was at work, an item must not break these many before them. */
 const RECHECKED_ITEMS = 10;
 
-const families = new WeakMap<Run, Family>();
+const drivers = new WeakMap<Run, GraphDriver>();
 
-export function familyOf(run: Run): Family {
-  const family = families.get(run) ?? new Family(run);
-  families.set(run, family);
-  return family;
+export function driverOf(run: Run): GraphDriver {
+  const driver = drivers.get(run) ?? new GraphDriver(run);
+  drivers.set(run, driver);
+  return driver;
 }
 
-class Family {
+class GraphDriver {
   readonly #run: Run;
   readonly #spec: PlanSpec;
   readonly #file: PlanFile;
