@@ -11,7 +11,6 @@ import { isWatched } from "../core/state.js";
 import { noteChild } from "../host/ancestry.js";
 import { callFile, replyFile } from "../host/home.js";
 import { mask } from "../host/secrets.js";
-import { shareFiles } from "../journal/run-files.js";
 import { lookAhead, takeSpare } from "./ahead.js";
 import { confinerOf } from "./confinement.js";
 import { guidanceAfter } from "./guidance.js";
@@ -90,7 +89,6 @@ export async function callAgent(run: Run, effect: RoundEffect, role: Role, conte
   });
   rmSync(files.context, { force: true });
   if (spec.part) writeFileSync(replyFile(run.home, run.id), mask(result.closingWords), { mode: 0o600 });
-  await shareFiles(run.parts.journal, run.id, call);
   return result;
 }
 

@@ -14,6 +14,8 @@ import type { Journal } from "../journal/journal.js";
 import type { Lease } from "../journal/lease.js";
 import { append, catchUp, leaseLost, type View } from "../journal/log.js";
 import { withWordsMasked } from "../journal/masking.js";
+import { shareFiles } from "../journal/run-files.js";
+import { atomically } from "../journal/transaction.js";
 import type { CommandRun } from "../workspace/checks/check.js";
 import type { Remote } from "../workspace/remote.js";
 import type { Workspace } from "../workspace/workspace.js";
@@ -143,7 +145,15 @@ export class Run {
     const { journal, lease, remote } = this.parts;
     if (remote && typeof fact !== "function") await carry(this, remote, fact);
     const masked = (state: RunState) => withWordsMasked(typeof fact === "function" ? fact(state) : fact);
-    return this.#update((view) => append(journal.database, view, masked, lease));
+    return this.#update((view) =>
+      atomically(journal.database, async (database) => {
+        const next = await append(database, view, masked, lease);
+        // Together, so that no crash leaves a round without its transcript, or has it paid for twice.
+        const last = next.fresh.at(-1);
+        if (last?.type === "round.ended") await shareFiles({ ...journal, database }, this.id, last.call);
+        return next;
+      }),
+    );
   }
 
   /** Takes in what other processes have appended. */
