@@ -16,6 +16,7 @@ import { SPAWN_CHAIN } from "../core/topics.js";
 import { AutoloopError, explained } from "../host/errors.js";
 import { readOrEmpty } from "../host/files.js";
 import { replyFile, runDir } from "../host/home.js";
+import { fetchFiles } from "../journal/run-files.js";
 import { notesPath } from "../workspace/notes.js";
 import { Workspace } from "../workspace/workspace.js";
 import { Children } from "./children.js";
@@ -43,6 +44,12 @@ function leave(run: Run, key: string | null, name: string, text: string): string
   mkdirSync(folder, { recursive: true });
   writeFileSync(join(folder, name), `${text}\n`);
   return join(folder, name);
+}
+
+/** It may have been given on another machine. */
+async function replyOf({ parts, home }: Run, runId: string): Promise<string> {
+  await fetchFiles(parts.journal, runId, 0);
+  return readOrEmpty(replyFile(home, runId));
 }
 
 async function spawn(run: Run, key: string): Promise<void> {
@@ -84,7 +91,7 @@ async function spawn(run: Run, key: string): Promise<void> {
   });
   const said = state && (kind === "chain" ? stepResult(runId, title, state, ending) : state.last?.report.message);
   const reply = clip(said ?? "", kind === "chain" ? 2 * REPLY_CHARS : REPLY_CHARS);
-  leave(run, key, "result.md", (kind !== "chain" && readOrEmpty(replyFile(run.home, runId))) || reply);
+  leave(run, key, "result.md", (kind !== "chain" && (await replyOf(run, runId))) || reply);
   leave(run, key, "summary.json", JSON.stringify({ runId, ...ending }, null, 2));
   const result = {
     ending,
@@ -131,8 +138,8 @@ async function joinBatch(run: Run): Promise<void> {
     const payload = `${clip(text, JOINED_CHARS)}\n\nAll of it is in ${leave(run, null, "join.md", text)}.`;
     return run.record({ type: "batch.joined", topic, passed, payload, ...settled, next });
   };
-  const replies = children.map((child) =>
-    child?.result?.landed ? readOrEmpty(replyFile(run.home, childRunId(run.id, child))) : null,
+  const replies = await Promise.all(
+    children.map((child) => (child?.result?.landed ? replyOf(run, childRunId(run.id, child)) : null)),
   );
 
   const stage = preset.stages.find(({ trigger }) => trigger === batch.topic);

@@ -18,7 +18,7 @@ import { itemSpec, type PlanSpec, plannerSpec } from "../workflows/plan/children
 import { relocated, withLocalAgents } from "../workflows/relocate.js";
 import type { Anchor } from "../workspace/anchor.js";
 import type { Pristine } from "../workspace/checkpoints.js";
-import { sharedRef } from "../workspace/remote.js";
+import { formerTipRef, sharedRef } from "../workspace/remote.js";
 import { Workspace } from "../workspace/workspace.js";
 import { patienceOf } from "./carrier.js";
 import { Children, type Placed, type Spawned } from "./children.js";
@@ -173,11 +173,15 @@ class GraphDriver {
   }
 
   async #shareTip(): Promise<void> {
-    const { remote, lease } = this.#run.parts;
+    const { remote, lease, queue } = this.#run.parts;
     if (!remote) return;
     await this.#sharing.run(async () => {
       const { commit } = await tipOf(this.#run, this.#spec.workflow.landing.target);
-      if (commit !== this.#sharedTip) await remote.push(commit, sharedRef(lease, "tip"), patienceOf(this.#run));
+      const [before, patience] = [this.#sharedTip, patienceOf(this.#run)];
+      if (commit === before) return;
+      // The user may have rewritten the branch, and items still lie on what it was.
+      if (before && !queue.follows(commit, before)) await remote.push(before, formerTipRef(lease, before), patience);
+      await remote.push(commit, sharedRef(lease, "tip"), patience);
       this.#sharedTip = commit;
     });
   }

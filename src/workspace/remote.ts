@@ -22,6 +22,10 @@ const FETCH = ["fetch", "--quiet", "--no-tags", "--no-prune", "--no-write-fetch-
 export const sharedRef = ({ runId, epoch }: { runId: string; epoch: number }, what: "work" | "tip") =>
   `${SHARED_REFS}${runId}/${what}-${epoch}`;
 
+/** It is fetched with the tips, and is never the latest. */
+export const formerTipRef = ({ runId }: { runId: string }, commit: string) =>
+  `${sharedRef({ runId, epoch: 0 }, "tip")}-${commit}`;
+
 const AS_URL = /^[a-z][\w+.-]*:\/\/(?:[^/]*@)?([^/:]*)(?::\d*)?\/(.*)$/i;
 const AS_SCP = /^(?:[^/]*@)?([^/:]+):\/?(.*)$/;
 

@@ -1,5 +1,8 @@
 /** Plans on workers that differ from the plan's machine, and from each other. */
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { expect } from "vitest";
+import { install, LOGGED_OUT } from "../failover/support.js";
 import { checklist, DO, when } from "../support/plans.js";
 import { emit, handoffs, role } from "../support/presets.js";
 import { flat, until } from "../support/project.js";
@@ -10,6 +13,8 @@ const WITH_PRESET = checklist("a\n  - Preset: mine");
 const presetOf = (name: string, config = "") =>
   `review.enabled = false\n${config}\n${role(name, ["task.complete", "again"])}${handoffs({ "loop.start": name, again: name })}`;
 const FINISH = `${DO}; ${emit("task.complete")}`;
+const HANG = 'touch "$LAB/hung"; exec sleep 600';
+const isHung = (project) => project.labFile("hung") !== null;
 
 test("a check that names the plan's checkout runs in the item's files", async ({ create }) => {
   const project = fleetPlan(create, checklist("a"), { files });
@@ -95,4 +100,71 @@ test("the branch that you have switched to stays on your machine", async ({ crea
   expect(await flat(plan.done)).toMatchObject({ code: 0 });
   expect(project.git("show", "main:shared")).toBe("both");
   expect(() => project.git("-C", project.remote, "cat-file", "-e", project.git("rev-parse", "private"))).toThrow();
+});
+
+test("an item outlives its worker and the amending of its commit", async ({ create }) => {
+  const items = { a: [HANG, DO], b: [`${when('[ -e "$LAB/go" ]')}; ${DO}`] };
+  const project = fleetPlan(create, checklist("a", "b", "c"), { files, items });
+  project.git("commit", "--allow-empty", "--message", "Draft");
+  const [second, first] = [project.machine("w2"), await project.worker("w1", "--capacity", "2")];
+  const plan = project.launchPlan("--parallel", "2");
+  await until(() => project.called().length === 2);
+  project.git("commit", "--amend", "--allow-empty", "--message", "Better");
+  project.write({ "../go": "" });
+  await until(() => project.called().includes("c"));
+  first.child.kill("SIGINT");
+  await second.work();
+  const result = await flat(plan.done);
+  expect(result, result.stderr).toMatchObject({ code: 0 });
+});
+
+test("a stage keeps the replies that were given on another worker", async ({ create }) => {
+  const topology = `${role("builder", ["built", "task.complete"])}${role("planner", [])}
+[[stage]]\nid = "panel"\ntrigger = "built"\nrole = "planner"\nbranches = 2\n${handoffs({ "loop.start": "builder", "panel.passed": "builder", "panel.blocked": "builder" })}`;
+  const planner = [
+    `grep -q "branch 1 of" "$AUTOLOOP_PROMPT_PATH" && { say '{"found": "a leak"}'; exit; }; [ $MACHINE = w1 ] && exec sleep 600; say '{}'`,
+  ];
+  const presets = { "presets/mine.toml": `review.enabled = false\n${topology}` };
+  const project = fleetPlan(create, WITH_PRESET, { files: presets, planner, items: { a: [emit("built"), FINISH] } });
+  const first = await project.worker("w1");
+  const plan = project.launchPlan();
+  await until(() => project.sql("select count(*) from events where type = 'child.ended'") === "1");
+  first.child.kill("SIGINT");
+  await project.worker("w2");
+  const result = await flat(plan.done);
+  expect(result, result.stderr).toMatchObject({ code: 0 });
+  expect(project.promptOf("a", 2)).toContain("a leak");
+});
+
+test("a fallback that one worker lacks is there on the next", async ({ create }) => {
+  const project = fleetPlan(create, checklist("a"), { files, items: { a: [HANG, LOGGED_OUT] } });
+  const more = { PATH: `${project.lab}:${project.env.PATH}` };
+  install(project, "../backup", "echo backup > a.txt; echo Done.");
+  const first = await project.worker("w1");
+  const plan = project.start(project.planArgs("--fallback", "backup", "--review", "off"), { env: more });
+  await until(() => isHung(project));
+  first.child.kill("SIGINT");
+  await project.machine("w2", more).work();
+  const result = await flat(plan.done);
+  expect(project.read("a.txt"), result.stderr).toBe("backup\n");
+});
+
+test("a plan does not move onto another plan's file, nor leave the fleet", async ({ create }) => {
+  const project = fleetPlan(create, null, { files, items: { a: [HANG, DO] } });
+  project.write({ "PLAN.md": checklist("a") });
+  await project.worker("w1");
+  const plan = project.launchPlan();
+  await until(() => isHung(project));
+  await project.cli("stop");
+  const [laptop, { runId }] = [project.machine("laptop"), await flat(plan.done)];
+
+  writeFileSync(join(laptop.dir, "PLAN.md"), "- [x] old\n");
+  expect(await laptop.cli("resume", runId)).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining("Move it aside"),
+  });
+  expect((await project.cli("plan", "--resume", "--local")).stderr).toContain("cannot leave the fleet");
+  writeFileSync(join(laptop.dir, "PLAN.md"), checklist("a"));
+  expect(await laptop.cli("resume", runId)).toMatchObject({ code: 0 });
+  expect(laptop.git("log", "--format=%s")).toBe("a\nStart");
 });

@@ -67,11 +67,12 @@ async function settleIn(stay: Stay, known: View, lease: Lease, cleanUp: AsyncDis
   const { journal, env, supervisor, log } = worker;
   const [{ runId, state }, { signal }, { repository: main, remote }] = [known, errand, clone];
   const warn: Listener = (event) => event.type === "warning" && log(`${runId}: ${event.message}`);
-  const own = withLocalAgents(state.spec, main.root, env);
   const [{ spec: whole }] = await Promise.all([
     plan.latest(),
     remote.fetch(runId, { signal, warn: log }, item.parentId),
   ]);
+  // An earlier machine has left out the fallbacks that it lacks.
+  const own = withLocalAgents({ ...state.spec, lineup: whole.lineup }, main.root, env);
   const pristine = await pristineAt(main, state.baseCommit ?? (await remote.fetchedTip(item.parentId)));
   assert(pristine && own.site && whole.workflow.kind === "graph", "the remote lacks the commit that the item lies on");
 

@@ -1,12 +1,12 @@
 /** Bringing a run to this machine from one that has lost it, by what it has pushed. */
 import assert from "node:assert";
-import { existsSync, mkdirSync } from "node:fs";
+import { mkdirSync } from "node:fs";
 import { dirname, join } from "node:path";
 import type { Graph, RunSpec } from "../../core/spec.js";
 import { isFinished, type RunState } from "../../core/state.js";
 import { unpackLuggage } from "../../engine/luggage.js";
 import { badInput } from "../../host/errors.js";
-import { readOrEmpty, replaceFile } from "../../host/files.js";
+import { orElse, readOrEmpty, replaceFile } from "../../host/files.js";
 import { runDir } from "../../host/home.js";
 import { Supervisor } from "../../host/supervisor.js";
 import type { Journal } from "../../journal/journal.js";
@@ -93,15 +93,18 @@ async function catchUpBranch({ git, root }: Repository, { worktree }: RunSpec, {
   if (refusal) throw refuse(refusal, "Commit or stash your edits, then resume again.");
 }
 
-/** The plan may have had edits that no commit holds. This clone's own edits to it come first. */
+/** The plan may have had edits that no commit holds. A file here that says otherwise may be another plan altogether. */
 async function restorePlan({ git }: Repository, { plan }: Graph, { spec, graph }: RunState, store: string) {
-  const isEdited =
-    existsSync(plan.file) && (!plan.isCommitted || (await git.text(["status", "--porcelain", "--", plan.file])));
-  const text = (!isEdited && readOrEmpty(join(store, "plan.last-good"))) || readOrEmpty(plan.file);
+  const here = readOrEmpty(plan.file);
+  const text = readOrEmpty(join(store, "plan.last-good")) || here;
   if (!text) return;
-  const landed = new Set(
-    spec.worktree ? [] : Object.values(graph.children).flatMap(({ result }) => result?.steps ?? []),
-  );
+  const landed = new Set(Object.values(graph.children).flatMap(({ result }) => result?.steps ?? []));
+  const ticked = withTicks(text, plan, landed);
+  const isEdited = here && (!plan.isCommitted || (await git.text(["status", "--porcelain", "--", plan.file])));
+  if (isEdited && orElse(null, () => withTicks(here, plan, landed)) !== ticked) {
+    const next = "Move it aside, then resume again. You can edit the plan while it runs.";
+    throw badInput("cannot_move", `The plan cannot go on here: ${plan.file} differs from the run's own.`, next);
+  }
   mkdirSync(dirname(plan.file), { recursive: true });
-  replaceFile(plan.file, withTicks(text, plan, landed));
+  replaceFile(plan.file, spec.worktree ? text : ticked);
 }

@@ -52,6 +52,10 @@ export async function resumePlan(file?: string, options: PlanOptions = {}): Prom
       `Leave that flag out. ${anew}`,
     );
   }
+  if (options.local && spec.workflow.kind === "graph" && spec.workflow.onFleet) {
+    const next = `Start \`autoloop worker\` here, or give --local to a new run: ${anew}`;
+    throw badInput("frozen_setting", `Run ${row.id} cannot leave the fleet.`, next);
+  }
   const hasFinished = isFinished(ending);
   const mayBeGone = spec.worktree !== null || (source.seed !== null && state.graph.nodes.length === 0);
   const text = mayBeGone && !existsSync(source.file) ? null : readPlanFile(source.file);
