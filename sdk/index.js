@@ -27,6 +27,7 @@ export const {
   configGetInt,
   configGetList,
   coordination,
+  copyJournal,
   diff,
   doctor,
   dryRunChain,

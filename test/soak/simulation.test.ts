@@ -85,7 +85,7 @@ const FAULTS = [
   ["a review needs no money", "decide", "const obstacle = spentBudget(state) ??", "const obstacle ="],
   ["a stop is ignored", "decide", "state.stopRequested ? STOPPED_ON_REQUEST : (state.halt", "(state.halt"],
   ["landed work lands again", "decide", "accepted && state.landed", "false"],
-  ["one worker too many", "graph", "active.length < workers", "active.length <= workers"],
+  ["one worker too many", "graph", "active.length < slots", "active.length <= slots"],
   ["dependencies are ignored", "graph", "of(node.after)", "of([])"],
   ["a plan ends with items left", "graph", "left.length > 0", "false"],
   ["a red final check is ignored", "graph", 'result && result.status !== "passed"', "false"],

@@ -211,9 +211,12 @@ export const test = base.extend<{ create: (setup?: Setup) => Project }>({
 }).concurrent;
 
 export async function until<T>(probe: () => T | Promise<T>, what = String(probe)): Promise<T> {
-  for (const deadline = Date.now() + 40_000; Date.now() < deadline; await sleep(25)) {
+  for (const deadline = Date.now() + 40_000; Date.now() < deadline; ) {
+    const askedAt = Date.now();
     const value = await probe();
     if (value) return value;
+    // A probe that starts a process must leave the cores to what it waits for.
+    await sleep(Math.min(Math.max(25, 2 * (Date.now() - askedAt)), 250));
   }
   throw new Error(`gave up waiting for ${what}`);
 }
