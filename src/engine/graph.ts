@@ -51,6 +51,7 @@ class GraphDriver {
   readonly #worktrees: Worktrees;
   readonly #children: Children;
   readonly #sharing = new Mutex();
+  #nextShare: Promise<void> | undefined;
   #sharedTip = "";
   #fleet: Promise<FleetItems> | undefined;
   /** The commands of each item that has landed in this process, in order. */
@@ -175,7 +176,9 @@ class GraphDriver {
   async #shareTip(): Promise<void> {
     const { remote, lease, queue } = this.#run.parts;
     if (!remote) return;
-    await this.#sharing.run(async () => {
+    // One push that has yet to begin does for all who ask meanwhile.
+    this.#nextShare ??= this.#sharing.run(async () => {
+      this.#nextShare = undefined;
       const { commit } = await tipOf(this.#run, this.#spec.workflow.landing.target);
       const [before, patience] = [this.#sharedTip, patienceOf(this.#run)];
       if (commit === before) return;
@@ -184,6 +187,7 @@ class GraphDriver {
       await remote.push(commit, sharedRef(lease, "tip"), patience);
       this.#sharedTip = commit;
     });
+    await this.#nextShare;
   }
 
   #brief(): Brief {

@@ -21,7 +21,11 @@ export class MergeQueue {
   #identity: Promise<NodeJS.ProcessEnv> | undefined;
 
   async enter(runId: string): Promise<void> {
-    if (this.#holder?.runId !== runId) this.#holder = { runId, leave: await this.#turns.enter() };
+    if (!this.isHeldBy(runId)) this.#holder = { runId, leave: await this.#turns.enter() };
+  }
+
+  isHeldBy(runId: string): boolean {
+    return this.#holder?.runId === runId;
   }
 
   leave(runId: string): void {

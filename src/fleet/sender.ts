@@ -11,7 +11,7 @@ import type { Boss } from "./boss.js";
 import { patiently } from "./patience.js";
 import { ableWorkers, type Needs } from "./roster.js";
 
-const LOOK_EVERY_MS = 20;
+const LOOK_EVERY_MS = 40;
 const ROLL_CALL_EVERY_MS = 1_000;
 
 /** `key` names the work: while an errand has it, sending again only waits for that one. */

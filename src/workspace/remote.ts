@@ -16,7 +16,15 @@ const QUIET_TRIES = 3;
 export type Patience = { signal: AbortSignal; warn(message: string): void };
 
 const PUSH = ["push", "--quiet", "--no-verify", "--no-follow-tags", "--no-signed", "--recurse-submodules=no"];
-const FETCH = ["fetch", "--quiet", "--no-tags", "--no-prune", "--no-write-fetch-head", "--no-recurse-submodules"];
+const FETCH = [
+  "fetch",
+  "--quiet",
+  "--no-auto-gc",
+  "--no-tags",
+  "--no-prune",
+  "--no-write-fetch-head",
+  "--no-recurse-submodules",
+];
 
 /** Each holder of a run's lease has refs of its own, so a late push replaces nothing. `tip` is a plan's branch. */
 export const sharedRef = ({ runId, epoch }: { runId: string; epoch: number }, what: "work" | "tip") =>

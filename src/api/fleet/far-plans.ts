@@ -56,6 +56,8 @@ export class FarPlans {
           await removeSlots(main, home, folder);
           // In the plan's own checkout, `diff` and `undo` go on reading them.
           if (isFinished && row?.root !== main.root) await forgetCheckpoints(main, id);
+          // Fetching leaves this out, and nobody else may ever use the clone.
+          await main.git.run(["gc", "--auto", "--quiet"], { allow: [1, 128] });
         }
         // The journal has copies of their transcripts.
         for (const name of isFinished ? orElse([], () => readdirSync(runDir(home, ""))) : [])

@@ -6,6 +6,7 @@ import type { RunSpec } from "../../core/spec.js";
 import type { RunState } from "../../core/state.js";
 import { ableWorkers, type Needs } from "../../fleet/roster.js";
 import { Sender } from "../../fleet/sender.js";
+import { Mutex } from "../../host/mutex.js";
 import { releaseLease, takeLease } from "../../journal/lease.js";
 import { append, catchUp, loadRun, type View } from "../../journal/log.js";
 import { agentsNeededBy } from "../../workflows/relocate.js";
@@ -37,6 +38,9 @@ export class FleetItems {
   readonly #worktrees: Worktrees;
   readonly #plan: Plan;
   readonly #sender: Sender;
+  /** One item's worktree is readied while another lands, so two serve any number of workers. */
+  readonly #lanes = [new Mutex(), new Mutex()] as const;
+  #landings = 0;
   #warnedAt = 0;
 
   constructor(run: Run, children: Children, worktrees: Worktrees, plan: Plan) {
@@ -135,9 +139,10 @@ export class FleetItems {
     const { journal, queue } = this.#run.parts;
     const { runId } = child;
     await this.#remote.fetch(runId, patienceOf(this.#run));
-    // Its turn comes before its worktree, so that a few serve any number of workers.
-    await queue.enter(runId);
-    using tree = this.#worktrees.borrow();
+    using held = new DisposableStack();
+    // One that has kept its turn must not wait behind those who wait for it.
+    if (!queue.isHeldBy(runId)) held.defer(await this.#lanes[this.#landings++ % 2 === 0 ? 0 : 1].enter());
+    const tree = held.use(this.#worktrees.borrow());
     const here = { ...child, known, slot: tree.slot };
     const placed = await this.#plan.place(here, known.state.spec);
     await unpackLuggage(journal, runId, placed.spec.root);
