@@ -4,9 +4,10 @@ import type { Database } from "../journal/schema.js";
 
 const QUEUE_OPTIONS = {
   notify: true,
-  // Both are the most that pg-boss allows. An errand counts its own mishaps, and most returns are none.
+  // The shortest heartbeat and the longest life that pg-boss allows.
   heartbeatSeconds: 10,
   expireInSeconds: 14 * 86_400,
+  // An errand counts its own mishaps, and most returns are none.
   retryLimit: 2 ** 31 - 1,
   deleteAfterSeconds: 3_600,
 };

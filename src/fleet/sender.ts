@@ -23,7 +23,7 @@ export type Watch = {
   /** Asks its worker to stop. */
   signal: AbortSignal;
   /** Called when a worker takes it or lets it go, and when its run has a new event. */
-  onChange?(worker: string | null): Promise<void> | void;
+  onChange?(): Promise<void> | void;
   /** Called about once a second while nobody has it and no worker could. Returning true takes it back. */
   onUnserved?(): boolean;
 };
@@ -32,8 +32,6 @@ type Waiter = Watch & { needs: Needs; seen: string; done: PromiseWithResolvers<R
 
 const queueOf = ({ project, agents, worker }: Needs) =>
   `autoloop-${hash("sha1", JSON.stringify(worker ?? [project, agents.toSorted()])).slice(0, 20)}`;
-
-const pgBoss = () => import("./boss.js");
 
 /** One query watches all of its errands. */
 export class Sender implements AsyncDisposable {
@@ -80,7 +78,7 @@ export class Sender implements AsyncDisposable {
   async #send({ key, kind, needs, data, runId }: Errand): Promise<string> {
     const { url, database } = this.#journal;
     assert(url);
-    const { startBoss, makeQueue, sendWithin } = await pgBoss();
+    const { startBoss, makeQueue, sendWithin } = await import("./boss.js");
     const queue = queueOf(needs);
     this.#boss ??= patiently(this.#journal, () => startBoss(url, "sender"));
     const boss = await this.#boss;
@@ -126,7 +124,7 @@ export class Sender implements AsyncDisposable {
     const rows = await database
       .selectFrom("errands")
       .leftJoin("runs", "runs.id", "errands.run_id")
-      .select(["errands.id", "worker", "owner", "stop", "result", "seq"])
+      .select(["errands.id", "owner", "stop", "result", "seq"])
       .where("errands.id", "in", [...this.#waiters.keys()])
       .execute();
     const byId = new Map(rows.map((row) => [row.id, row]));
@@ -136,12 +134,12 @@ export class Sender implements AsyncDisposable {
         this.#settle(id, null);
         continue;
       }
-      const { worker, owner, stop, result, seq } = row;
-      const errand = { remove: database.deleteFrom("errands").where("id", "=", id) };
-      if (waiter.seen !== `${owner} ${seq}`) await waiter.onChange?.(owner && worker);
+      const { owner, stop, result, seq } = row;
+      const removal = database.deleteFrom("errands").where("id", "=", id);
+      if (waiter.seen !== `${owner} ${seq}`) await waiter.onChange?.();
       waiter.seen = `${owner} ${seq}`;
       if (result !== null) {
-        await errand.remove.execute();
+        await removal.execute();
         this.#settle(id, JSON.parse(result));
         continue;
       }
@@ -151,7 +149,7 @@ export class Sender implements AsyncDisposable {
       const isUnserved = async () => (await ableWorkers(this.#journal, waiter.needs)).length === 0;
       if (!isStopping && !((await isUnserved()) && waiter.onUnserved?.())) continue;
       // A worker may take it or finish it in this very moment. The next look finds it gone, or not.
-      await errand.remove
+      await removal
         .where("owner", owner ? "=" : "is", owner)
         .where("result", "is", null)
         .execute();

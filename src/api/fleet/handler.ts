@@ -18,7 +18,6 @@ export type WorkerContext = {
   clones: ReadonlyMap<string, Clone>;
   plans: FarPlans;
   log(line: string): void;
-  projectDir(project: string): string | undefined;
   /** Takes no work that needs these agents for a while, as they are at a limit or logged out. */
   withdraw(agents: string[]): Promise<void>;
 };

@@ -51,10 +51,10 @@ async function covered(worker: WorkerContext, { rule, agent, posting }: Job, res
 }
 
 /** A path in the hub's clone is one in this worker's, and one in the home of the hub's user is one in this user's. */
-function asSeenHere(job: Job, { projectDir, env }: WorkerContext): Job {
+function asSeenHere(job: Job, { clones, env }: WorkerContext): Job {
   assert(job.posting);
   const { folder, hubsHome } = job.posting;
-  const clone = folder && projectDir(folder.project);
+  const clone = folder && clones.get(folder.project)?.repository.root;
   const moves = [...(clone ? [[folder.root, clone] as const] : []), [hubsHome, userHome(env)] as const];
   const here = (path: string) => {
     const move = moves.find(([from]) => `${path}/`.startsWith(`${from}/`));

@@ -81,7 +81,6 @@ export async function work({ name = hostname(), capacity = 1, log, ...options }:
         ...{ journal, owner, name, env, clones, log },
         supervisor: cleanUp.adopt(new Supervisor(owner), (it) => it.close()),
         plans: new FarPlans(journal, name),
-        projectDir: (project) => clones.get(project)?.repository.root,
         withdraw: (agents) => {
           for (const agent of agents) withdrawnUntil.set(agent, Date.now() + WITHDRAWN_MS);
           return tell();
