@@ -319,3 +319,11 @@ test("a worker says what is wrong before it takes any work", async ({ create }) 
   await first.done;
   await first.work();
 });
+
+test("`doctor` shows the workers when the database's URL is in a file", async ({ create }) => {
+  const project = fleetPlan(create, null, { files });
+  await project.worker("far-away");
+  project.write({ "../url": project.env.AUTOLOOP_DATABASE_URL });
+  const env = { AUTOLOOP_DATABASE_URL: "", AUTOLOOP_DATABASE_URL_FILE: join(project.lab, "url") };
+  expect((await project.start(["doctor"], { env }).done).stdout).toContain("far-away");
+});

@@ -7,6 +7,7 @@ import { surveyAgents } from "../../agents/survey.js";
 import { dollars, duration, listSome, plural } from "../../core/format.js";
 import { topRunOf } from "../../core/graph-state.js";
 import { DEFAULT_LIMITS } from "../../core/limits.js";
+import { databaseUrl } from "../../host/database-url.js";
 import { explained } from "../../host/errors.js";
 import { privateDir } from "../../host/home.js";
 import { addedPaths } from "../../host/sandbox/places.js";
@@ -164,7 +165,7 @@ const CHECKS: Record<string, (patient: Patient) => Finding | Finding[] | Promise
   },
 
   workers: async ({ home, env }) =>
-    env.AUTOLOOP_DATABASE_URL ? (await import("../fleet/diagnosis.js")).diagnoseWorkers({ home, env }) : [],
+    databaseUrl({ home, env }) ? (await import("../fleet/diagnosis.js")).diagnoseWorkers({ home, env }) : [],
 };
 
 async function examine(
