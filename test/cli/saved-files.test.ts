@@ -76,6 +76,12 @@ test.for(["config", "builtin", "hints"])("a pipe in place of %s is not waited on
   expect(await said()).toContain("is not a file");
 });
 
+test("init does not wait on a pipe in place of .gitignore", async ({ create }) => {
+  const project = create({ git: "none" });
+  execFileSync("mkfifo", [join(project.dir, ".gitignore")]);
+  expect(await project.cli("init")).toMatchObject({ code: 1, stderr: expect.stringContaining("is not a file") });
+});
+
 const ALIASES = ["a0: &a0 [x]", ...lines(20, (at) => `a${at + 1}: &a${at + 1} [*a${at}, *a${at}, *a${at}]`)].join("\n");
 const nested = (levels: number) => "[".repeat(levels) + "]".repeat(levels);
 

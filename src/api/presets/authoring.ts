@@ -60,6 +60,8 @@ function copyNew(from: string, file: string): Written {
 
 function ignoreState(dir: string): Written {
   const file = join(dir, ".gitignore");
+  // Writing to a pipe would wait for ever.
+  if (existsSync(file) && !isFile(file)) throw badInput("bad_config", `${file} is not a file.`, "Move it aside.");
   const text = skimEdited(file);
   const created = !/^\/?\.autoloop\/?\*?\s*$/m.test(text);
   const end = text.includes("\r\n") ? "\r\n" : "\n";
