@@ -288,11 +288,11 @@ test("doctor passes a sound project, and names each fault of a broken one", asyn
   const { code, stdout } = await broken.cli("doctor");
   expect(code).toBe(2);
   for (const line of [
-    /✗ backend +No coding agent/,
+    /✗ default agent +No coding agent/,
     /✗ config .*line 1/,
-    /✗ registry .*damaged/,
+    /✗ journal .*damaged/,
     /! git /,
-    /! completion-contract/,
+    /! check /,
   ])
     expect(stdout).toMatch(line);
 });

@@ -166,7 +166,7 @@ test("where bubblewrap does not work, auto says so and runs, and on refuses", as
 test("doctor names the sandbox, and the agents that are usable", async ({ confined }) => {
   const { stdout } = await confined({ env: { ANTHROPIC_API_KEY: "made-up" } }).cli("doctor");
   for (const line of [
-    /backend +claude .*by bubblewrap/,
+    /default agent +claude .*by bubblewrap/,
     /claude is usable/,
     /Not installed: .*codex/,
     /bubblewrap works/,

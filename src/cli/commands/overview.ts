@@ -9,6 +9,16 @@ import type { Handler } from "../table.js";
 
 const MARKS = { ok: ["green", "✓"], warn: ["yellow", "!"], fail: ["red", "✗"] } as const;
 
+/** The names in `--json` are those that scripts written for the peer expect. */
+const LABELS: Record<string, string> = {
+  backend: "default agent",
+  "runtime limits": "limits",
+  "completion-contract": "check",
+  state: "home folder",
+  registry: "journal",
+  waves: "child runs",
+};
+
 /** It needs the readers of settings and presets, which `stats` should not wait for. */
 const diagnosing = () => import("../../api/upkeep/doctor.js");
 
@@ -50,7 +60,7 @@ function statsLines({ projectDir, presets, agents, runsBeforeAgents }: Stats, pa
 }
 
 function checkLines(checks: Diagnosis["checks"], paint: Paint): string[] {
-  const rows = padded(checks.map(({ name, detail }) => [name, detail]));
+  const rows = padded(checks.map(({ name, detail }) => [LABELS[name] ?? name, detail]));
   return checks.map(
     ({ status }, at) => `${paint(MARKS[status][0], MARKS[status][1])} ${paint("plain", rows[at]?.join("") ?? "")}`,
   );
