@@ -143,6 +143,7 @@ export class Agent implements AsyncDisposable {
     const { turns = this.config.MAX_ITERATIONS, timeMs, costUsd } = this.#options.limits ?? {};
     using held = new DisposableStack();
     held.use(this.conversation.hold());
+    for (const text of this.conversation.warnings.splice(0)) this.#emit({ type: "warning", text });
     const stop = new AbortController();
     const onInterrupt = () => stop.abort(new Stop("interrupted", "Interrupted."));
     if (interrupt?.aborted) onInterrupt();

@@ -2,7 +2,7 @@
 
 import { appendFileSync, existsSync, readFileSync, rmSync, statSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { oneLine } from "../core/format.js";
+import { listSome, oneLine } from "../core/format.js";
 import { addUsage, NO_USAGE, type Usage } from "../core/round.js";
 import { badInput } from "../host/errors.js";
 import { orElse } from "../host/files.js";
@@ -13,6 +13,7 @@ import { isRequest, type Message, textOf } from "./messages.js";
 import type { Todo } from "./tool.js";
 
 const LARGEST_MB = 256;
+const LINE_END = /\r\n?|\n/;
 
 export type Heading = { type: "start"; title: string; dir: string };
 
@@ -50,10 +51,10 @@ export class Conversation {
   /** Tools change this array in place. */
   readonly todos: Todo[] = [];
   usage = NO_USAGE;
-  /** The last that answered. */
-  model: string | null = null;
   compressions = 0;
   savedTokens = 0;
+  /** Of damage in the file. Whoever tells the user takes them out. */
+  readonly warnings: string[] = [];
   #bytesKnown = 0;
   #endsInMidLine = false;
 
@@ -72,18 +73,36 @@ export class Conversation {
     const refuse = (why: string, next: string) => badInput("bad_conversation", `${this.file} ${why}.`, next);
     if (size - this.#bytesKnown > LARGEST_MB * 2 ** 20)
       throw refuse(`is over ${LARGEST_MB} MB`, "Start a new conversation.");
-    const added = readFileSync(this.file).subarray(this.#bytesKnown);
+    const bytes = readFileSync(this.file);
+    const [known, added] = [bytes.subarray(0, this.#bytesKnown), bytes.subarray(this.#bytesKnown)];
     const text = new TextDecoder().decode(added);
     // It is added to in place, so it cannot be in another encoding.
     if (this.#bytesKnown === 0 && text.startsWith("\uFFFD")) throw refuse("is not UTF-8 text", "Save it as UTF-8.");
     this.#bytesKnown += added.length;
     this.#endsInMidLine = added.at(-1) !== 10;
-    for (const line of text.split(/\r\n?|\n/)) orElse(undefined, () => line && this.#apply(JSON.parse(line)));
+    const lines = text.split(LINE_END);
+    const damaged = lines.flatMap((line, at) => {
+      if (!line.trim() || orElse(false, () => this.#take(JSON.parse(line)))) return [];
+      // What a crash tore has no line end, or else the blank line that the next writer put after it.
+      const isTorn = at === lines.length - 1 || (lines[at + 1] === "" && at + 2 < lines.length);
+      return isTorn ? [] : at;
+    });
+    if (damaged.length === 0) return;
+    const first = known.toString().split(LINE_END).length;
+    const where = `line${damaged.length > 1 ? "s" : ""} ${listSome(damaged.map((at) => String(first + at)))}`;
+    this.warnings.push(`${this.file} is damaged at ${where}. The conversation goes on without what was there.`);
+  }
+
+  #take(line: Line): boolean {
+    if (line.type === "message" && line.message.content === undefined) return false;
+    this.#apply(line);
+    return true;
   }
 
   /** Two writers at once would part calls from their results. */
   hold(): Disposable {
-    if (!this.file) return new DisposableStack();
+    using held = new DisposableStack();
+    if (!this.file) return held.move();
     const lockFile = join(privateDir(dirname(this.file)), `${this.id}.lock`);
     const lock = tryLock(lockFile);
     if (!lock)
@@ -92,13 +111,10 @@ export class Conversation {
         `Conversation ${this.id} is at work elsewhere.`,
         "Wait for it, or start another.",
       );
+    held.defer(() => lock.release());
+    held.defer(() => rmSync(lockFile, { force: true }));
     this.refresh();
-    return {
-      [Symbol.dispose]() {
-        rmSync(lockFile, { force: true });
-        lock.release();
-      },
-    };
+    return held.move();
   }
 
   save(): void {
@@ -121,7 +137,7 @@ export class Conversation {
 
   #append(line: Line): void {
     if (!this.file) return;
-    const text = `${this.#endsInMidLine ? "\n" : ""}${JSON.stringify(line)}\n`;
+    const text = `${this.#endsInMidLine ? "\n\n" : ""}${JSON.stringify(line)}\n`;
     appendFileSync(this.file, text, { mode: 0o600 });
     this.#bytesKnown += Buffer.byteLength(text);
     this.#endsInMidLine = false;
@@ -134,7 +150,7 @@ export class Conversation {
         this.dir = line.dir;
         break;
       case "message":
-        if (line.message.content !== undefined) this.messages.push(line.message);
+        this.messages.push(line.message);
         break;
       case "compressed":
         this.messages = [...line.messages];
@@ -146,7 +162,6 @@ export class Conversation {
         break;
       case "usage":
         this.usage = addUsage(this.usage, line.usage);
-        this.model = line.model;
     }
   }
 }

@@ -5,6 +5,7 @@ import {
   readdirSync,
   readFileSync,
   statSync,
+  truncateSync,
   utimesSync,
   writeFileSync,
 } from "node:fs";
@@ -12,7 +13,7 @@ import { join } from "node:path";
 import { expect } from "vitest";
 import { Conversation, conversationFile, conversationsDir, newConversation } from "../../src/builtin/conversation.js";
 import { findConversation, listConversations, sweepConversations } from "../../src/builtin/conversations.js";
-import { fromUser, textOf } from "../../src/builtin/messages.js";
+import { fromUser, isRequest, textOf } from "../../src/builtin/messages.js";
 import { until } from "../support/project.js";
 import { read, test } from "./in-process.js";
 
@@ -54,6 +55,35 @@ test("every step survives kill -9, and the call that it cut short is accounted f
   ]);
   expect(findConversation(project.env, name.slice(0, 4)).messages.slice(-2).map(textOf)).toEqual(["Go on", "Back."]);
   expect(statSync(agent.conversation.file).mode & 0o077).toBe(0);
+});
+
+test("a damaged line is told of once, and one that a crash tore never", async ({ opened }) => {
+  const { agent, ofType } = await opened(() => ({ text: "Yes." }));
+  await agent.send("One");
+  const { file } = agent.conversation;
+  appendFileSync(file, '{"type":"message","mess');
+  for (const text of ["Two", "Three"]) {
+    agent.conversation = new Conversation(file);
+    await agent.send(text);
+  }
+  expect(ofType("warning")).toEqual([]);
+
+  const saved = readFileSync(file, "utf8");
+  writeFileSync(file, saved.replace('"content":"One"', '"content":"One'));
+  agent.conversation = new Conversation(file);
+  await agent.send("Four");
+  const last = readFileSync(file, "utf8").split("\n").length;
+  appendFileSync(file, '{"type":"message","message":{}}\n');
+  await agent.send("Five");
+  expect(ofType("warning").map(({ text }) => /damaged at line (\d+)\./.exec(text)[1])).toEqual(["2", `${last}`]);
+  expect(agent.conversation.messages.filter(isRequest).map(textOf)).toEqual(["Two", "Three", "Four", "Five"]);
+});
+
+test("a conversation that has grown too large is refused, and not left locked", ({ create }) => {
+  const conversation = newConversation(create({ git: "none" }).env, "/project");
+  conversation.save();
+  truncateSync(conversation.file, 257 * 2 ** 20);
+  for (const _ of [1, 2]) expect(() => conversation.hold()).toThrow("is over 256 MB");
 });
 
 test("they are found by latest or by prefix, and a round's is never the latest", ({ create }) => {
