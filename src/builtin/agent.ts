@@ -90,10 +90,6 @@ export class Agent implements AsyncDisposable {
     this.#spillDir = spillDirIn(conversationsDir(options.env, "output"));
   }
 
-  get config(): Config {
-    return this.#parts.config;
-  }
-
   /** The conversation goes on with it. models.yaml is read again. Null is the default model. */
   setModel(id: string | null): void {
     this.#parts.model = chooseModel(this.#options.env, id);
@@ -140,7 +136,7 @@ export class Agent implements AsyncDisposable {
   }
 
   async #work(interrupt: AbortSignal | undefined, job: (loop: Loop) => Promise<string>): Promise<Outcome> {
-    const { turns = this.config.MAX_ITERATIONS, timeMs, costUsd } = this.#options.limits ?? {};
+    const { turns = this.#parts.config.MAX_ITERATIONS, timeMs, costUsd } = this.#options.limits ?? {};
     using held = new DisposableStack();
     held.use(this.conversation.hold());
     for (const text of this.conversation.warnings.splice(0)) this.#emit({ type: "warning", text });

@@ -1,11 +1,11 @@
 /** Listing and finding saved conversations, aloop's among them. */
 
-import { existsSync, readdirSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { existsSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { listSome, oneLine } from "../core/format.js";
 import { DAY_MS } from "../core/time.js";
 import { badInput } from "../host/errors.js";
-import { orElse } from "../host/files.js";
+import { namesIn, orElse } from "../host/files.js";
 import { privateDir } from "../host/home.js";
 import { readAloopSession } from "./aloop-session.js";
 import { readStart } from "./context/places.js";
@@ -19,7 +19,6 @@ export type Listed = { id: string; title: string /** Empty for one of aloop's. *
 
 type Saved = { id: string; file: string; updatedAt: number };
 
-const namesIn = (dir: string) => orElse([], () => readdirSync(dir));
 const isAloops = ({ file }: Saved) => file.endsWith(".yaml");
 const saved = (id: string, file: string): Saved[] =>
   orElse([], () => [statSync(file)]).flatMap((stats) => (stats.isFile() ? { id, file, updatedAt: stats.mtimeMs } : []));

@@ -1,14 +1,14 @@
 import { execFile } from "node:child_process";
-import { cpSync, existsSync, lstatSync, mkdtempSync, readdirSync, renameSync, rmSync } from "node:fs";
-import { basename, dirname, join, resolve } from "node:path";
+import { cpSync, existsSync, lstatSync, mkdtempSync, renameSync, rmSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
 import { promisify } from "node:util";
 import { listSome, oneLine } from "../../core/format.js";
 import { badInput } from "../../host/errors.js";
-import { orElse } from "../../host/files.js";
-import { privateDir, userHome } from "../../host/home.js";
+import { namesIn } from "../../host/files.js";
+import { privateDir } from "../../host/home.js";
 import { isWithin } from "../../host/path.js";
 import { didYouMean } from "../../host/suggest.js";
-import { followLinks } from "./places.js";
+import { followLinks, typedPath } from "./places.js";
 import { listSkills, ownSkillsDir, readSkill, type Skill, skillFileIn } from "./skills.js";
 
 const CLONE_MS = 120_000;
@@ -33,9 +33,7 @@ async function cloned(source: string, scratch: string, env: NodeJS.ProcessEnv): 
 function skillIn(folder: string, source: string): Skill {
   const file = skillFileIn(folder);
   if (!file || !lstatSync(file).isFile()) {
-    const below = ["", "skills"].flatMap((parent) =>
-      orElse([], () => readdirSync(join(folder, parent))).map((name) => join(parent, name)),
-    );
+    const below = ["", "skills"].flatMap((parent) => namesIn(join(folder, parent)).map((name) => join(parent, name)));
     const found = listSome(below.filter((path) => skillFileIn(join(folder, path))));
     const next = `Name the skill's own folder, in a git URL after a #${found && `: there are ${found}`}.`;
     throw refused(`${source} holds no SKILL.md.`, next);
@@ -52,8 +50,7 @@ export async function installSkill(source: string, dir: string, env: NodeJS.Proc
   const skills = privateDir(ownSkillsDir(env));
   const scratch = mkdtempSync(join(skills, ".install-"));
   try {
-    const local = () =>
-      followLinks(resolve(dir, source.replace(/^~(?=\/)/, userHome(env)))).replace(/\/SKILL\.md$/i, "");
+    const local = () => followLinks(typedPath(source, dir, env)).replace(/\/SKILL\.md$/i, "");
     const folder = GIT_URL.test(source) ? await cloned(source, scratch, env) : local();
     const skill = skillIn(folder, source);
     const [copy, target] = [join(scratch, "copy"), join(skills, skill.name)];

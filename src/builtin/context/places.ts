@@ -2,8 +2,16 @@ import { closeSync, existsSync, lstatSync, openSync, readlinkSync, readSync, rea
 import { basename, dirname, join, resolve } from "node:path";
 import { decoderFor } from "../../host/edited.js";
 import { orElse } from "../../host/files.js";
+import { userHome } from "../../host/home.js";
 
 const MOST_LINKS = 40;
+
+/** As a shell would take it, typed in `dir`. */
+export const typedPath = (path: string, dir: string, env: NodeJS.ProcessEnv) =>
+  resolve(
+    dir,
+    path.replace(/^~(?=\/|$)/, () => userHome(env)),
+  );
 
 /** Where a path leads, even if nothing is there yet or a link on the way dangles. */
 export function followLinks(path: string, links = 0): string {

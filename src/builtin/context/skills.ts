@@ -1,9 +1,9 @@
 /** Agent Skills: folders that hold a SKILL.md. */
 
-import { existsSync, readdirSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { oneLine } from "../../core/format.js";
-import { orElse } from "../../host/files.js";
+import { namesIn, orElse } from "../../host/files.js";
 import { splitFrontMatter } from "../../host/front-matter.js";
 import { homeDir, userHome } from "../../host/home.js";
 import { checkoutTop, isWithin } from "../../host/path.js";
@@ -41,7 +41,7 @@ export function readSkill(file: string, scope: Skill["scope"]): Skill {
 }
 
 export function skillFileIn(folder: string): string | null {
-  const name = orElse([], () => readdirSync(folder)).find((entry) => entry.toLowerCase() === "skill.md");
+  const name = namesIn(folder).find((entry) => entry.toLowerCase() === "skill.md");
   return name ? join(folder, name) : null;
 }
 
@@ -54,8 +54,8 @@ export function listSkills(dir: string, env: NodeJS.ProcessEnv, warn?: (message:
   const skills = new Map<string, Skill>();
   for (const place of new Set([...projects, ...users].filter((folder) => existsSync(folder)))) {
     const scope = users.includes(place) ? "user" : "project";
-    const names = orElse([], () => readdirSync(place)).filter((name) => !name.startsWith("."));
-    for (const name of names.sort().slice(0, MOST_IN_A_FOLDER)) {
+    const names = namesIn(place).filter((name) => !name.startsWith("."));
+    for (const name of names.slice(0, MOST_IN_A_FOLDER)) {
       const file = skillFileIn(join(place, name));
       if (!file) continue;
       try {

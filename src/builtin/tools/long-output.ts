@@ -1,7 +1,7 @@
-import { readdirSync, rmSync, writeFileSync } from "node:fs";
+import { rmSync, writeFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { clip } from "../../core/format.js";
-import { orElse } from "../../host/files.js";
+import { namesIn, orElse } from "../../host/files.js";
 import { privateDir } from "../../host/home.js";
 import { randomId } from "../../host/id.js";
 import type { ToolContext } from "../tool.js";
@@ -13,7 +13,7 @@ export const spillDirIn = (folder: string) => join(folder, `${process.pid}-${ran
 
 /** An agent's own folder, and any beside it whose process crashed. */
 export function removeSpills(own: string): void {
-  for (const name of orElse([], () => readdirSync(dirname(own)))) {
+  for (const name of namesIn(dirname(own))) {
     const isInUse = name !== basename(own) && orElse(false, () => process.kill(Number.parseInt(name, 10), 0));
     if (!isInUse) rmSync(join(dirname(own), name), { recursive: true, force: true });
   }

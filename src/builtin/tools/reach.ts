@@ -3,9 +3,9 @@
 import { spawnSync } from "node:child_process";
 import { existsSync } from "node:fs";
 import { dirname, join, resolve, sep } from "node:path";
-import { homeDir, userHome } from "../../host/home.js";
+import { homeDir } from "../../host/home.js";
 import { checkoutTop, isWithin, upwards } from "../../host/path.js";
-import { followLinks } from "../context/places.js";
+import { followLinks, typedPath } from "../context/places.js";
 import { aloopHomes } from "../home.js";
 import type { ToolContext } from "../tool.js";
 
@@ -13,9 +13,9 @@ const isGitDir = (folder: string) => ["HEAD", "objects", "refs"].every((name) =>
 
 /** The hooks and settings that git obeys here, wherever they are kept. */
 function gitControls(dir: string, env: NodeJS.ProcessEnv): string[] {
-  const [root, home] = [checkoutTop(dir), userHome(env)];
+  const root = checkoutTop(dir);
   const { stdout } = spawnSync("git", ["config", "--list", "--show-origin", "-z"], { cwd: root, env, timeout: 10_000 });
-  const from = (folder: string, path: string) => resolve(root, folder, path.replace(/^~(?=\/)/, home));
+  const from = (folder: string, path: string) => typedPath(path, resolve(root, folder), env);
   const entries = String(stdout ?? "").matchAll(/(?:file:([^\0]*)|[^\0]*)\0([^\0\n]*)\n?([^\0]*)\0/g);
   const named = [...entries].flatMap(([, file = ".git/config", key = "", value = ""]) => [
     file,
@@ -41,7 +41,7 @@ export class Reach {
 
   /** The real path, if it may be read. */
   toRead(path: string, context: ToolContext): string {
-    const real = this.#locate(path, context);
+    const real = followLinks(typedPath(path, context.dir, this.#env));
     if (this.mayRead(context)(real)) return real;
     throw this.#outside(path, real, context.roots.read);
   }
@@ -53,17 +53,13 @@ export class Reach {
 
   /** The real path, if it may be written. */
   toWrite(path: string, context: ToolContext): string {
-    const real = this.#locate(path, context);
+    const real = followLinks(typedPath(path, context.dir, this.#env));
     if (!this.#judge(context.roots.write)(real)) throw this.#outside(path, real, context.roots.write);
     this.#gitControls ??= gitControls(context.dir, context.env);
     const names = [real, resolve(context.dir, path)].flatMap((each) => each.toLowerCase().split(sep));
     if (names.includes(".git") || upwards(real).some(isGitDir) || this.#gitControls.some((own) => isWithin(own, real)))
       throw new Error(`${path} belongs to git, whose hooks and settings run programs. File tools never write there.`);
     return real;
-  }
-
-  #locate(path: string, { dir }: ToolContext): string {
-    return followLinks(resolve(dir, path.replace(/^~(?=\/|$)/, userHome(this.#env))));
   }
 
   /** A root that merely contains a folder of keys and settings, as the home folder does, does not open it. */
