@@ -4,7 +4,7 @@ import { EMPTY_NOTEBOOK, type Notebook } from "../core/notebook.js";
 import { withWordsMasked } from "./masking.js";
 import type { Database } from "./schema.js";
 
-export type MemoryRow = {
+type MemoryRow = {
   root: string;
   id: string;
   /** The project's revision when the entry was made, and when it last changed. */
@@ -16,6 +16,12 @@ export type MemoryRow = {
   origin: string | null;
   /** JSON. */
   entry: string;
+};
+
+export type MemoryTables = {
+  memories: MemoryRow;
+  /** `head` and `notebook` are JSON, or empty. */
+  projects: { root: string; head: string; notebook: string };
 };
 
 /** Part of format 1. */
@@ -37,21 +43,14 @@ export type Head = {
 
 const ROWS_AT_ONCE = 500;
 
-const withProjects = (database: Database) =>
-  database.$extendTables<{ projects: { root: string; head: string; notebook: string } }>();
-
 async function read<T>(database: Database, root: string, column: "head" | "notebook", otherwise: T): Promise<T> {
-  const row = await withProjects(database)
-    .selectFrom("projects")
-    .select(column)
-    .where("root", "=", root)
-    .executeTakeFirst();
+  const row = await database.selectFrom("projects").select(column).where("root", "=", root).executeTakeFirst();
   return row?.[column] ? JSON.parse(row[column]) : otherwise;
 }
 
 async function write(database: Database, root: string, column: "head" | "notebook", value: object): Promise<void> {
   const change = { [column]: JSON.stringify(value) };
-  await withProjects(database)
+  await database
     .insertInto("projects")
     .values({ root, head: "", notebook: "", ...change })
     .onConflict((conflict) => conflict.column("root").doUpdateSet(change))

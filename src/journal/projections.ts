@@ -4,11 +4,11 @@ import type { Usage } from "../core/round.js";
 import { emits } from "../core/rounds.js";
 import { lineageOf, presetOf, type RunSpec } from "../core/spec.js";
 import { type RunState, totalUsage } from "../core/state.js";
-import { tallyAgents } from "./agent-tallies.js";
 import { changeCard, insertCard, jobOfRun } from "./cards.js";
 import { placeHold } from "./holds.js";
 import type { Lease } from "./lease.js";
 import type { Database } from "./schema.js";
+import { tallyAgents, tallyRun } from "./tallies.js";
 
 /** Brings the tables that lists and totals are read from up to date with one event. */
 export async function project(
@@ -62,8 +62,8 @@ export async function project(
   // An item stays listed with its plan.
   if (event.type === "run.moved" && !lineageOf(spec))
     await database.updateTable("runs").set(placeColumns(spec)).where("id", "=", run_id).execute();
-  await tally(database, before, -1);
-  await tally(database, state, 1);
+  await tallyRun(database, labelOf(before.spec), before, -1);
+  await tallyRun(database, labelOf(spec), state, 1);
   await tallyAgents(database, event, before, state);
 
   const round = () => database.updateTable("rounds").where("run_id", "=", run_id).where("call", "=", state.calls);
@@ -157,26 +157,3 @@ const usageColumns = (usage: Usage) => ({
   cache_write_tokens: usage.cacheWriteTokens,
   cost_usd: usage.costUsd,
 });
-
-/** Counts a run that has ended, or takes it out again: it may be resumed, and end another way. */
-async function tally(database: Database, { spec, ending, usage, iterations, workedMs }: RunState, sign: 1 | -1) {
-  if (!ending || lineageOf(spec)) return;
-  const key = { root: spec.checkout, preset: labelOf(spec), outcome: ending.outcome, stop_reason: ending.stopReason };
-  const sums = {
-    runs: sign,
-    priced: usage.costUsd === null ? 0 : sign,
-    iterations: sign * iterations,
-    worked_ms: sign * workedMs,
-    cost_usd: sign * (usage.costUsd ?? 0),
-  };
-  const names = Object.keys(sums) as (keyof typeof sums)[];
-  await database
-    .insertInto("tallies")
-    .values({ ...key, ...sums })
-    .onConflict((conflict) =>
-      conflict
-        .columns(["root", "preset", "outcome", "stop_reason"])
-        .doUpdateSet((row) => Object.fromEntries(names.map((name) => [name, row(`tallies.${name}`, "+", sums[name])]))),
-    )
-    .execute();
-}

@@ -1,7 +1,7 @@
 /** A run's prompts, transcripts and logs are files in the home that made them. A shared journal carries copies to the others. */
-import { readdirSync, readFileSync, renameSync, statSync, utimesSync, writeFileSync } from "node:fs";
+import { readFileSync, renameSync, statSync, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { orElse } from "../host/files.js";
+import { namesIn, orElse } from "../host/files.js";
 import { privateDir, runDir } from "../host/home.js";
 import { randomId } from "../host/id.js";
 import type { Journal } from "./journal.js";
@@ -34,7 +34,7 @@ const versionsOf = (database: Database, runId: string, call?: number) =>
 export async function shareFiles({ database, home, url }: Journal, runId: string, call?: number): Promise<void> {
   if (!url) return;
   const stored = new Map((await versionsOf(database, runId, call)).map(({ name, changed_at }) => [name, changed_at]));
-  const names = call === undefined ? orElse([], () => readdirSync(runDir(home, runId))) : namesOf(call);
+  const names = call === undefined ? namesIn(runDir(home, runId)) : namesOf(call);
   for (const name of names.filter(isShared)) {
     const file = join(runDir(home, runId), name);
     const changed_at = changedAt(file);

@@ -6,13 +6,14 @@ import type { DeliveryTables } from "./deliveries.js";
 import type { FleetTables } from "./fleet-tables.js";
 import type { HubTables } from "./hub-tables.js";
 import type { KeyTables } from "./keys.js";
-import type { MemoryRow } from "./memories.js";
+import type { MemoryTables } from "./memories.js";
 
 /** `events` is the record of runs. Every other table here but the lease columns follows from it, in the same transaction. */
 export type Tables = DeliveryTables &
   FleetTables &
   HubTables &
-  KeyTables & {
+  KeyTables &
+  MemoryTables & {
     format: { version: number };
     /** `call` is the latest call that had started, or 0. */
     events: { run_id: string; seq: number; at: number; call: number; type: string; data: string };
@@ -104,7 +105,6 @@ export type Tables = DeliveryTables &
     agent_tallies: { root: string; agent: string; model: string } & Record<AgentSum, Generated<number>>;
     /** On PostgreSQL only. `changed_at` is in microseconds. */
     run_files: { run_id: string; name: string; changed_at: number; gzipped: Buffer };
-    memories: MemoryRow;
     totals: { name: "rounds_done" | "cards" | "pruned_facts"; value: number };
   };
 

@@ -1,6 +1,6 @@
 import { closeSync, existsSync, openSync } from "node:fs";
 import { DatabaseSync, type SQLInputValue } from "node:sqlite";
-import { CompiledQuery, Kysely, SqliteDialect, type SqliteStatement } from "kysely";
+import { Kysely, SqliteDialect, type SqliteStatement } from "kysely";
 import type { Database } from "./schema.js";
 
 const BUSY_TIMEOUT_MS = 30_000;
@@ -40,11 +40,3 @@ export function connectSqlite(file: string): Database {
   };
   return new Kysely({ dialect: new SqliteDialect({ database }) });
 }
-
-const MARK = CompiledQuery.raw(
-  "select data_version || ' ' || coalesce((select max(seq) from facts), 0) as mark from pragma_data_version",
-);
-
-/** Differs after another process has written anything, or this one has logged a fact. Cheap enough to poll. */
-export const changeMark = async (database: Database) =>
-  String((await database.executeQuery<{ mark: string }>(MARK)).rows[0]?.mark);
