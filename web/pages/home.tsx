@@ -1,6 +1,6 @@
 import { link } from "../address.js";
 import { Action } from "../parts/actions.js";
-import { Await, Empty, Heading, Meter, Section, Time } from "../parts/basics.js";
+import { Await, Empty, Figure, Heading, Meter, Section, Time } from "../parts/basics.js";
 import { Cards, Row, RunRows } from "../parts/lists.js";
 import { act, activity, useView, type View } from "../server.js";
 import { cost, dollars, kindWords, nameOf, plural } from "../words.js";
@@ -61,22 +61,16 @@ function Overview(home: Home) {
 
 const Spend = ({ spentUsd, hub }: Home) => (
   <dl class="figures">
-    <div>
-      <dt>Spent today</dt>
-      <dd>{dollars(spentUsd)}</dd>
-    </div>
+    <Figure name="Spent today">{dollars(spentUsd)}</Figure>
     {hub && <HubSpend {...hub} />}
   </dl>
 );
 
 export const HubSpend = ({ spentUsd, capUsd }: NonNullable<Home["hub"]>) => (
-  <div>
-    <dt>By the hub today</dt>
-    <dd>
-      {dollars(spentUsd)} <small>{capUsd === null ? "with no cap" : `of ${dollars(capUsd)}`}</small>
-      {capUsd !== null && <Meter value={spentUsd} of={capUsd} />}
-    </dd>
-  </div>
+  <Figure name="By the hub today">
+    {dollars(spentUsd)} <small>{capUsd === null ? "with no cap" : `of ${dollars(capUsd)}`}</small>
+    {capUsd !== null && <Meter value={spentUsd} of={capUsd} />}
+  </Figure>
 );
 
 function Running(run: Home["running"][0]) {

@@ -4,6 +4,7 @@ import {
   clock,
   Empty,
   Facts,
+  Figure,
   Heading,
   lookOf,
   Meter,
@@ -84,25 +85,16 @@ function Standing(run: Run) {
         </p>
       </div>
       <dl class="figures">
-        <div>
-          <dt>{plan ? "Landed" : "Rounds"}</dt>
-          <dd>
-            {used} <small>of {most}</small>
-            <Meter value={used} of={most} tone={plan ? "good" : undefined} />
-          </dd>
-        </div>
-        <div>
-          <dt>{run.isEstimate ? "Cost, estimated" : "Cost"}</dt>
-          <dd>
-            {cost(costUsd)}{" "}
-            <small>{costUsd === null ? "not reported" : limits.maxCostUsd && `of ${dollars(limits.maxCostUsd)}`}</small>
-            {costUsd !== null && limits.maxCostUsd !== null && <Meter value={costUsd} of={limits.maxCostUsd} />}
-          </dd>
-        </div>
-        <div>
-          <dt>Worked</dt>
-          <dd>{duration(open ? Math.round((run.workedMs + open) / 1000) * 1000 : run.workedMs)}</dd>
-        </div>
+        <Figure name={plan ? "Landed" : "Rounds"}>
+          {used} <small>of {most}</small>
+          <Meter value={used} of={most} tone={plan ? "good" : undefined} />
+        </Figure>
+        <Figure name={run.isEstimate ? "Cost, estimated" : "Cost"}>
+          {cost(costUsd)}{" "}
+          <small>{costUsd === null ? "not reported" : limits.maxCostUsd && `of ${dollars(limits.maxCostUsd)}`}</small>
+          {costUsd !== null && limits.maxCostUsd !== null && <Meter value={costUsd} of={limits.maxCostUsd} />}
+        </Figure>
+        <Figure name="Worked">{duration(open ? Math.round((run.workedMs + open) / 1000) * 1000 : run.workedMs)}</Figure>
       </dl>
     </div>
   );

@@ -63,6 +63,14 @@ export const Section = ({ title, aside, children }: Parent & { title: string; as
   </section>
 );
 
+/** One of a `<dl class="figures">`. */
+export const Figure = ({ name, children }: Parent & { name: string }) => (
+  <div>
+    <dt>{name}</dt>
+    <dd>{children}</dd>
+  </div>
+);
+
 export const Empty = ({ title, children }: Parent & { title: string }) => (
   <div class="empty">
     <strong>{title}</strong>

@@ -1,84 +1,7 @@
-/** The pages about one project. */
-import { go, here, link, type Query } from "../address.js";
-import { Ask } from "../parts/actions.js";
-import {
-  Await,
-  Empty,
-  Facts,
-  Heading,
-  Meter,
-  Pager,
-  ProjectPicker,
-  Said,
-  Scroller,
-  Section,
-  Time,
-} from "../parts/basics.js";
-import { act, useView, type View } from "../server.js";
+import { link, type Query } from "../address.js";
+import { Await, Empty, Figure, Heading, Meter, ProjectPicker, Scroller, Section } from "../parts/basics.js";
+import { useView, type View } from "../server.js";
 import { capital, cost, duration } from "../words.js";
-
-export function MemoryPage({ project, search, skip }: Query) {
-  const view = useView("memory", { project, search, skip });
-  return (
-    <>
-      <Heading title="Memory" below="What agents and you have noted down. Later runs in the project are told it.">
-        <input
-          type="search"
-          aria-label="Search memory"
-          placeholder="Search"
-          defaultValue={search}
-          onChange={({ currentTarget }) => go(here({ search: currentTarget.value, skip: null }))}
-        />
-        {view.data && <ProjectPicker {...view.data} />}
-      </Heading>
-      <Await view={view}>
-        {({ entries, older, project }) =>
-          entries.length === 0 ? (
-            <Empty title={search ? "Nothing matches" : "Nothing is remembered yet"}>
-              Agents add to it as they work. To add your own: <code>autoloop memory add learning "text"</code>
-            </Empty>
-          ) : (
-            <div>
-              <ul class="panel rows">
-                {entries.map((entry) => (
-                  <Entry key={entry.id} entry={entry} project={project} />
-                ))}
-              </ul>
-              <Pager older={older} by="skip" />
-            </div>
-          )
-        }
-      </Await>
-    </>
-  );
-}
-
-function Entry({ entry, project }: { entry: View<"memory">["entries"][0]; project: string }) {
-  const { id, type, created } = entry;
-  const text = type === "meta" ? `${entry.key}: ${entry.value}` : entry.text;
-  const origin = type === "learning" ? entry.source : type === "preference" && entry.category;
-  return (
-    <li class="row">
-      <div class="row-main">
-        <p dir="auto">
-          <Said text={text} />
-        </p>
-        <Facts of={[capital(type), origin, id, Date.parse(created) > 0 && <Time at={created} />]} />
-      </div>
-      <Ask
-        label="Forget"
-        look="quiet"
-        title="Forget this?"
-        confirm="Forget it"
-        isDestructive
-        work={() => act("forget", { project, id }).then(() => "Forgotten.")}
-      >
-        <blockquote>{text}</blockquote>
-        <p>No later run is told it. This cannot be undone.</p>
-      </Ask>
-    </li>
-  );
-}
 
 export function StatsPage({ project }: Query) {
   const view = useView("stats", { project });
@@ -116,10 +39,9 @@ function Stats({ presets, agents }: View<"stats">) {
     <>
       <dl class="panel padded figures spread">
         {Object.entries(figures).map(([name, value]) => (
-          <div key={name}>
-            <dt>{name}</dt>
-            <dd>{value}</dd>
-          </div>
+          <Figure key={name} name={name}>
+            {value}
+          </Figure>
         ))}
       </dl>
       <Table by="preset" rows={presets.map((row) => ({ ...row, name: row.preset, runs: row.runs - row.running }))} />
