@@ -29,6 +29,7 @@ export type AgentJob = {
   idleTimeoutMs: number;
   signal: AbortSignal;
   onSpawn?(pid: number): void;
+  onStdout?(): void;
   onProgress(progress: Pick<Progress, "activity" | "usage">): void;
   /** Asked of a silent agent before it is given up on: have files changed since the last time? */
   isWriting(): Promise<boolean>;
@@ -65,7 +66,10 @@ export async function runAgent(
       signal: job.signal,
       onOutput(stream, chunk) {
         logs[stream].write(chunk);
-        if (stream === "stdout") lines?.write(chunk);
+        if (stream === "stdout") {
+          job.onStdout?.();
+          lines?.write(chunk);
+        }
         if (!lines) latestOutput = chunk.subarray(-2_000).toString();
       },
       watch({ awakeMs, silentMs }) {

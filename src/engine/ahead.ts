@@ -28,19 +28,30 @@ export function takeSpare(run: Run, launch: Launch): Spare | undefined {
   return spare;
 }
 
-/** Gets a builder ready while `current` runs, and a reviewer while its claim is checked. */
-export function lookAhead(run: Run, current: Call, launchOf: (next: Call, role: Role) => Launch): void {
+/**
+ * Gets a builder ready while `current` runs, and a reviewer while its claim is checked. Nothing starts before
+ * `hasSpoken`: two CLIs that start together may both set up their database, and then one of them dies.
+ */
+export function lookAhead(
+  run: Run,
+  current: Call,
+  hasSpoken: Promise<void>,
+  launchOf: (next: Call, role: Role) => Launch,
+): void {
   const { spec, last } = run.state;
   // A preset's round has its prompt among its variables, so it cannot be foreseen.
   if (run.preset || spec.job?.plain || run.env.AUTOLOOP_START_AHEAD === "0") return;
   const spares = new Set<Spare>();
   const timers: NodeJS.Timeout[] = [];
+  const isCurrent = () => waiting.get(run)?.spares === spares;
   const startAfter = (delayMs: number, purpose: Call["purpose"], iteration: number) => {
     const choice = chooseAgent(run.state, candidates(run.state, purpose));
     if ("hold" in choice || !adapterOf(choice.agent.name).genuine) return;
     const role = { ...castOf(run.state, purpose)[0], agent: choice.agent };
     const next = { call: current.call + 1, iteration, role: role.id, purpose };
-    const start = () => {
+    const start = async () => {
+      await hasSpoken;
+      if (!isCurrent()) return;
       // Whatever stops a spare will stop the round itself, which then says why.
       const spare = orElse(null, () => startSpare(run.supervisor, launchOf(next, role)));
       if (spare) spares.add(spare);
@@ -64,7 +75,7 @@ export function lookAhead(run: Run, current: Call, launchOf: (next: Call, role: 
     startAfter(isLooping ? Math.max(HEAD_START_MS, unhurriedMs) : PATIENCE_MS, "work", current.iteration + 1);
   void (async () => {
     let expectsReview = current.purpose === "work" && spec.review !== "off";
-    for (await run.changed; waiting.get(run)?.spares === spares; await run.changed) {
+    for (await run.changed; isCurrent(); await run.changed) {
       const { ending, wait, accepted, claim } = run.state;
       if (ending || wait || accepted) return drop();
       if (claim && expectsReview) startAfter(HEAD_START_MS, "review", current.iteration);

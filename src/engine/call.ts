@@ -64,7 +64,8 @@ export async function callAgent(run: Run, effect: RoundEffect, role: Role, conte
   let lastSeenTree = run.state.tree;
   const launch = launchOf(run, effect, role, context, prompt);
   const spare = takeSpare(run, launch);
-  lookAhead(run, effect.call, (next, its) => {
+  const spoken = Promise.withResolvers<void>();
+  lookAhead(run, effect.call, spoken.promise, (next, its) => {
     const expected = { ...context, iteration: next.iteration, allowedEvents: its.emits };
     return launchOf(run, { ...effect, call: next, resume: null }, its, expected, "");
   });
@@ -78,6 +79,7 @@ export async function callAgent(run: Run, effect: RoundEffect, role: Role, conte
     idleTimeoutMs: spec.limits.idleTimeoutMs,
     signal: run.signal,
     onSpawn: (pid) => noted.use(noteChild(run.home, pid, files.context)),
+    onStdout: spoken.resolve,
     onProgress: reporter(run),
     async isWriting() {
       if (!isWatched(spec) || !run.state.treeIsCurrent) return false;
@@ -87,6 +89,7 @@ export async function callAgent(run: Run, effect: RoundEffect, role: Role, conte
       return lastSeenTree !== before;
     },
   });
+  spoken.resolve();
   rmSync(files.context, { force: true });
   if (spec.part) writeFileSync(replyFile(run.home, run.id), mask(result.closingWords), { mode: 0o600 });
   return result;

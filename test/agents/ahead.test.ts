@@ -5,11 +5,13 @@ import { expect } from "vitest";
 import { addedSince } from "../../src/engine/guidance.js";
 import { APPROVE, FIX, flat, isRunning, test, until } from "../support/project.js";
 
-/** It notes each start, and each round that it then serves. */
+/** It notes each start, and each round that it then serves. Its first line may take START_UP seconds. */
 const COPILOT = `#!/bin/sh
 echo "$AUTOLOOP_ROLE.$AUTOLOOP_ITERATION $$" >> "$LAB/starts"
 prompt=$(cat); [ -n "$prompt" ] || exit 1
 echo "$AUTOLOOP_ROLE.$AUTOLOOP_ITERATION $$" >> "$LAB/served"
+if [ -n "$START_UP" ]; then sleep "$START_UP"; cp "$LAB/starts" "$LAB/meanwhile.$AUTOLOOP_ITERATION"; fi
+echo '{"type":"session.tools_updated"}'
 echo "$prompt" | "$LAB/bin/agent" >&2
 echo '{"type":"assistant.message","data":{"content":"Done."}}'
 echo '{"type":"result","exitCode":0}'
@@ -39,6 +41,13 @@ test("the spare serves its round, and what that round leaves behind is ended", a
   expect(await run()).toMatchObject({ outcome: "verified", iterations: 2 });
   expect(pids("served", "builder.2")).toEqual(pids("starts", "builder.2"));
   expect([project.labFile("stray"), ...pids("starts", "")].filter(isRunning)).toEqual([]);
+});
+
+test("no spare starts while the round's own process is starting", async ({ create }) => {
+  const { project, pids, run } = withCopilot(create, [`${AWAIT_SPARE}; ${MORE}`, FIX], { env: { START_UP: "1.5" } });
+  expect(await run("--review", "off")).toMatchObject({ outcome: "verified", iterations: 2 });
+  expect(project.labFile("meanwhile.1")).toMatch(/^builder.1 \d+\n$/);
+  expect(pids("served", "builder.2")).toEqual(pids("starts", "builder.2"));
 });
 
 test("a spare is not used once its settings have changed", async ({ create }) => {

@@ -42,7 +42,7 @@ test.for(REAL_CLIS)(
   async (name, { create, skip }) => {
     const project = create();
     const { summary, stderr, requests, alive } = await drive(project, skip, name, [
-      { shell: `${A_WHILE}; ${name === "codex" ? "" : `${INSTRUCT}; `}autoloop emit continue More` },
+      { awaits: "builder 2", shell: `${name === "codex" ? "" : `${INSTRUCT}; `}autoloop emit continue More` },
       { text: "Half done." },
       { shell: `${FIX}; echo $AUTOLOOP_ROLE $AUTOLOOP_ITERATION $AUTOLOOP_CONTEXT > seen` },
       { text: "Fixed." },

@@ -31,7 +31,9 @@ const inOrder = Array.isArray(replies) && replies.flatMap((reply) => Array(reply
 const model = await modelFor(name, (request) => {
   alive.push(agentsAlive());
   if (!inOrder) return eachOnce(request);
-  const { meanwhile, ...reply } = inOrder[alive.length - 1] ?? inOrder.at(-1);
+  const { meanwhile, awaits, ...reply } = inOrder[alive.length - 1] ?? inOrder.at(-1);
+  // The model answers once that process is there, however long a busy machine takes to start it.
+  for (let tries = 0; awaits && !agentsAlive()[awaits] && tries < 200; tries++) execFileSync("sleep", ["0.1"]);
   // A command of the user's, which is done before the model answers.
   if (meanwhile) execFileSync(meanwhile[0], meanwhile.slice(1), { env });
   return reply;
