@@ -4,6 +4,7 @@ import { existsSync } from "node:fs";
 import { createServer } from "node:net";
 import { join } from "node:path";
 import { describe, expect } from "vitest";
+import { pause } from "../../src/host/clock.js";
 import { roundsDone, rulesOf, statusWhen, up, writeHome } from "../support/hub.js";
 import { CHECKOUT, FIX, flat, isRunning, receipt, test, until } from "../support/project.js";
 import { terminal } from "../support/terminal.js";
@@ -29,6 +30,11 @@ describe("up", () => {
 
     await project.cli("emit", "news");
     await hub.shows(/Round 1 of work started.*Question 1: Ship it\?.*2\. Yes.*autoloop answer 1 N/s);
+    // An answer that comes to a hub at rest is taken up in the very step that notices it.
+    await pause(150);
+    await project.cli("answer", "1", "2");
+    await hub.shows(/Round 2 of work started/);
+    expect(hub.seen.stdout).toMatch(/Card 1 was answered by owner: Yes.*Round 2 of work started/s);
     expect(await hub.stop("SIGINT")).toMatchObject({ code: 0, stdout: expect.not.stringContaining("\x1b") });
   });
 

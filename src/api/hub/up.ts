@@ -1,18 +1,16 @@
 /** The whole hub in one process: the dispatcher, its jobs, and whatever serves it. */
 import { pause } from "../../host/clock.js";
 import type { Card } from "../../hub/card.js";
-import { cardsChangedSince, openCards } from "../../hub/cards.js";
 import { startChannels } from "../../hub/channels/start.js";
 import { type HubConfig, readHubConfig, rulesPath } from "../../hub/config.js";
 import { type Hub, startHub } from "../../hub/hub.js";
 import type { RunJob } from "../../hub/job.js";
 import type { Rules } from "../../hub/rules/rules.js";
-import { latestSeq } from "../../journal/facts.js";
 import { type Journal, withJournal } from "../../journal/journal.js";
 import { type Place, type PlaceOptions, personsPlace } from "../drive/options.js";
+import { cardNews } from "./card-news.js";
 
-/** A burst of events is many changes, and one look at the cards does for them all. */
-const CARDS_EVERY_MS = 50;
+const ABORT_HEARD_MS = 50;
 
 export type Running = {
   hub: Hub;
@@ -56,36 +54,23 @@ export async function up({ log, serve, onListening, onCard, ...options }: UpOpti
     };
     const prune = async (signal: AbortSignal) =>
       (await import("../upkeep/retention.js")).pruneJobs(journal, env, signal);
-    const hub = await startHub({ journal, env, runJob, wakeRun, prune, log, signal });
+    const cards = cardNews(journal.database, onCard);
+    const hub = await startHub({ journal, env, runJob, wakeRun, prune, log, showCards: cards.show, signal });
     const parts = [hub.done];
     try {
       const running = { hub, journal, config, dir, env, log, signal };
       const { url, link, closed } = await serve(running);
       onListening({ url, link, rulesFile: rulesPath(env), rules: hub.rules });
-      parts.push(closed, startChannels({ ...running, url }), followCards(running, onCard));
+      parts.push(closed, startChannels({ ...running, url }), cards.follow(hub, signal));
       listens.resolve();
       await Promise.all(parts);
     } finally {
       failed.abort();
       // The hub hears of the abort, and passes it on to its jobs, before they are let go.
-      await pause(CARDS_EVERY_MS);
+      await pause(ABORT_HEARD_MS);
       listens.resolve();
       await Promise.allSettled(parts);
       (await runner)?.[Symbol.dispose]();
     }
   });
-}
-
-async function followCards({ hub, journal: { database }, signal }: Running, onCard: UpOptions["onCard"]) {
-  let seq = await latestSeq(database);
-  for (const card of await openCards(database)) onCard(card);
-  while (!signal.aborted) {
-    const { changed } = hub;
-    // The dispatcher reports a journal that cannot be read.
-    const page = await cardsChangedSince(database, seq).catch(() => ({ cards: [], seq }));
-    seq = page.seq;
-    for (const card of page.cards) onCard(card);
-    if (page.cards.length === 0) await changed;
-    await pause(CARDS_EVERY_MS);
-  }
 }

@@ -18,6 +18,8 @@ export type HubOptions = {
   prune(signal: AbortSignal): Promise<unknown>;
   /** A line may hold an agent's words. */
   log(line: string): void;
+  /** Tells of the cards that have changed, so that an answer is shown before the work that it starts. */
+  showCards(): Promise<unknown>;
   signal: AbortSignal;
 };
 

@@ -36,10 +36,16 @@ export class JobsAtWork {
 
   start(job: Job, term: Term): Promise<void> {
     const { number, attempt, claimedAt, rule, posting } = job;
-    const where = posting?.worker ? ` on ${posting.worker}` : "";
-    this.#hub.options.log(`${nameOf(job)} started${where}${attempt > 1 ? `, attempt ${attempt}` : ""}.`);
     if (!posting?.worker) return this.#run(job, term);
     return this.see({ number, attempt, claimedAt, rule: rule.name, worker: posting.worker, job }, term);
+  }
+
+  async #tellStart(job: Job) {
+    const { attempt, posting, rule, context } = job;
+    const { showCards, log } = this.#hub.options;
+    if (rule.approve || context.answers.length > 0) await showCards();
+    const where = posting?.worker ? ` on ${posting.worker}` : "";
+    log(`${nameOf(job)} started${where}${attempt > 1 ? `, attempt ${attempt}` : ""}.`);
   }
 
   async #run(job: Job, { end }: Term) {
@@ -47,6 +53,7 @@ export class JobsAtWork {
     const stop = new AbortController();
     if (signal.aborted || end.signal.aborted) stop.abort();
     this.#atWork.set(stop, { number: job.number, isOut: false });
+    await this.#tellStart(job);
     const onRun = (runId: string, transaction = journal.database) =>
       atomically(transaction, (database) => started({ database, now: Date.now() }, job, runId));
     const result = await runJob(job, { signal: stop.signal, onRun }).catch(unreachable);
@@ -61,6 +68,7 @@ export class JobsAtWork {
     const { log } = this.#hub.options;
     const stop = new AbortController();
     this.#atWork.set(stop, { number: out.number, isOut: true });
+    if (out.job) await this.#tellStart(out.job);
     let why = `The worker ${out.worker} was lost`;
     const said = await jobs.see(out, stop.signal).catch((error) => {
       why = `It could not be done by the worker ${out.worker} (${oneLine(explain(error).message, 300)})`;

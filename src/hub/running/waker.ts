@@ -8,13 +8,14 @@ import type { Dispatch } from "./dispatch.js";
 const AFTER_BUSY_MS = 15_000;
 
 export function waker(hub: Dispatch): (now: number) => Promise<void> {
-  const { journal, wakeRun, signal, log } = hub.options;
+  const { journal, wakeRun, showCards, signal, log } = hub.options;
   /** Those that the hub is driving, or that it could not move on from this event. */
   const woken = new Map<string, number | "driving">();
 
   async function wake(runId: string, seq: number) {
     let isBusy = false;
     woken.set(runId, "driving");
+    await showCards();
     log(`Going on with run ${runId}.`);
     try {
       await wakeRun(runId, signal);
