@@ -80,14 +80,18 @@ export class Sender implements AsyncDisposable {
     assert(url);
     const { startBoss, makeQueue, sendWithin } = await import("./boss.js");
     const queue = queueOf(needs);
-    this.#boss ??= patiently(this.#journal, () => startBoss(url, "sender"));
+    // A failure is forgotten, or it would be that of every later errand too.
+    this.#boss ??= patiently(this.#journal, () => startBoss(url, "sender")).catch((error) => {
+      this.#boss = undefined;
+      throw error;
+    });
     const boss = await this.#boss;
-    if (!this.#queues.has(queue))
-      this.#queues.set(
-        queue,
-        patiently(this.#journal, () => makeQueue(boss, queue)),
-      );
-    await this.#queues.get(queue);
+    const made = this.#queues.get(queue) ?? patiently(this.#journal, () => makeQueue(boss, queue));
+    this.#queues.set(queue, made);
+    await made.catch((error) => {
+      this.#queues.delete(queue);
+      throw error;
+    });
     const json = { needs: JSON.stringify(needs), data: JSON.stringify(data) };
     const row = { id: randomUUID(), key, kind, run_id: runId, queue, ...json };
     return patiently(this.#journal, () =>

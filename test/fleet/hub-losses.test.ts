@@ -1,7 +1,10 @@
-/** Workers that go in the middle of a hub's job. */
+/** Workers that go in the middle of a hub's job, and jobs that cannot be sent. */
+import { basename } from "node:path";
 import { expect } from "vitest";
+import { Sender } from "../../src/fleet/sender.js";
+import { withJournal } from "../../src/journal/journal.js";
 import { ASK, block, prints, replies } from "../hub/jobs-support.js";
-import { psql } from "../support/postgres.js";
+import { freshDatabase, psql } from "../support/postgres.js";
 import { FIX, isRunning, SOUND, until, write } from "../support/project.js";
 import { test } from "./fleet.js";
 import { DONE, fleetOf, WAITS } from "./hub-support.js";
@@ -117,4 +120,27 @@ test("a rule's goal that asked goes on where it is, or elsewhere once that worke
   expect(other.labFile("builder.1.args")).not.toContain("--resume");
   expect(other.prompt(1)).toContain("Question 2?");
   expect(other.git("show", `${job.branch}:2.txt`)).toBe("Kept.");
+});
+
+test("a sender that could not connect, or make a queue, tries again for the next errand", async ({ create }) => {
+  const url = freshDatabase();
+  await withJournal({ home: create().home, env: { AUTOLOOP_DATABASE_URL: url } }, async (journal) => {
+    await using sender = new Sender(journal);
+    const send = (worker: string) =>
+      sender.run(
+        { key: worker, kind: "job", needs: { project: null, agents: [], worker }, data: null },
+        { signal: AbortSignal.abort() },
+      );
+    const admit = (may: boolean) =>
+      psql(new URL("postgres", url).href, `alter database ${basename(url)} allow_connections ${may}`);
+    admit(false);
+    await expect(send("a")).rejects.toThrow(/not currently accepting connections/);
+    admit(true);
+    expect(await send("a")).toBeNull();
+
+    psql(url, "alter table pgboss.queue add constraint refuse check (false) not valid");
+    await expect(send("b")).rejects.toThrow(/refuse/);
+    psql(url, "alter table pgboss.queue drop constraint refuse");
+    expect(await send("b")).toBeNull();
+  });
 });
