@@ -1,6 +1,6 @@
 import { work } from "../../api/fleet/worker.js";
 import { listSome, plural } from "../../core/format.js";
-import { ECHO_MS, INTERRUPTED } from "../exit.js";
+import { INTERRUPTED, onStopSignal } from "../exit.js";
 import { painterFor, printJson, screenFor, write } from "../output.js";
 import { clockTime } from "../screens/words.js";
 import type { Handler } from "../table.js";
@@ -10,21 +10,17 @@ export const workerCommand: Handler = async (projects, flags) => {
   const paint = painterFor(screen);
   const log = (text: string) => void write(screen, `${paint("dim", clockTime(Date.now()))}  ${paint("plain", text)}\n`);
   const [drain, stop] = [new AbortController(), new AbortController()];
-  let askedAt = 0;
-  for (const name of ["SIGTERM", "SIGINT", "SIGHUP"]) {
-    process.on(name, () => {
-      if (Date.now() - askedAt < ECHO_MS) return;
-      askedAt = Date.now();
-      if (stop.signal.aborted) process.exit(INTERRUPTED);
-      const drains = name === "SIGTERM" && !drain.signal.aborted;
-      log(
-        drains
-          ? "Draining: it finishes what it has. Another signal stops it now."
-          : "Stopping. Other workers go on with what it has.",
-      );
-      (drains ? drain : stop).abort();
-    });
-  }
+  onStopSignal((name, isEcho) => {
+    if (isEcho) return;
+    if (stop.signal.aborted) process.exit(INTERRUPTED);
+    if (name === "SIGTERM" && !drain.signal.aborted) {
+      log("Draining: it finishes what it has. Another signal stops it now.");
+      drain.abort();
+    } else {
+      log("Stopping. Other workers go on with what it has.");
+      stop.abort();
+    }
+  });
   await work({
     ...{ name: flags.name, projects, log, drain: drain.signal, signal: stop.signal },
     capacity: flags.capacity === undefined ? undefined : Number(flags.capacity),
