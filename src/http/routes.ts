@@ -20,14 +20,11 @@ const plainRow = (method: Route["method"], path: string, access: Route["access"]
   needsPerson: method !== "GET" && typeof access !== "string" && access.includes("owner"),
 });
 
-function row(method: Route["method"], path: string, access: Route["access"], handle: Handle): Route {
-  const route = plainRow(method, path, access, (call) => {
+const row = (method: Route["method"], path: string, access: Route["access"], handle: Handle): Route =>
+  plainRow(method, path, access, (call) => {
     if (call.site.hub) return handle(call as Call);
     throw new Refusal(404, "That route is the hub's. `autoloop up` serves it, and the dashboard too.");
   });
-  const ingests = handle === sources.postEvent || handle === sources.postWebhook;
-  return { ...route, ingests, needsPerson: route.needsPerson || handle === pages.answerByLink };
-}
 
 /** Its code is loaded by the first request, so that a hub that nobody looks at stays small. */
 const dashboard = (
@@ -40,9 +37,9 @@ const dashboard = (
 });
 
 export const ROUTES = [
-  row("POST", "/v1/events", ["source"], sources.postEvent),
+  { ...row("POST", "/v1/events", ["source"], sources.postEvent), ingests: true },
   row("GET", "/v1/events/<number>", ["source"], sources.getEvent),
-  row("POST", "/v1/in/<name>", "signed", sources.postWebhook),
+  { ...row("POST", "/v1/in/<name>", "signed", sources.postWebhook), ingests: true },
   row("POST", "/v1/tell", ["source", "worker"], sources.tell),
 
   row("GET", "/v1/cards/next", ["channel"], cards.next),
@@ -78,7 +75,7 @@ export const ROUTES = [
   dashboard("GET", "/api/stream", "streamRuns"),
 
   row("GET", "/c/<name>", "signed", pages.linked),
-  row("POST", "/c/<name>", "signed", pages.answerByLink),
+  { ...row("POST", "/c/<name>", "signed", pages.answerByLink), needsPerson: true },
   plainRow("GET", "/healthz", "open", () => ({ ok: true, commit: version })),
 
   row("GET", "/v1/work", KEY_KINDS, noWorkers),

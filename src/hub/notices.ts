@@ -33,7 +33,8 @@ type Alert = {
   title: string;
   text: string;
   rule?: string | null;
-  job?: number | null /** When it closes by itself. */;
+  job?: number | null;
+  /** When it closes by itself. */
   due_at?: number;
   once?: boolean;
 };

@@ -1,8 +1,8 @@
 /** The plans that have had items on this worker, and what they have left on its machine. */
-import { readdirSync, rmSync } from "node:fs";
+import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { Worktrees } from "../../engine/plan/slots.js";
-import { orElse } from "../../host/files.js";
+import { namesIn } from "../../host/files.js";
 import { runDir } from "../../host/home.js";
 import { Mutex } from "../../host/mutex.js";
 import type { Journal } from "../../journal/journal.js";
@@ -39,7 +39,7 @@ export class FarPlans {
   /** Removes the worktrees of plans that have ended, and all else of those that have finished. */
   async sweep(clones: Repository[]): Promise<void> {
     const { database, home } = this.#journal;
-    for (const folder of orElse([], () => readdirSync(join(home, "worktrees")))) {
+    for (const folder of namesIn(join(home, "worktrees"))) {
       if (!folder.endsWith(this.#suffix)) continue;
       const id = folder.slice(0, -this.#suffix.length);
       const row = await database
@@ -60,7 +60,7 @@ export class FarPlans {
           await main.git.run(["gc", "--auto", "--quiet"], { allow: [1, 128] });
         }
         // The journal has copies of their transcripts.
-        for (const name of isFinished ? orElse([], () => readdirSync(runDir(home, ""))) : [])
+        for (const name of isFinished ? namesIn(runDir(home, "")) : [])
           if (name.startsWith(`${id}.`)) rmSync(runDir(home, name), { recursive: true, force: true });
         rmSync(worktreesDir(home, folder), { recursive: true, force: true });
       });

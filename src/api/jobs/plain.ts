@@ -10,7 +10,7 @@ import { runDir } from "../../host/home.js";
 import { endOrphansOf, type Supervisor } from "../../host/supervisor.js";
 import type { Job, RunJob } from "../../hub/job.js";
 import type { Journal } from "../../journal/journal.js";
-import { firstLease, takeLease } from "../../journal/lease.js";
+import { firstLease, releaseLease, takeLease } from "../../journal/lease.js";
 import { append, createRun, type View } from "../../journal/log.js";
 import { atomically } from "../../journal/transaction.js";
 import { defaultsFor, specOf } from "../../workflows/goal.js";
@@ -68,14 +68,7 @@ export async function runPlain(
 
   await using cleanUp = new AsyncDisposableStack();
   const lease = known ? await takeLease(journal, runId, owner) : firstLease(runId, owner);
-  cleanUp.defer(async () => {
-    await database
-      .updateTable("runs")
-      .set({ lease_owner: null })
-      .where("id", "=", runId)
-      .where("lease_owner", "=", owner)
-      .execute();
-  });
+  cleanUp.defer(async () => void (await releaseLease(journal, runId, owner)));
   if (lease.deadOwner && lease.deadOwner !== owner) await endOrphansOf(lease.deadOwner);
   const view = await atomically(database, async (transaction) => {
     const opened = known

@@ -1,6 +1,7 @@
 /** What a webhook adapter is, and what they share. */
 import type { IncomingHttpHeaders } from "node:http";
 import { LONGEST } from "../../core/incoming.js";
+import { isObject } from "../../core/json.js";
 import type { Incoming } from "../job.js";
 
 export type Delivery = { headers: IncomingHttpHeaders; body: Buffer; secret: string };
@@ -31,9 +32,7 @@ export function payloadOf(json: string): Payload {
   } catch {
     throw new Malformed("The body is not JSON.");
   }
-  if (typeof root !== "object" || root === null || Array.isArray(root)) {
-    throw new Malformed("The body is not a JSON object.");
-  }
+  if (!isObject(root)) throw new Malformed("The body is not a JSON object.");
   const at = (path: string, from: unknown = root) =>
     path.split(".").reduce<unknown>((value, key) => (value as Record<string, unknown> | null | undefined)?.[key], from);
   const asText = (value: unknown) => (typeof value === "object" || value === undefined ? "" : String(value));
