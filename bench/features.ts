@@ -1,5 +1,6 @@
 /** What the other suites leave out, through each interface, at the usual size and at ten times that. */
 import { spawn, spawnSync } from "node:child_process";
+import { createHmac } from "node:crypto";
 import { once } from "node:events";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
@@ -12,6 +13,7 @@ import { connect } from "./mcp.ts";
 import { RELAY } from "./rounds.ts";
 
 const USUAL = 100;
+const SECRET = "a-secret-for-the-benchmark";
 const WIDE_AGENT = `for file in src/*/*; do echo changed > $file; done; echo Done.`;
 
 /** LONG is the run of many rounds, WIDE the one that changed every file, FAT the round with many events, and NEW differs each time. */
@@ -83,7 +85,8 @@ async function grown(lab: Lab, size: number) {
   }));
   // Its rounds stay queued.
   const waiting = { ...rules[0], parallel: 2, debounce: "1h" };
-  writeFileSync(join(home, "rules.json"), JSON.stringify({ agents, rules: [waiting, ...others] }));
+  const sources = { local: { name: "Local" }, repo: { name: "A repository", adapter: "github" } };
+  writeFileSync(join(home, "rules.json"), JSON.stringify({ agents, sources, rules: [waiting, ...others] }));
   using database = new DatabaseSync(join(home, "journal.db"));
   database.exec(`update cards set state = 'open' where id <= ${size}`);
   const keys = Object.fromEntries(
@@ -91,7 +94,7 @@ async function grown(lab: Lab, size: number) {
   );
   const hub = spawn(BIN, ["up", "--port", "0", "--json"], {
     cwd: lab.dir,
-    env: lab.env,
+    env: { ...lab.env, AGENT_AUTOLOOP_SECRET_REPO: SECRET },
     stdio: ["ignore", "pipe", "ignore"],
   });
   const ended = once(hub, "exit");
@@ -120,6 +123,17 @@ async function grown(lab: Lab, size: number) {
 function run([program, ...args]: string[], { dir, env }: Lab): void {
   const { status, stderr } = spawnSync(program, args, { cwd: dir, env, input: "Done", maxBuffer: 2 ** 28 });
   expectEqual(status === 0 || `${args.join(" ")}: ${stderr}`, true);
+}
+
+let deliveries = 0;
+
+/** A new issue, in about as many bytes as GitHub sends. */
+function deliver({ send }: Awaited<ReturnType<typeof client>>) {
+  const [number, user] = [++deliveries, { login: "maintainer" }];
+  const issue = { number, user, title: "It fails", body: "Steps. ".repeat(1_500), author_association: "OWNER" };
+  const body = JSON.stringify({ action: "opened", issue, sender: user, repository: { full_name: "example/app" } });
+  const signature = `X-Hub-Signature-256: sha256=${createHmac("sha256", SECRET).update(body).digest("hex")}`;
+  return send("POST /v1/in/repo", "", body, signature, "X-GitHub-Event: issues", `X-GitHub-Delivery: ${number}`);
 }
 
 type Floor = [name: string, task: () => unknown];
@@ -173,13 +187,17 @@ export async function features(): Promise<Row[]> {
       5,
     );
 
-  for (const [line, kind, body] of REQUESTS) {
+  type Request = (hub: Awaited<ReturnType<typeof client>>, site: Parameters<Task>[0]) => unknown;
+  async function timeRequest(work: string, request: Request) {
     using connections = new DisposableStack();
     const hubs = await Promise.all(sites.map(async ({ toHub }) => connections.use(await toHub())));
-    const task: Task = ({ filled, keys }, at) =>
-      hubs[at].send(filled(line), keys[kind], body && JSON.stringify(filled(body)));
-    await time(`\`${line}\``, task, ["`/healthz`", () => hubs[0].send("GET /healthz", "")], 9);
+    await time(work, (site, at) => request(hubs[at], site), ["`/healthz`", () => hubs[0].send("GET /healthz", "")], 9);
   }
+  for (const [line, kind, body] of REQUESTS)
+    await timeRequest(`\`${line}\``, (hub, { filled, keys }) =>
+      hub.send(filled(line), keys[kind], body && JSON.stringify(filled(body))),
+    );
+  await timeRequest("A signed webhook from GitHub", deliver);
   using crowd = new DisposableStack();
   const senders = await Promise.all(
     sites.map(({ toHub }) => Promise.all(Array.from({ length: 64 }, async () => crowd.use(await toHub())))),

@@ -35,11 +35,11 @@ export async function client(port: number) {
     else waiting.reject(new Error(text));
     text = "";
   });
-  function send(line: string, key: string, body = "") {
+  function send(line: string, key: string, body = "", ...more: string[]) {
     if (!socket.writable) throw new Error("the server closed the connection");
     waiting = Promise.withResolvers();
-    const headers = `Host: localhost\r\nAuthorization: Bearer ${key}\r\nContent-Length: ${body.length}`;
-    socket.write(`${line} HTTP/1.1\r\n${headers}\r\n\r\n${body}`);
+    const headers = ["Host: localhost", `Authorization: Bearer ${key}`, `Content-Length: ${body.length}`, ...more];
+    socket.write(`${line} HTTP/1.1\r\n${headers.join("\r\n")}\r\n\r\n${body}`);
     return waiting.promise;
   }
   return { send, [Symbol.dispose]: () => void socket.destroy() };

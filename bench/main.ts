@@ -9,6 +9,7 @@ import { hubEvents, hubMemory, hubStart, hubStatus } from "./hub.ts";
 import { listings } from "./listings.ts";
 import { mcp } from "./mcp.ts";
 import { planScale, plans } from "./plans.ts";
+import { recovery } from "./recovery.ts";
 import { report } from "./report.ts";
 import { flood, longRun, oneLineFix, presetFix, presetRounds, rounds } from "./rounds.ts";
 
@@ -35,6 +36,7 @@ const SUITES = {
   report,
   mcp,
   features,
+  recovery,
 };
 
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(SUITES);

@@ -32,6 +32,8 @@ type Runner = {
   name: string;
   files(items: string[]): Record<string, string>;
   command: string;
+  /** On its PATH besides TOOLS. */
+  tools?: string;
   verify?(lab: Lab): void;
 };
 
@@ -47,6 +49,9 @@ const AUTOLOOP: Runner = {
         throw new Error("autoloop landed a tree that it had not checked");
   },
 };
+
+/** The peers have no sandbox, so the rows that compare with them leave bubblewrap off the PATH. */
+const CONFINED: Runner = { ...AUTOLOOP, command: `${AUTOLOOP.command} --sandbox on`, tools: "bwrap" };
 
 const XARGS: Runner = {
   name: "`xargs -P4`",
@@ -84,7 +89,9 @@ function time(runner: Runner, seconds: number[]): number {
   lab.program("claude", CLAUDE);
   lab.program("check-tree", CHECK);
   const bin = join(lab.root, "bin");
-  lab.sh(`for tool in ${TOOLS}; do if path=$(type -P $tool); then ln -s "$path" "${bin}"; fi; done`);
+  lab.sh(
+    `for tool in ${TOOLS} ${runner.tools ?? ""}; do if path=$(type -P $tool); then ln -s "$path" "${bin}"; fi; done`,
+  );
   symlinkSync(process.execPath, join(bin, "node"));
   const offline = lab.sh("if unshare -n true; then type -P unshare; fi").trim();
   const [program, ...args] = [...(offline ? [offline, "-n"] : []), "bash", "-c", runner.command];
@@ -131,9 +138,11 @@ function sideBySide(work: string, seconds: number[], floorTarget: number, peerTa
     runs.push(time(AUTOLOOP, seconds));
     return result;
   });
-  const ours = median(runs);
+  const [ours, floor] = [median(runs), time(XARGS, seconds)];
+  const hasSandbox = spawnSync("bwrap", ["--ro-bind", "/", "/", "true"]).status === 0;
   return [
-    ratio(work, ours, time(XARGS, seconds), XARGS.name, floorTarget),
+    ratio(work, ours, floor, XARGS.name, floorTarget),
+    ...(hasSandbox ? [ratio(`${work}, in the sandbox`, time(CONFINED, seconds), floor, XARGS.name)] : []),
     {
       work: `${work}, against the best peer`,
       ours: inSeconds(ours),
@@ -167,13 +176,15 @@ function dryRun(count: number, target: number): Row {
 }
 
 export function planScale(): Row[] {
-  const instant = (count: number, times: number) =>
-    median(Array.from({ length: times }, () => time(AUTOLOOP, Array(count).fill(0))));
+  const instant = (count: number) => time(AUTOLOOP, Array(count).fill(0));
   // Start-up would flatter the longer plan. A plan of one item a worker pays all of it, worktrees included.
-  const startUp = instant(4, 3);
-  const perItem = (count: number, times: number) => (instant(count, times) - startUp) / (count - 4);
+  const startUp = median([4, 4, 4].map(instant));
+  // Short plans run on both sides of the long one, so that a change in the machine's speed falls on both sizes.
+  const sizes = [50, 50, 50, 500, 50, 50, 50];
+  const perItem = sizes.map((count) => (instant(count) - startUp) / (count - 4));
+  const [long, short] = [500, 50].map((size) => median(perItem.filter((_, at) => sizes[at] === size)));
   return [
-    ratio("An item of a 500-item plan, less start-up", perItem(500, 1), perItem(50, 3), "of a 50-item plan", 1.3),
+    ratio("An item of a 500-item plan, less start-up", long, short, "of a 50-item plan", 1.3),
     dryRun(50, 3),
     dryRun(10_000, 30),
   ];
