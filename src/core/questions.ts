@@ -2,6 +2,8 @@
 import { oneLine } from "./format.js";
 import type { Question } from "./round.js";
 
+export const LONGEST_RUN_ANSWER_CHARS = 10_000;
+
 export const NO_ANSWER =
   "Nobody answered in time. That is no approval: go on with what needs none, by your best judgement.";
 

@@ -4,8 +4,6 @@ import { localTime } from "../host/zones.js";
 import type { Card } from "../hub/card.js";
 import { html, type Markup } from "./html.js";
 
-const LONGEST_ANSWER = 4_000;
-
 const heading = ({ id, kind, rule, runId, title }: Card) =>
   html`<small>${kind === "ask" ? "Question" : "Notice"} ${id}${(rule ?? runId) && ` · ${rule ?? runId}`}</small>
 <h2 dir="auto">${title}</h2>`;
@@ -32,7 +30,7 @@ export function cardForm(
   const label = kind === "notice" ? "Note (optional)" : options.length > 0 ? "Or answer in words" : "Your answer";
   const hint = kind === "ask" && options.length > 0 && html` placeholder="Also sent if you choose above"`;
   const words = html`<label for="text-${id}">${label}</label>
-<textarea id="text-${id}" name="text" rows="2" maxlength="${LONGEST_ANSWER}" dir="auto"${hint}>${retry?.text ?? ""}</textarea>`;
+<textarea id="text-${id}" name="text" rows="2" dir="auto"${hint}>${retry?.text ?? ""}</textarea>`;
   return html`<article>${heading(card)}${text !== "" && text !== card.title && html`<p dir="auto">${text}</p>`}${deadline(card, timeZone)}
 <form method="post" action="${action}">${retry ? html`<p role="alert">${retry.fault}</p>` : null}${kind === "ask" ? [buttons, words, html`<button>Send</button>`] : [words, buttons]}</form></article>`;
 }

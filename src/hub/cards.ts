@@ -1,7 +1,7 @@
 /** Reading, adding and settling cards. */
 
 import { oneLine } from "../core/format.js";
-import { NO_ANSWER } from "../core/questions.js";
+import { LONGEST_RUN_ANSWER_CHARS, NO_ANSWER } from "../core/questions.js";
 import { MINUTE_MS } from "../core/time.js";
 import { badInput } from "../host/errors.js";
 import { changeCard, jobOfRun, timing } from "../journal/cards.js";
@@ -20,7 +20,6 @@ import { jobById, type Moment } from "./threads.js";
 export const TELL_KEY = /^[a-z0-9][a-z0-9._-]{0,63}$/;
 export const LONGEST_TELL_CHARS = 20_000;
 const LONGEST_ANSWER_CHARS = 4_000;
-const LONGEST_RUN_ANSWER_CHARS = 10_000;
 /** Each reminder rings a phone, and an agent chooses how often. */
 const LEAST_REMINDER_GAP_MS = 10 * MINUTE_MS;
 const BY_DEFAULT = "Nobody answered by the deadline, so your default stands:";

@@ -58,6 +58,10 @@ test("a signed link answers its own card once, and only when the form is posted"
   const mistaken = await post(path, new URLSearchParams({ choice: "7", text: `Mine ${MARKUP}` }).toString());
   expect([mistaken.status, mistaken.text.includes(">Mine &#60;")]).toEqual([400, true]);
   expectOnlyText(mistaken);
+  // A browser would cut a pasted answer at `maxlength` without a word.
+  const essay = "w".repeat(4_001);
+  expect((await post(path, `text=${essay}`)).text).toMatch(new RegExp(`4,?000 characters.*>${essay}<`, "s"));
+  expect(form.text).not.toContain("maxlength");
   expect((await hub.state()).seq).toBe(seq);
 
   for (const body of ["choice=1&text=%E5%A5%BD%0D%0Ago", "choice=0"]) {

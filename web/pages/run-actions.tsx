@@ -20,7 +20,7 @@ export function RunActions({ id, can, state, stopReason, limits, branch }: View<
           }
         >
           <Field label="Guidance" hint="Every later round is told this.">
-            <textarea name="text" rows={4} required maxLength={10_000} placeholder="Leave the schema alone" />
+            <textarea name="text" rows={4} required placeholder="Leave the schema alone" />
           </Field>
         </Ask>
       )}

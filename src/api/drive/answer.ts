@@ -1,6 +1,7 @@
 /** Answering a run's question, and waking whoever waits on it. */
 
 import { topRunOf } from "../../core/graph-state.js";
+import { LONGEST_RUN_ANSWER_CHARS } from "../../core/questions.js";
 import { lineageOf } from "../../core/spec.js";
 import { pause } from "../../host/clock.js";
 import { badInput } from "../../host/errors.js";
@@ -21,7 +22,6 @@ export type Answer = {
 /** What an operation gives when another process is driving the run, and has been told. */
 export type Delivered = { runId: string; outcome: null };
 
-const LONGEST_ANSWER_CHARS = 10_000;
 const TIDYING_MS = 30_000;
 
 /** Answers an open question. When it was the run's last, the conversation that asked goes on. */
@@ -79,10 +79,10 @@ function wordsOf({ option, text = "" }: Answer, options: string[]): string {
   const how = `Give ${options.length > 0 ? `a number from 1 to ${options.length}, or ` : ""}--text "your answer".`;
   if (chosen === undefined) throw badInput("bad_answer", `The question has no option ${option}.`, how);
   if (words === "") throw badInput("bad_answer", "The answer is empty.", how);
-  if (words.length <= LONGEST_ANSWER_CHARS) return words;
+  if (words.length <= LONGEST_RUN_ANSWER_CHARS) return words;
   throw badInput(
     "bad_answer",
-    `The answer is over ${LONGEST_ANSWER_CHARS} characters.`,
+    `The answer is over ${LONGEST_RUN_ANSWER_CHARS} characters.`,
     "Put it in a file, and name that.",
   );
 }
