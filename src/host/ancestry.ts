@@ -1,8 +1,8 @@
 /** Notes on running processes that their descendants can find, whatever has become of their variables. */
 
-import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { orElse } from "./files.js";
+import { namesIn, orElse } from "./files.js";
 import { privateDir } from "./home.js";
 import { statOf } from "./process-tree.js";
 
@@ -13,7 +13,7 @@ const swept = new Set<string>();
 /** Removes the notes that a killed engine left. */
 function sweep(home: string): void {
   swept.add(home);
-  for (const name of orElse([], () => readdirSync(folderIn(home)))) {
+  for (const name of namesIn(folderIn(home))) {
     const isAlive = orElse(false, () => process.kill(Number.parseInt(name, 10), 0));
     if (!isAlive) rmSync(join(folderIn(home), name), { force: true });
   }
@@ -29,7 +29,7 @@ export function noteChild(home: string, pid: number, note: string): Disposable {
 
 /** The note on this process, an ancestor, or the leader of the session of either, which an orphan still has. */
 export function inheritedNote(home: string): string | null {
-  const noted = orElse([], () => readdirSync(folderIn(home)));
+  const noted = namesIn(folderIn(home));
   if (noted.length === 0) return null;
   const kinOf = process.platform === "linux" ? statOf : fromPs();
   const line = new Set([process.pid]);
@@ -44,7 +44,7 @@ export function inheritedNote(home: string): string | null {
 
 /** Those that are still alive. Linux only. */
 export const notedChildren = (home: string) =>
-  orElse([], () => readdirSync(folderIn(home))).flatMap((name) => {
+  namesIn(folderIn(home)).flatMap((name) => {
     const pid = Number(name.split(".")[1]);
     const note =
       name === `${statOf(pid).parent}.${pid}` && orElse("", () => readFileSync(join(folderIn(home), name), "utf8"));

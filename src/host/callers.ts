@@ -1,8 +1,8 @@
 /** Whether the other end of a TCP connection is an agent, or a process that one started. Only Linux says. */
-import { readdirSync, readlinkSync } from "node:fs";
+import { readlinkSync } from "node:fs";
 import type { Socket } from "node:net";
 import { notedChildren } from "./ancestry.js";
-import { orElse, readOrEmpty } from "./files.js";
+import { namesIn, orElse, readOrEmpty } from "./files.js";
 import { runDir } from "./home.js";
 import { type Family, members } from "./process-tree.js";
 
@@ -66,4 +66,4 @@ const socketsOf = (family: Family) =>
   );
 
 const linksOf = (pid: number) =>
-  orElse([], () => readdirSync(`/proc/${pid}/fd`)).map((fd) => orElse("", () => readlinkSync(`/proc/${pid}/fd/${fd}`)));
+  namesIn(`/proc/${pid}/fd`).map((fd) => orElse("", () => readlinkSync(`/proc/${pid}/fd/${fd}`)));

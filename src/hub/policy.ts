@@ -8,6 +8,8 @@ import type { Rule, Rules } from "./rules/rules.js";
 /** The source of the clock's events, and of any that has no other. */
 export const SCHEDULE = "schedule";
 
+export const DEFAULT_RETRY = { tries: 10, firstPauseMs: 5 * MINUTE_MS, longestPauseMs: 60 * MINUTE_MS };
+
 export const MOST_HOPS = 8;
 /** A day of checks, ten minutes apart. */
 export const MOST_WAKES = 144;
@@ -90,6 +92,6 @@ export function ruleNamed(rules: Rules, name: string): Rule | undefined {
     ...{ title: null, parallel: null, maxActive: null, resume: false, tell: "needed", emits: null, channels: null },
     ...{ fallback: [], tags: [], debounceMs: 0, approve: null, work: null },
     budget: { dayUsd: null, dayJobs: null, jobUsd: DEFAULT_LIMITS.maxCostUsd, isDefault: { jobUsd: true } },
-    retry: { tries: 10, firstPauseMs: 5 * MINUTE_MS, longestPauseMs: 60 * MINUTE_MS },
+    retry: DEFAULT_RETRY,
   };
 }

@@ -117,8 +117,9 @@ export function lazy<Props extends object>(load: () => Promise<ComponentType<Pro
   let Known: ComponentType<Props> | undefined;
   return (props: Props) => {
     const [hasFailed, setFailed] = useState<boolean>();
+    const wasKnown = Known !== undefined;
     useEffect(() => {
-      if (Known) return;
+      if (wasKnown) return;
       load().then(
         (found) => {
           Known = found;

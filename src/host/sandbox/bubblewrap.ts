@@ -2,8 +2,7 @@
  * Linux's sandbox. It has mounts of its own and nothing else: with the machine's process ids, session and network,
  * signals, the search for leftovers and loopback work as they do outside.
  */
-import { readdirSync } from "node:fs";
-import { orElse } from "../files.js";
+import { namesIn } from "../files.js";
 import type { Argv } from "../supervisor.js";
 import type { Policy, Rule } from "./policy.js";
 
@@ -31,7 +30,7 @@ const mount = ({ path, access, standIn = path }: Rule) =>
   access === "none" ? ["--tmpfs", path] : [access === "write" ? "--bind-try" : "--ro-bind-try", standIn, path];
 
 export function inBubblewrap(program: string, { rules, pinned, absent }: Policy, argv: Argv): Argv {
-  const devices = orElse([], () => readdirSync("/dev")).flatMap((name) => (DEVICES.test(name) ? `/dev/${name}` : []));
+  const devices = namesIn("/dev").flatMap((name) => (DEVICES.test(name) ? `/dev/${name}` : []));
   const inDev = rules.filter(({ path }) => path.startsWith("/dev/"));
   const confined: Argv = [
     program,

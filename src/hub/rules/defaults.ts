@@ -6,6 +6,7 @@ import { DEFAULT_LIMITS } from "../../core/limits.js";
 import { MINUTE_MS } from "../../core/time.js";
 import { systemZone } from "../../host/zones.js";
 import { longDuration } from "../../workflows/values.js";
+import { DEFAULT_RETRY } from "../policy.js";
 import { hasWork, LOCAL } from "./relations.js";
 import type { HubAgent, Rule, Rules, Source, Work } from "./rules.js";
 import type { RulesFile } from "./schema.js";
@@ -62,7 +63,7 @@ function ruleOf(rule: Written, file: RulesFile, timezone: string, userHome: stri
   const { maxActive = null, resume = false, tell = "needed", emits = null, channels = null, tags = [] } = rule;
   const { job = file.budget?.job, day = null, jobsPerDay = null } = rule.budget ?? {};
   const retry = typeof rule.retry === "number" ? { tries: rule.retry } : (rule.retry ?? {});
-  const firstPauseMs = ms(retry.firstPause ?? "5m");
+  const firstPauseMs = retry.firstPause ? ms(retry.firstPause) : DEFAULT_RETRY.firstPauseMs;
   const approve = rule.approve === true ? {} : rule.approve;
   return {
     name,
@@ -81,9 +82,11 @@ function ruleOf(rule: Written, file: RulesFile, timezone: string, userHome: stri
       isDefault: { jobUsd: job === undefined },
     },
     retry: {
-      tries: retry.tries ?? 10,
+      tries: retry.tries ?? DEFAULT_RETRY.tries,
       firstPauseMs,
-      longestPauseMs: retry.longestPause ? ms(retry.longestPause) : Math.max(firstPauseMs, 60 * MINUTE_MS),
+      longestPauseMs: retry.longestPause
+        ? ms(retry.longestPause)
+        : Math.max(firstPauseMs, DEFAULT_RETRY.longestPauseMs),
     },
     approve: approve
       ? {

@@ -1,7 +1,7 @@
 import { existsSync, readdirSync } from "node:fs";
 import { dirname, join, relative, resolve } from "node:path";
 import { skimEdited } from "../../host/edited.js";
-import { orElse } from "../../host/files.js";
+import { namesIn, orElse } from "../../host/files.js";
 import { findProgram } from "../../host/path.js";
 import { shellQuote } from "../../host/shell.js";
 import { isRealScript, parseManifest } from "./commands.js";
@@ -82,13 +82,13 @@ function pytest({ dir, lineage, find }: Place): string | null {
 /** Many projects keep their tests inside the package, as in `toolz/tests` or `src/toolz/tests`. */
 const packageTests = (dir: string) =>
   [".", "src"]
-    .flatMap((parent) => orElse([], () => readdirSync(join(dir, parent))).map((name) => join(parent, name)))
+    .flatMap((parent) => namesIn(join(dir, parent)).map((name) => join(parent, name)))
     .filter((folder) => existsSync(join(dir, folder, "__init__.py")))
     .flatMap((folder) => [join(folder, "tests"), join(folder, "test")]);
 
 function makeTarget({ dir }: Place): string | null {
   // By listing, because a disk that ignores case would open Makefile under either spelling.
-  const present = orElse([], () => readdirSync(dir));
+  const present = namesIn(dir);
   const file = ["GNUmakefile", "makefile", "Makefile"].find((name) => present.includes(name));
   const makefile = file ? read(dir, file) : "";
   const targets = [...makefile.matchAll(/^([^\s#:=][^#:=\n]*):(?!:?=)/gm)].flatMap((rule) => rule[1]?.split(/\s+/));
