@@ -26,6 +26,10 @@ const FETCH = [
   "--no-recurse-submodules",
 ];
 
+/** Git LFS has its own transfers. Locks concern whoever pushes a branch, and what a clone never downloaded is there already. */
+const LFS_PUSH = ["-c", "lfs.locksverify=false", "-c", "lfs.allowincompletepush=true", "lfs", "push"];
+const LFS_FETCH = ["lfs", "fetch"];
+
 /** Each holder of a run's lease has refs of its own, so a late push replaces nothing. `tip` is a plan's branch. */
 export const sharedRef = ({ runId, epoch }: { runId: string; epoch: number }, what: "work" | "tip") =>
   `${SHARED_REFS}${runId}/${what}-${epoch}`;
@@ -49,6 +53,7 @@ export class Remote {
   readonly project: string;
   readonly #git: Git;
   readonly #fetching = new Mutex();
+  #hasLfs: boolean | undefined;
 
   private constructor(git: Git, name: string, project: string) {
     this.name = name;
@@ -68,12 +73,22 @@ export class Remote {
     return url ? new Remote(git, name, projectNamed(url, root)) : null;
   }
 
-  push(what: string, ref: string, patience?: Patience): Promise<void> {
+  async push(what: string, ref: string, patience?: Patience): Promise<void> {
+    // The contents go first, so that no pointer on the remote dangles.
+    if ((await this.#isLfsSetUp()) && (await this.#usesLfs([what]))) await this.#transfer(LFS_PUSH, [what], patience);
     return this.#transfer(PUSH, [`+${what}:${ref}`], patience);
   }
 
-  /** Throws unless this machine may push. */
-  probe(): Promise<void> {
+  /** Throws unless this machine may push, and sees the project's files as they are. */
+  async probe(): Promise<void> {
+    if (!(await this.#isLfsSetUp()) && (await this.#usesLfs(["HEAD"]))) {
+      const message = `${this.project} uses Git LFS, which is not set up in ${this.#git.dir}.`;
+      throw brokenEnvironment(
+        "lfs_missing",
+        message,
+        "Install git-lfs, then run `git lfs install && git lfs pull` there.",
+      );
+    }
     return this.#transfer([...PUSH, "--dry-run"], [`+HEAD:${SHARED_REFS}probe`]);
   }
 
@@ -83,7 +98,19 @@ export class Remote {
       (name) => SHARED_REFS + name,
     );
     const refspecs = patterns.map((pattern) => `+${pattern}:${pattern}`);
-    const transfer = () => this.#transfer(FETCH, refspecs, patience);
+    const transfer = async () => {
+      await this.#transfer(FETCH, refspecs, patience);
+      if (!(await this.#isLfsSetUp())) return;
+      // A checkout would download them too, but would fail where this waits.
+      const listed = await this.#git.text([
+        "for-each-ref",
+        "--format=%(objectname)",
+        ...patterns,
+        `${SHARED_REFS}${runId}.*/*`,
+      ]);
+      const commits = listed.split("\n");
+      if (listed && (await this.#usesLfs(commits))) await this.#transfer(LFS_FETCH, commits, patience);
+    };
     // Two fetches of one ref would find it locked.
     return tipOf ? this.#fetching.run(transfer) : transfer();
   }
@@ -100,16 +127,28 @@ export class Remote {
     return this.#transfer([...PUSH, "--prune"], refspecs);
   }
 
+  async #isLfsSetUp(): Promise<boolean> {
+    this.#hasLfs ??= (await this.#git.text(["config", "--get-regexp", "^filter\\.lfs\\."], { allow: [1] })) !== "";
+    return this.#hasLfs;
+  }
+
+  async #usesLfs(commits: string[]): Promise<boolean> {
+    const search = ["grep", "--quiet", "-E", "^[^#].*filter=lfs", ...commits, "--", ":(top,glob)**/.gitattributes"];
+    return (await this.#git.run(search, { allow: [1, 128] })).code === 0;
+  }
+
   async #transfer(command: string[], refspecs: string[], patience?: Patience): Promise<void> {
     for (let tries = 1; ; tries++) {
-      const { code, stderr } = await this.#git.run([...command, "--", this.name, ...refspecs], { allow: [1, 128] });
+      const { code, stdout, stderr } = await this.#git.run([...command, "--", this.name, ...refspecs], {
+        allow: [1, 2, 128],
+      });
       if (code === 0) return;
-      const reason = stderr
+      const reason = `${stdout} ${stderr}`
         .trim()
         .slice(-1_000)
         .replace(/\s+/g, " ")
         .replace(/\/\/[^/\s]*@/g, "//");
-      const message = `git cannot ${command[0]} for ${this.project}: ${reason}`;
+      const message = `git cannot ${command.includes("lfs") ? `${command.at(-1)} LFS files` : command[0]} for ${this.project}: ${reason}`;
       if (tries === QUIET_TRIES && !patience) {
         const next = `Make sure that this machine can fetch from and push to ${this.name} with no prompt.`;
         throw brokenEnvironment("remote_failed", message, next);
