@@ -2,11 +2,12 @@
 
 import { existsSync, mkdirSync } from "node:fs";
 import { basename, join, relative } from "node:path";
-import { choiceOf, resolveAgent } from "../agents/resolve.js";
-import type { AgentSpec, RunSpec } from "../core/spec.js";
+import { choiceOf, resolveAgent, SHELL } from "../agents/resolve.js";
+import { type AgentSpec, originOf, type RunSpec } from "../core/spec.js";
 import { orElse } from "../host/files.js";
 import { packageFile } from "../host/package.js";
 import { isWithin } from "../host/path.js";
+import { withWords } from "../host/shell.js";
 
 type Whereabouts = Pick<RunSpec, "root" | "checkout" | "site">;
 
@@ -32,10 +33,22 @@ export function relocated(spec: RunSpec, to: Whereabouts): RunSpec {
 
 const isAgent = (value: unknown): value is AgentSpec => value instanceof Object && "billing" in value;
 
+/** An agent that is a file of the project, such as a script in a preset's folder, is this checkout's copy. */
+function inCheckout(agent: AgentSpec, spec: RunSpec, checkout: string): AgentSpec {
+  const tops = [spec.checkout, originOf(spec)].sort((a, b) => b.length - a.length);
+  const path = new RegExp(`(?<![\\w./-])((?:${tops.map(RegExp.escape).join("|")})/[\\w./-]*)`, "g");
+  const moved = (there: string) => {
+    const here = checkout + there.slice(tops.find((top) => there.startsWith(`${top}/`))?.length);
+    return existsSync(here) || !existsSync(there) ? here : there;
+  };
+  const command = agent.name === SHELL ? withWords(agent.command, path, moved) : agent.command.replace(path, moved);
+  return { ...agent, command, args: agent.args.map((arg) => arg.replace(path, moved)) };
+}
+
 /** With this machine's logins and sandbox. Throws if it lacks an agent, other than a fallback. */
 export function withLocalAgents(spec: RunSpec, checkout: string, env: NodeJS.ProcessEnv): RunSpec {
   const dir = join(checkout, relative(spec.root, spec.dir));
-  const local = (agent: AgentSpec) => resolveAgent(choiceOf(agent), dir, env);
+  const local = (agent: AgentSpec) => resolveAgent(choiceOf(inCheckout(agent, spec, checkout)), dir, env);
   const fallbacks = spec.lineup?.fallbacks.filter((agent) => orElse(null, () => local(agent))) ?? [];
   const lineup = spec.lineup && { ...spec.lineup, fallbacks };
   return mapped({ ...spec, lineup }, (_, value) => (isAgent(value) ? local(value) : value));

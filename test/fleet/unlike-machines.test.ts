@@ -23,6 +23,21 @@ test("a check that names the plan's checkout runs in the item's files", async ({
   expect(await project.plan("--item-iterations", "1")).toMatchObject({ outcome: "verified" });
 });
 
+test("a preset's agent and hook are the worker's own copies", async ({ create }) => {
+  const config = `backend.command = "sh {{PRESET_DIR}}/agent.sh"\nhooks.pre_iteration = "sh {{PRESET_DIR}}/note.sh"`;
+  const note = 'echo "$0" >> "$LAB/ran"';
+  const preset = {
+    "presets/mine/autoloops.toml": config,
+    "presets/mine/topology.toml": role("builder", ["task.complete"]) + handoffs({ "loop.start": "builder" }),
+    "presets/mine/note.sh": note,
+    "presets/mine/agent.sh": `${note}; exec agent`,
+  };
+  const project = fleetPlan(create, WITH_PRESET, { files: preset, work: FINISH });
+  const { dir } = await project.machine("far away").work("--name", "w1");
+  expect(await project.plan("--review", "off")).toMatchObject({ code: 0 });
+  expect(project.labFile("ran")).toBe(`${dir}/presets/mine/note.sh\n${dir}/presets/mine/agent.sh\n`);
+});
+
 test("work does not land on the word of a worker where the check is red anyway", async ({ create }) => {
   const items = { b: [`touch broken; ${DO}`] };
   const project = fleetPlan(create, checklist("a", "b"), { files, items, env: { MACHINE: "here" } });
