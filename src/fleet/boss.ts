@@ -1,6 +1,7 @@
 /** pg-boss, set for work that lasts hours and must move within seconds of its worker's death. */
 import { fromKysely, PgBoss } from "pg-boss";
 import type { Database } from "../journal/schema.js";
+import type { Server } from "../journal/server.js";
 
 const QUEUE_OPTIONS = {
   notify: true,
@@ -12,13 +13,15 @@ const QUEUE_OPTIONS = {
   deleteAfterSeconds: 3_600,
 };
 
-const FOR_WORKERS = { useListenNotify: true, superviseIntervalSeconds: 1, monitorIntervalSeconds: 1, max: 2 };
+const FOR_WORKERS = { superviseIntervalSeconds: 1, monitorIntervalSeconds: 1, max: 2 };
 
 export type Boss = PgBoss;
 
-export async function startBoss(url: string, role: "sender" | "worker"): Promise<Boss> {
+export async function startBoss({ connection, isPooled }: Server, role: "sender" | "worker"): Promise<Boss> {
   const boss = new PgBoss({
-    connectionString: url,
+    ...connection,
+    // A pooler may not keep the session that listens.
+    useListenNotify: role === "worker" && !isPooled,
     schedule: false,
     ...(role === "worker" ? FOR_WORKERS : { supervise: false, max: 1 }),
   });

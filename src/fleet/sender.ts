@@ -76,12 +76,12 @@ export class Sender implements AsyncDisposable {
   }
 
   async #send({ key, kind, needs, data, runId }: Errand): Promise<string> {
-    const { url, database } = this.#journal;
-    assert(url);
+    const { server, database } = this.#journal;
+    assert(server);
     const { startBoss, makeQueue, sendWithin } = await import("./boss.js");
     const queue = queueOf(needs);
     // A failure is forgotten, or it would be that of every later errand too.
-    this.#boss ??= patiently(this.#journal, () => startBoss(url, "sender")).catch((error) => {
+    this.#boss ??= patiently(this.#journal, () => startBoss(server, "sender")).catch((error) => {
       this.#boss = undefined;
       throw error;
     });

@@ -1,9 +1,16 @@
 import type { Dialect } from "kysely";
 
+/** The driver's settings that the URL stands for. They hold its password. */
+export type Connection = { connectionString: string; enableChannelBinding?: boolean };
+
 /** What a journal on PostgreSQL has beside its queries. */
 export type Server = {
   /** Its URL without the password. */
   label: string;
+  /** For another client of the same database. */
+  connection: Connection;
+  /** Whether a pooler stands between, so that a session may last no longer than a transaction. */
+  isPooled: boolean;
   dialect: Dialect;
   owners: {
     /** Beats for `owner` until it is disposed of. */

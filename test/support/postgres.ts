@@ -21,7 +21,7 @@ export const TEST_DATABASE = process.env.TEST_DATABASE === "postgres" ? "postgre
 const program = (name: string) => join(POSTGRES ?? "", name);
 
 /** PostgreSQL refuses to run as root. */
-function unprivileged() {
+export function unprivileged() {
   const idOf = (flag: string) => Number(execFileSync("id", [flag, "nobody"]));
   return process.getuid?.() === 0 ? { uid: idOf("-u"), gid: idOf("-g") } : null;
 }

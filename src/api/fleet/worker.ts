@@ -1,5 +1,6 @@
 /** `autoloop worker`: one machine's share of the fleet's work. */
 
+import assert from "node:assert";
 import { installedAgents } from "../../agents/resolve.js";
 import { type Abilities, advertise, enlist, resign } from "../../fleet/roster.js";
 import { Taker } from "../../fleet/taker.js";
@@ -42,8 +43,9 @@ export async function work({ log, ...options }: WorkerOptions): Promise<void> {
   await withJournal(place, (journal) =>
     asOwner(journal, null, async (owner) => {
       await using cleanUp = new AsyncDisposableStack();
+      assert(journal.server);
       const { startBoss } = await import("../../fleet/boss.js");
-      const boss = cleanUp.adopt(await startBoss(journal.url ?? "", "worker"), (it) => it.stop({ graceful: true }));
+      const boss = cleanUp.adopt(await startBoss(journal.server, "worker"), (it) => it.stop({ graceful: true }));
       await enlist(journal, owner, abilities(), capacity);
       cleanUp.defer(() => resign(journal, owner));
       const drain = AbortSignal.any([options.drain, options.signal]);

@@ -10,8 +10,22 @@ const REPLY_MS = 60_000;
 const LONGEST_PAUSE_MS = 500;
 
 /** The journal has a schema of its own. No setting of the server may cut its waits short, or make a commit less than durable. */
-const SESSION = `set search_path = autoloop; set statement_timeout = 0; set lock_timeout = 0;
-  select set_config('synchronous_commit', 'on', false) where current_setting('synchronous_commit') = 'off'`;
+const settings = (scope: "session" | "local") =>
+  `set ${scope} search_path = autoloop; set ${scope} statement_timeout = 0; set ${scope} lock_timeout = 0;
+  select set_config('synchronous_commit', 'on', ${scope === "local"}) where current_setting('synchronous_commit') = 'off'`;
+
+/** A pooler may give each transaction another session, and ours to another program. So each brings its own settings. */
+async function queryPooled(client: Client, text: string, values: unknown[]): Promise<QueryResult> {
+  if (client.getTransactionStatus() !== "I") return client.query(text, values);
+  if (text.startsWith("begin")) return client.query(text.replace(/^[^;]*/, `$&; ${settings("local")}`));
+  await client.query(`begin; ${settings("local")}`);
+  const result = await client.query(text, values).catch(async (error) => {
+    if (!isPassing(error)) await client.query("rollback");
+    throw error;
+  });
+  await client.query("commit");
+  return result;
+}
 
 /** PostgreSQL's text cannot hold NUL. It is stored behind a noncharacter, as is that noncharacter itself. */
 const stored = (value: unknown) =>
@@ -32,24 +46,32 @@ export class Lost extends Error {
   }
 }
 
+/** PgBouncer has one code for all that it says. PostgreSQL's own errors name the routine that raised them. */
+const isPoolersOutage = ({ code, routine, message }: DatabaseError) =>
+  code === "08P01" && !routine && !/authentication failed|statement pooling/.test(message);
+
 /** A server that is stopping, starting or full, a session that it has ended, or a fault of the network. */
 const isPassing = (error: unknown) =>
   error instanceof DatabaseError
-    ? /^(08(?!P01)|57P0[1235]|53300|25P03)/.test(error.code ?? "")
+    ? /^(08(?!P01)|57P0[1235]|53300|25P03)/.test(error.code ?? "") || isPoolersOutage(error)
     : !(error instanceof TypeError || error instanceof RangeError);
+
+/** Called with the cause when an outage begins, and with null when it is over. */
+type OnOutage = (cause: Error | null) => void;
 
 export class Link {
   /** When it last came back from an outage. */
   recoveredAt = 0;
+  isPooled = false;
   readonly #address: Address;
-  readonly #onOutage: (isOver: boolean) => void;
+  readonly #onOutage: OnOutage;
   readonly #turns = new Mutex();
   #client: Client | null = null;
   #connecting: Promise<void> | null = null;
   #lastError = new Error("it was closed");
   #isClosed = false;
 
-  constructor(address: Address, onOutage: (isOver: boolean) => void = () => {}) {
+  constructor(address: Address, onOutage: OnOutage = () => {}) {
     this.#address = address;
     this.#onOutage = onOutage;
   }
@@ -57,7 +79,7 @@ export class Link {
   /** One try. */
   async connect(): Promise<void> {
     const client = new Client({
-      connectionString: this.#address.url,
+      ...this.#address.connection,
       fallback_application_name: "autoloop",
       connectionTimeoutMillis: CONNECT_MS,
       query_timeout: REPLY_MS,
@@ -67,7 +89,10 @@ export class Link {
     client.on("error", (error) => this.#drop(client, error));
     try {
       await client.connect();
-      await client.query(SESSION);
+      // A pooler makes up the process id that it greets with.
+      const { rows } = await client.query("select pg_backend_pid() as pid");
+      this.isPooled = rows[0].pid !== (client as Client & { processID?: number }).processID;
+      await (this.isPooled ? queryPooled(client, "select", []) : client.query(settings("session")));
     } catch (error) {
       this.#drop(client, error as Error);
       throw error;
@@ -86,7 +111,9 @@ export class Link {
     const client = this.#client;
     if (!client) throw new Lost(this.#lastError);
     try {
-      const result = await client.query(text, values.map(stored));
+      const result = await (this.isPooled
+        ? queryPooled(client, text, values.map(stored))
+        : client.query(text, values.map(stored)));
       return Array.isArray(result) ? result.at(-1) : result;
     } catch (error) {
       if (!isPassing(error)) throw error;
@@ -125,10 +152,10 @@ export class Link {
         await this.connect();
         if (tries === 0) return;
         this.recoveredAt = Date.now();
-        return this.#onOutage(true);
+        return this.#onOutage(null);
       } catch (error) {
         if (!isPassing(error)) throw problemOf(error, this.#address);
-        if (tries === 0) this.#onOutage(false);
+        if (tries === 0) this.#onOutage(error as Error);
         await pause(Math.min(50 * 2 ** tries, LONGEST_PAUSE_MS));
       }
     }

@@ -9,7 +9,7 @@ import {
 } from "kysely";
 import { brokenEnvironment } from "../../host/errors.js";
 import type { Server } from "../server.js";
-import { addressOf, problemOf } from "./address.js";
+import { addressOf, LACKS_TLS, problemOf, reasonOf } from "./address.js";
 import { Session } from "./driver.js";
 import { Link } from "./link.js";
 import { Owners } from "./owners.js";
@@ -37,15 +37,22 @@ export async function connect(url: string, tell: (news: string) => void = () => 
   const address = addressOf(url);
   const { label } = address;
   let isAway = false;
-  const onOutage = (isOver: boolean) => {
-    const news = isOver ? "is back." : "cannot be reached. Waiting for it; nothing is lost.";
-    if (isAway === isOver) tell(`The database ${label} ${news}`);
-    isAway = !isOver;
+  const onOutage = (cause: Error | null) => {
+    const news = cause ? `cannot be reached: ${reasonOf(cause)}. Waiting for it; nothing is lost.` : "is back.";
+    if (isAway === !cause) tell(`The database ${label} ${news}`);
+    isAway = cause !== null;
   };
   const link = new Link(address, onOutage);
-  await link.connect().catch((error) => {
-    throw problemOf(error, address);
-  });
+  await link
+    .connect()
+    .catch((error) => {
+      if (!address.plain || !LACKS_TLS.test(error.message)) throw error;
+      address.connection = address.plain;
+      return link.connect();
+    })
+    .catch((error) => {
+      throw problemOf(error, address);
+    });
   const dialect: Dialect = {
     createDriver: () => new Session(link),
     createAdapter: () => new OneConnection(),
@@ -54,6 +61,8 @@ export async function connect(url: string, tell: (news: string) => void = () => 
   };
   return {
     label,
+    connection: address.connection,
+    isPooled: link.isPooled,
     dialect,
     owners: new Owners(new Link(address, onOutage)),
     hasFormat: "select 1 from pg_tables where schemaname = 'autoloop' and tablename = 'format'",
