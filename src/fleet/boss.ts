@@ -17,7 +17,7 @@ const FOR_WORKERS = { superviseIntervalSeconds: 1, monitorIntervalSeconds: 1, ma
 
 export type Boss = PgBoss;
 
-export async function startBoss({ connection, isPooled }: Server, role: "sender" | "worker"): Promise<Boss> {
+export async function startBoss({ connection, isPooled, explain }: Server, role: "sender" | "worker"): Promise<Boss> {
   const boss = new PgBoss({
     ...connection,
     // A pooler may not keep the session that listens.
@@ -29,7 +29,7 @@ export async function startBoss({ connection, isPooled }: Server, role: "sender"
   boss.on("error", () => {});
   return boss.start().catch(async (error) => {
     await boss.stop({ graceful: false }).catch(() => {});
-    throw error;
+    throw role === "worker" ? explain(error) : error;
   });
 }
 
