@@ -127,7 +127,8 @@ export class Checkpoints {
 
   /** The same, when nothing has run since the last checkpoint. */
   async switchTo(tree: string): Promise<void> {
-    await this.#onIndex(["read-tree", "--reset", "-u", "--no-recurse-submodules", tree]);
+    // Git would apply a sparse checkout's patterns afresh, and delete the user's files that lie outside them.
+    await this.#onIndex(["read-tree", "--reset", "-u", "--no-recurse-submodules", "--no-sparse-checkout", tree]);
     this.#lastTree = tree;
     this.#anchor.keep(tree);
   }
