@@ -1,3 +1,4 @@
+import { isUtf8 } from "node:buffer";
 import { spawn } from "node:child_process";
 import { existsSync } from "node:fs";
 import { pause } from "../host/clock.js";
@@ -29,7 +30,19 @@ const HALF_MADE_TRIES = 15;
 
 export const splitZ = (text: string) => text.split("\0").filter(Boolean);
 
-export const joinZ = (items: string[]) => items.map((item) => `${item}\0`).join("");
+/** A name that is not UTF-8 keeps each high byte in a lone surrogate, so that `joinZ` can give it back to git. */
+export function decodeZ(output: Buffer): string {
+  if (isUtf8(output)) return output.toString();
+  return output.toString("latin1").replace(/[^\0]+/g, (field) => {
+    const bytes = Buffer.from(field, "latin1");
+    return isUtf8(bytes)
+      ? bytes.toString()
+      : field.replace(/[\x80-\xff]/g, (byte) => String.fromCharCode(0xdc00 + byte.charCodeAt(0)));
+  });
+}
+
+export const joinZ = (items: string[]) =>
+  Buffer.concat(items.map((item) => Buffer.from(`${item}\0`, item.isWellFormed() ? "utf8" : "latin1")));
 
 /** What every `Git` that derives from one `Git.at` has in common. */
 type Shared = { env: NodeJS.ProcessEnv; launcher: Launcher | null };

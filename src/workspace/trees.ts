@@ -2,7 +2,7 @@
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { type Git, joinZ, splitZ } from "./git.js";
+import { decodeZ, type Git, joinZ, splitZ } from "./git.js";
 
 export type Blob = { mode: string; id: string };
 export type TreeChange = { path: string; before: Blob | null; after: Blob | null };
@@ -15,7 +15,7 @@ export const emptyTree = (git: Git) => git.text(["hash-object", "-w", "-t", "tre
 
 export async function changesBetween(git: Git, from: string, to: string): Promise<TreeChange[]> {
   if (from === to) return [];
-  const raw = await git.text(["diff-tree", "-r", "-z", "--no-renames", from, to]);
+  const raw = decodeZ((await git.run(["diff-tree", "-r", "-z", "--no-renames", from, to])).stdout);
   const blob = (mode = "", id = "") => (mode === "000000" ? null : { mode, id });
   return [...raw.matchAll(/:(\d+) (\d+) (\w+) (\w+) \w\0([^\0]+)\0/g)].map(
     ([, oldMode, mode, oldId, id, path = ""]) => ({

@@ -164,6 +164,12 @@ describe("F36 the agent cannot commit", () => {
     expect(await project.run("--git-branch", "fix")).toMatchObject({ commit: { id: null, leftOut: ["add.js"] } });
   });
 
+  test.skipIf(process.platform === "darwin")("a name that is not UTF-8 is committed as it is", async ({ create }) => {
+    const project = create({ builder: [`echo x > "$(printf 'caf\\351')"; echo x > café\n${FIX}`] });
+    await project.run("--git-branch", "fix");
+    expect(project.git("status", "--short")).toBe("");
+  });
+
   test("twin: an agent that commits for itself gets no second commit", async ({ create }) => {
     const project = create({ builder: [`${FIX}; ${COMMIT} -am 'Own commit'`] });
     expect(await project.run("--git-branch", "fix")).toMatchObject({ outcome: "verified", commit: { id: null } });
@@ -191,6 +197,18 @@ test("diff shows any round; rewind restores one, and is undone in turn", async (
 
 describe("the user's files, beyond a plain reset", () => {
   const restore = (project, run) => project.cli(...run.next[0].command.split(" ").slice(1));
+
+  test("a rewind in a sparse checkout leaves the files outside its cone as they are", async ({ create }) => {
+    const project = create({ files: { ...BUGGY, "far/away": "" }, builder: [`echo new > notes/new\n${FIX}`] });
+    project.git("sparse-checkout", "set", "test");
+    project.write({ "notes/mine": "mine\n" });
+    const { runId } = await project.run();
+    const files = () => ["notes/mine", "notes/new", "far/away"].map(project.read);
+    await project.cli("rewind", runId, "0");
+    expect(files()).toEqual(["mine\n", null, null]);
+    await project.cli("rewind", runId, "undo");
+    expect(files()).toEqual(["mine\n", "new\n", null]);
+  });
 
   test("an edit lost in a file that the agent then changes is reported", async ({ create }) => {
     const project = create({ builder: [`git reset -q --hard\n${FIX}`] });
