@@ -30,6 +30,10 @@ export async function readRunLine(words: string[], flags: Flags): Promise<RunLin
   }
   if (flag) return presetLine("preset", flags[flag] ?? "", words, flags);
   const [first = "", ...rest] = words;
+  if (rest.length === 0 && /\.(md|txt|json|ya?ml)$/i.test(first) && existsSync(first)) {
+    const next = `Run its items with \`autoloop plan ${first}\`, or its text as a goal with \`autoloop run @${first}\`.`;
+    throw badInput("bad_usage", `${first} is a file, and no goal.`, next);
+  }
   const standsApart = rest.length === 0 || rest[0] === "--" || (rest.length === 1 && /\s/.test(rest.join()));
   if (await namesPreset(first, standsApart)) return presetLine("preset", first, rest, flags);
 

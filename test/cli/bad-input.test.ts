@@ -24,6 +24,7 @@ const MISTAKES: [string[], number, RegExp][] = [
   [["run", "a goal"], 2, /No coding agent is installed/],
   [["run"], 1, /goal is empty/],
   [["run", "  "], 1, /goal is empty/],
+  [["run", "package.json"], 1, /is a file.*autoloop plan package.json.*autoloop run @package.json/],
   [["run", "@gone.md"], 1, /no file gone.md/],
   [["run", "a goal", "-b", "agent", "--max-cost", "-1"], 1, /--max-cost cannot be "-1".*above 0/],
   [["run", "a goal", "-b", "agent", "-i", "2.5"], 1, /whole number/],
