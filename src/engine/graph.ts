@@ -15,7 +15,7 @@ import { orElse } from "../host/files.js";
 import { runDir } from "../host/home.js";
 import { Mutex } from "../host/mutex.js";
 import { itemSpec, type PlanSpec, plannerSpec } from "../workflows/plan/children.js";
-import { relocated, withLocalAgents } from "../workflows/relocate.js";
+import { relocated, withAgentsInReach, withLocalAgents } from "../workflows/relocate.js";
 import type { Anchor } from "../workspace/anchor.js";
 import type { Pristine } from "../workspace/checkpoints.js";
 import { formerTipRef, sharedRef } from "../workspace/remote.js";
@@ -145,7 +145,7 @@ class GraphDriver {
     const { checkout, site } = parent.state.spec;
     // The merged tree is checked in this machine's sandbox, and not in that of the worker that it came from.
     const own = onFleet ? withLocalAgents(base, checkout, parent.env) : this.#settled(base, known);
-    const spec = relocated(own, { root: repository.root, checkout, site });
+    const spec = withAgentsInReach(relocated(own, { root: repository.root, checkout, site }));
     assert(spec.item);
     const store = runDir(parent.home, runId);
     const workspace = await Workspace.open(repository, spec, runId, store, { anchor, pristine });

@@ -6,8 +6,8 @@ import { choiceOf, resolveAgent, SHELL } from "../agents/resolve.js";
 import { type AgentSpec, originOf, type RunSpec } from "../core/spec.js";
 import { orElse } from "../host/files.js";
 import { packageFile } from "../host/package.js";
-import { isWithin } from "../host/path.js";
-import { withWords } from "../host/shell.js";
+import { findProgram, isWithin } from "../host/path.js";
+import { shellQuote, withWords } from "../host/shell.js";
 
 type Whereabouts = Pick<RunSpec, "root" | "checkout" | "site">;
 
@@ -43,6 +43,21 @@ function inCheckout(agent: AgentSpec, spec: RunSpec, checkout: string): AgentSpe
   };
   const command = agent.name === SHELL ? withWords(agent.command, path, moved) : agent.command.replace(path, moved);
   return { ...agent, command, args: agent.args.map((arg) => arg.replace(path, moved)) };
+}
+
+/** An agent's relative path may lead nowhere from a worktree, as to a script that is not committed. The checkout's is then meant. */
+export function withAgentsInReach(spec: RunSpec): RunSpec {
+  const started = join(spec.checkout, relative(spec.root, spec.dir));
+  return mapped(spec, (_, agent) => {
+    if (!isAgent(agent)) return agent;
+    const [path] = /^[\w.-]+\/[\w./-]+(?=\s|$)/.exec(agent.command) ?? [];
+    const program = path && !findProgram(path, {}, spec.dir) && findProgram(path, {}, started);
+    if (!program) return agent;
+    return {
+      ...agent,
+      command: (agent.name === SHELL ? shellQuote(program) : program) + agent.command.slice(path.length),
+    };
+  });
 }
 
 /** With this machine's logins and sandbox. Throws if it lacks an agent, other than a fallback. */

@@ -296,6 +296,16 @@ describe("a goal in a worktree", () => {
     });
   });
 
+  test.for([
+    ["run", "Fix it", "--worktree"],
+    ["plan", "tasks.md"],
+  ])("%s finds an agent by a relative path that is not in the commit", async (words, { create }) => {
+    const project = create();
+    project.write({ "tasks.md": "- [ ] Fix it\n" });
+    expect(await project.json(...words, "--agent", "../bin/agent --fast", ...QUICK)).toMatchObject({ iterations: 1 });
+    expect(project.labFile("builder.1.args")).toBe("--fast\n");
+  });
+
   const histories = {
     squash: ["Fix the add function"],
     merge: ["Merge: Fix the add function"],

@@ -13,6 +13,7 @@ import { type Journal, withJournal } from "../../journal/journal.js";
 import { firstLease, takeLease } from "../../journal/lease.js";
 import { append, createRun, type View } from "../../journal/log.js";
 import { machineOf } from "../../journal/machine.js";
+import { withAgentsInReach } from "../../workflows/relocate.js";
 import type { Settings } from "../../workflows/values.js";
 import { currentBranch, switchBranch } from "../../workspace/commit.js";
 import { splitZ } from "../../workspace/git.js";
@@ -68,7 +69,7 @@ export function startRun({ place, main, settings, options, complete, ...start }:
     const claim = async (owner: string, repository: Repository) => {
       if (spec.gitBranch && !spec.worktree) await switchBranch(repository, spec.gitBranch);
       const lease = firstLease(runId, owner);
-      const completed = await complete(spec, repository);
+      const completed = await complete(spec.worktree ? withAgentsInReach(spec) : spec, repository);
       const whole = journal.url ? await withSite(completed, main, place, options.forJob?.worker) : completed;
       const fact = { type: "run.started" as const, spec: options.forJob?.amend(whole, runId) ?? whole };
       const view = await createRun(journal.database, fact, lease);
