@@ -109,6 +109,14 @@ export class Checkpoints {
     return this.#indexInUse.run(() => this.#writeTree());
   }
 
+  /** The last tree with these files too, though git ignores them. */
+  takeIgnored(paths: string[]): Promise<string> {
+    return this.#indexInUse.run(async () => {
+      await this.#git.run(["update-index", "--add", "-z", "--stdin"], { input: joinZ(paths) });
+      return this.#writeTree();
+    });
+  }
+
   #onIndex(args: string[], allow: number[] = []) {
     return this.#indexInUse.run(() => this.#git.run(args, { allow }));
   }

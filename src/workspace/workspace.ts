@@ -1,8 +1,9 @@
-import { existsSync, readdirSync, rmSync } from "node:fs";
-import { join } from "node:path";
+import { existsSync, lstatSync, readdirSync, rmSync } from "node:fs";
+import { basename, join } from "node:path";
 import type { Changes, Origin, Undone } from "../core/events.js";
 import type { RunSpec } from "../core/spec.js";
 import { badInput } from "../host/errors.js";
+import { orElse } from "../host/files.js";
 import { privateDir } from "../host/home.js";
 import { randomId } from "../host/id.js";
 import { Anchor } from "./anchor.js";
@@ -29,6 +30,7 @@ export class Workspace {
   readonly #runId: string;
   readonly #store: string;
   readonly #savedIgnored: string;
+  readonly #pinned: string;
   #origin: Origin | null = null;
   #protection: Protection | null = null;
 
@@ -45,6 +47,7 @@ export class Workspace {
     this.#runId = runId;
     this.#store = store;
     this.#savedIgnored = join(store, "ignored");
+    this.#pinned = join(store, "ignored-at-start");
   }
 
   /** Of use at once. A child passes its parent's anchor. */
@@ -71,7 +74,7 @@ export class Workspace {
 
   async #pinIgnored(): Promise<void> {
     const { repository } = this;
-    const pinned = join(this.#store, "ignored-at-start");
+    const pinned = this.#pinned;
     if (this.#isUsers && !existsSync(pinned)) {
       // Runs' notes ignore themselves.
       const ignored = (await listIgnored(repository)).filter((entry) => !entry.startsWith(".autoloop/runs/"));
@@ -177,6 +180,25 @@ export class Workspace {
     const to = await overlayTree(git, from, chosen);
     this.anchor.keep(to);
     return { from, to };
+  }
+
+  /**
+   * Git may ignore files now that it did not in `to`. Those that the rewind will overwrite join `from`, and the rest
+   * stay ignored, or taking the rewind back would delete them.
+   */
+  async readyRewind(from: string, to: string): Promise<{ from: string; files: string[] }> {
+    const { repository } = this;
+    const changes = await changesBetween(repository.git, from, to);
+    const files = changes.map(({ path }) => path);
+    if (files.some((path) => basename(path) === ".gitignore")) {
+      const isSpared = (entry: string) => !files.some((path) => isUnder(path, entry.replace(/\/$/, "")));
+      const spared = (await listIgnored(repository)).filter(isSpared);
+      if (spared.length > 0) await pinIgnored(repository, spared, this.#pinned);
+      this.repository = withPinned(repository, this.#pinned);
+    }
+    const isFile = (path: string) => orElse(false, () => lstatSync(join(repository.root, path)).isFile());
+    const unsaved = changes.flatMap(({ path, before }) => (!before && isFile(path) ? [path] : []));
+    return { from: unsaved.length > 0 ? await this.checkpoints.takeIgnored(unsaved) : from, files };
   }
 
   async rewind(tree: string): Promise<void> {

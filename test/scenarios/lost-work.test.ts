@@ -251,6 +251,16 @@ describe("the user's files, beyond a plain reset", () => {
     expect(project.read("data/db")).toBe("rows");
   });
 
+  test("what has been ignored since outlasts a rewind and its undoing", async ({ create }) => {
+    const project = create();
+    project.write({ ".env": "first" });
+    const { runId } = await project.run();
+    project.write({ ".gitignore": ".env\ndata/\n", ".env": "second", "data/db": "rows" });
+    await project.cli("rewind", runId, "0");
+    await project.cli("rewind", runId, "undo");
+    expect([".env", "data/db"].map(project.read)).toEqual(["second", "rows"]);
+  });
+
   test("work in a repository that the agent makes is progress, and is checkpointed", async ({ create }) => {
     const project = create({
       builder: [...Array(4).fill("git init -q app; touch app/$count; autoloop emit continue more"), FIX],

@@ -7,7 +7,6 @@ import { type Journal, withJournal } from "../../journal/journal.js";
 import { takeLease } from "../../journal/lease.js";
 import { loadRun } from "../../journal/log.js";
 import type { Repository } from "../../workspace/repository.js";
-import { diffStat } from "../../workspace/trees.js";
 import { openWorktree } from "../../workspace/worktree.js";
 import { checkoutOf } from "../runs/checkout.js";
 import { callsOf } from "../runs/history.js";
@@ -76,9 +75,10 @@ export function holdFiles<T>(
   return holdRun({ journal, runId, checkout, place, listener() {}, open: async () => repository, claim }, use);
 }
 
-export async function moveFiles(run: Run, { from, to }: { from: string; to: string }) {
+export async function moveFiles(run: Run, { from: taken, to }: { from: string; to: string }) {
+  const { from, files } = await run.workspace.readyRewind(taken, to);
   // On record first: a rewind cut off half-way can still be undone.
   await run.record({ type: "tree.rewound", from, to });
   await run.workspace.rewind(to);
-  return { undo: shortId(from), files: (await diffStat(run.workspace.repository.git, from, to)).files };
+  return { undo: shortId(from), files };
 }
