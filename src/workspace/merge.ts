@@ -156,6 +156,8 @@ export async function advance(
 
 /** Git's own advice, to commit "before you merge", is for a merge that the user never started. */
 function inPlainWords(refusal: string): string {
+  if (/you have unmerged files|not concluded your/.test(refusal))
+    return "A merge of your own is unfinished in the checkout. Finish or abort it.";
   const paths = [...refusal.matchAll(/(?:overwritten|removed) by merge: (.+?) Please /g)].map(([, some]) => some);
   return paths.length > 0
     ? `Your uncommitted edits are in its way: ${paths.join(" ")}. Commit or stash them.`

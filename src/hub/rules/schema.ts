@@ -21,7 +21,9 @@ import {
 
 // biome-ignore lint/suspicious/noControlCharactersInRegex: no process can be given a NUL
 const text = matching(/^\s*[^\s\x00][^\x00]*$/, "some text");
-const id = matching(/^[a-z][a-z0-9-]*$/, "an id: a lower-case letter, then a-z 0-9 or -");
+const ID = /^[a-z][a-z0-9-]*$/;
+const id = matching(ID, "an id: a lower-case letter, then a-z 0-9 or -");
+const agentId = matching(ID, 'an adapter such as "claude", or a key of "agents", where a command is given');
 const workerName = matching(/^\w[\w.-]{0,63}$/, "a worker's name: up to 64 letters, digits, dots and dashes");
 const texts = either("a text or a list of texts", text, list(text));
 const count = number("integer", 1, 1_000_000, "a whole number from 1 to 1000000");
@@ -106,7 +108,7 @@ const rule = object(
   {
     name: [text, "Unique. Threads, timers and pauses go by it."],
     when: [when, "Events by source and type, or a schedule."],
-    to: [id, "A key of agents, or an adapter's name."],
+    to: [agentId, "A key of agents, or an adapter's name."],
     fallback: [
       either("an agent's id, or a list of them", id, list(id)),
       "Take its jobs, in this order, while that agent cannot.",
@@ -159,7 +161,7 @@ const elsewhere = object(
   {
     name: [text, "Unique, also against rules."],
     source: [id, "The source that it reports as."],
-    to: [id, "The agent that takes its answers."],
+    to: [agentId, "The agent that takes its answers."],
     cron: [cron, "When the other program runs it."],
     where: [text, "The other program."],
     cwd: [cwd, "Where an answer's job works."],
