@@ -39,7 +39,7 @@ export function runTable(runs: Shown[], paint: Paint): string[] {
       "",
     ]),
   ]);
-  const room = Math.max(20, screenWidth() - head.join("").length - 1);
+  const room = Math.max(6, screenWidth() - head.join("").length - 1);
   return [
     paint("dim", `${head.join("")}GOAL`),
     ...runs.map((run, at) => {
