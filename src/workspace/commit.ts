@@ -4,7 +4,9 @@ import { type Git, joinZ } from "./git.js";
 import type { Repository } from "./repository.js";
 import { changesBetween, emptyTree, GITLINK, mergeBlobs, type Overlay, overlayTree } from "./trees.js";
 
-export const currentBranch = (git: Git) => git.text(["symbolic-ref", "--quiet", "--short", "HEAD"], { allow: [1] });
+/** Not git's short name, which is `heads/v1` beside a tag `v1`. */
+export const currentBranch = async (git: Git) =>
+  (await git.text(["symbolic-ref", "--quiet", "HEAD"], { allow: [1] })).replace(/^refs\/heads\//, "");
 
 /** Checks out `branch`, making it at HEAD if need be. Uncommitted edits come along. */
 export async function switchBranch({ git, isGit, root }: Repository, branch: string): Promise<void> {

@@ -44,6 +44,13 @@ export function decodeZ(output: Buffer): string {
 export const joinZ = (items: string[]) =>
   Buffer.concat(items.map((item) => Buffer.from(`${item}\0`, item.isWellFormed() ? "utf8" : "latin1")));
 
+export const branchInTheWay = (branch: string, wanted: string) =>
+  brokenEnvironment(
+    "git_failed",
+    `git cannot make the branch ${wanted} beside one named ${branch}.`,
+    `Rename that with: git branch -m ${branch} NAME`,
+  );
+
 /** What every `Git` that derives from one `Git.at` has in common. */
 type Shared = { env: NodeJS.ProcessEnv; launcher: Launcher | null };
 
@@ -125,6 +132,8 @@ export class Git {
       throw brokenEnvironment("no_workspace", `The folder ${this.dir} is gone.`, "Put it back and try again.");
     if (code === 127) throw brokenEnvironment("git_missing", "git could not be started.", "Install git 2.38 or newer.");
     if (/No space left|quota exceeded/i.test(stderr)) throw new Error(`git: No space left in ${this.dir}`);
+    const [, branch, wanted] = /'refs\/heads\/(\S+)' exists; cannot create 'refs\/heads\/(\S+)'/.exec(stderr) ?? [];
+    if (branch && wanted) throw branchInTheWay(branch, wanted);
     const reason = stderr.trim().slice(-2_000).replace(/\s+/g, " ") || `exit code ${code}`;
     const next = code === 129 ? "Install git 2.38 or newer." : "Put that right and try again.";
     throw brokenEnvironment(

@@ -132,6 +132,7 @@ describe("F39 green apart, red together", () => {
       items: racing("echo a > shared", "echo b > shared"),
       resolver,
     });
+    project.git("config", "color.ui", "always");
     expect([(await project.plan(...QUICK)).code, project.read("shared")]).toEqual([3, "a\n"]);
     expect(project.prompt(2, "resolver")).toContain("Conflict markers are still in shared");
   });
@@ -247,6 +248,22 @@ describe("where a plan lands", () => {
       "done\n",
       "",
     ]);
+  });
+
+  test("a branch that shares its name with a tag, and whose merges are set to squash", async ({ create }) => {
+    const project = planned(create, checklist("a"));
+    project.git("tag", "main");
+    project.git("config", "branch.main.mergeOptions", "--squash");
+    expect(await project.plan(...QUICK)).toMatchObject(VERIFIED);
+    expect(project.landed()).toEqual(["a"]);
+  });
+
+  test("a branch named autoloop, which leaves no room for ours, is named before any round", async ({ create }) => {
+    const project = planned(create, PAIR);
+    project.git("switch", "--quiet", "--create", "autoloop");
+    for (const run of [await project.plan(), await project.run("--worktree")])
+      expect(run).toMatchObject({ code: 2, stderr: expect.stringContaining("git branch -m autoloop NAME") });
+    expect(project.calls()).toBe(0);
   });
 
   test("--worktree leaves the checkout alone until it is merged", async ({ create }) => {

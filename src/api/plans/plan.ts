@@ -13,6 +13,7 @@ import { graphOf } from "../../workflows/plan/nodes.js";
 import { GOAL_LOOP } from "../../workflows/roles.js";
 import type { Settings } from "../../workflows/values.js";
 import { asCommitter, currentBranch } from "../../workspace/commit.js";
+import { branchInTheWay } from "../../workspace/git.js";
 import { commitTree } from "../../workspace/merge.js";
 import { findCheckout, openRepository, type Repository } from "../../workspace/repository.js";
 import { emptyTree } from "../../workspace/trees.js";
@@ -92,6 +93,8 @@ const graphFor = (settings: Settings, target: string | null, plan: PlanSource): 
 /** A repository with no commit yet gets an empty one to build on. */
 async function targetOf({ git }: Repository): Promise<string | null> {
   const [branch, head] = await Promise.all([currentBranch(git), git.resolve("HEAD")]);
+  // Were this found when an item is first set aside, renaming the branch would take away the plan's target.
+  if (branch === "autoloop") throw branchInTheWay(branch, "autoloop/<run>");
   if (!head) {
     const committer = await asCommitter(git);
     await committer.run(["update-ref", "HEAD", await commitTree(committer, await emptyTree(git), [], "Start\n")]);
