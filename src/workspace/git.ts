@@ -18,6 +18,7 @@ export type GitOptions = {
 const SETTINGS = [
   "core.hooksPath=/dev/null",
   "core.fsmonitor=false",
+  "core.ignoreStat=false",
   "core.fsync=committed",
   "core.safecrlf=false",
   "core.quotePath=false",

@@ -231,14 +231,16 @@ export class Workspace {
     // What the user stashed or dropped while the run was parked is no loss of the run's making.
     const excused = isEditedByUser && discarded.length > 0 ? await discardedEdits(git, start, baseTree) : [];
     // Nor is a tick, which changes the line of an item that the user has not committed.
-    if (this.#spec.workflow.kind === "graph") excused.push(this.#spec.workflow.plan.path);
+    const plan = this.#spec.workflow.kind === "graph" && this.#spec.workflow.plan.path;
     const ignored = alteredIgnored(root, this.#savedIgnored).map(({ path }) => path);
     return {
       fileCount: files.length,
       files: files.slice(0, LISTED_FILES),
       insertions,
       deletions,
-      discarded: [...ignored, ...discarded.filter((path) => !excused.includes(path))].slice(0, LISTED_FILES),
+      discarded: [...ignored, ...discarded.filter((path) => !excused.includes(path))]
+        .filter((path) => path !== plan)
+        .slice(0, LISTED_FILES),
     };
   }
 }

@@ -1,4 +1,4 @@
-import { readdirSync, rmSync } from "node:fs";
+import { readdirSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect } from "vitest";
 import { BUGGY, FIX, flat, isRunning, SOUND, until } from "../support/project.js";
@@ -208,6 +208,17 @@ describe("the user's files, beyond a plain reset", () => {
     expect(files()).toEqual(["mine\n", null, null]);
     await project.cli("rewind", runId, "undo");
     expect(files()).toEqual(["mine\n", "new\n", null]);
+  });
+
+  test("a path is rewound by way of a link to the checkout, where git is told to trust its index", async ({
+    create,
+  }) => {
+    const project = create();
+    project.git("config", "core.ignoreStat", "true");
+    symlinkSync(project.dir, join(project.lab, "link"));
+    const { runId } = await project.run();
+    await project.cli("rewind", runId, "0", join(project.lab, "link/add.js"));
+    expect(project.read("add.js")).toBe(BUGGY["add.js"]);
   });
 
   test("an edit lost in a file that the agent then changes is reported", async ({ create }) => {

@@ -258,6 +258,11 @@ describe("where a plan lands", () => {
     expect(project.landed()).toEqual(["a"]);
   });
 
+  test("the ticks in a plan that git ignores are not taken for lost work", async ({ create }) => {
+    const project = planned(create, checklist("a"), { files: { ".gitignore": "PLAN.md\n" } });
+    expect(await project.plan("PLAN.md", ...QUICK)).toMatchObject({ ...VERIFIED, changes: { discarded: [] } });
+  });
+
   test("a branch named autoloop, which leaves no room for ours, is named before any round", async ({ create }) => {
     const project = planned(create, PAIR);
     project.git("switch", "--quiet", "--create", "autoloop");

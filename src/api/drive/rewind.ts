@@ -1,8 +1,10 @@
-import { relative, resolve } from "node:path";
+import { realpathSync } from "node:fs";
+import { basename, dirname, join, relative, resolve } from "node:path";
 import { shortId } from "../../core/format.js";
 import type { RunSpec } from "../../core/spec.js";
 import type { Run } from "../../engine/run.js";
 import { badInput } from "../../host/errors.js";
+import { orElse } from "../../host/files.js";
 import { type Journal, withJournal } from "../../journal/journal.js";
 import { takeLease } from "../../journal/lease.js";
 import { loadRun } from "../../journal/log.js";
@@ -49,7 +51,10 @@ export async function rewind(
       throw badInput("no_checkpoint", message, "Name a round that has ended, or 0 for the start.");
     }
     const paths = (options.paths ?? []).map((path) =>
-      relative(spec.root, path.startsWith(":/") ? resolve(spec.root, path.slice(2)) : resolve(place.dir, path)),
+      relative(
+        spec.root,
+        path.startsWith(":/") ? resolve(spec.root, path.slice(2)) : inRealFolder(resolve(place.dir, path)),
+      ),
     );
     return holdFiles(journal, id, place, repository, spec, async (run) => {
       const rewound = await moveFiles(run, await run.workspace.planRewind(target, paths));
@@ -58,6 +63,9 @@ export async function rewind(
     });
   });
 }
+
+/** As git names it, though `$PWD` may lead through a link. */
+const inRealFolder = (file: string) => orElse(file, () => join(realpathSync(dirname(file)), basename(file)));
 
 /** Holds a run that is standing still, and its working files. */
 export function holdFiles<T>(
