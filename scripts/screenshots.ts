@@ -1,5 +1,5 @@
 // Photographs every view of the dashboard, at two widths and in both themes, and scans each with axe.
-// The data comes from real runs of a scripted agent. After `npm run bundle`: node scripts/screenshots.ts FOLDER
+// The data comes from real runs of a scripted agent. After `npm run bundle`: npx node scripts/screenshots.ts FOLDER
 // With --keep, the scene stays up, and each line on stdin takes the pictures whose names hold it again.
 import { execFile, spawn } from "node:child_process";
 import { once } from "node:events";
