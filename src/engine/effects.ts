@@ -124,7 +124,7 @@ async function awaitAnswer(run: Run, { key, until, ending }: Effect & { type: "a
 async function commit(run: Run): Promise<void> {
   const { spec, start, baseTree, claim, tree } = run.state;
   assert(spec.gitBranch && start && baseTree && tree);
-  const work = { branch: spec.gitBranch, startCommit: start.head, from: baseTree, to: claim?.tree ?? tree };
+  const work = { branch: spec.gitBranch, start, from: baseTree, to: claim?.tree ?? tree };
   const message = `${subjectOf(spec.goal)}\n\n${trailerOf(run.id)}\n`;
   await run.record({ type: "work.committed", commit: await commitWork(run.workspace.repository.git, work, message) });
 }

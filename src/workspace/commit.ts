@@ -1,4 +1,4 @@
-import type { Commit } from "../core/events.js";
+import type { Commit, Origin } from "../core/events.js";
 import { badInput } from "../host/errors.js";
 import { type Git, joinZ } from "./git.js";
 import type { Repository } from "./repository.js";
@@ -24,22 +24,22 @@ export async function switchBranch({ git, isGit, root }: Repository, branch: str
   );
 }
 
+type Work = { branch: string; start: Origin & { tree: string }; from: string; to: string };
+
 /**
  * Commits the difference between two checkpoints to `branch`, and none of the edits that the user had in `from`.
  * What the branch already holds is skipped, so neither an agent's own commit nor a second try makes a duplicate.
  */
-export async function commitWork(
-  git: Git,
-  { branch, startCommit, from, to }: { branch: string; startCommit: string | null; from: string; to: string },
-  message: string,
-): Promise<Commit> {
+export async function commitWork(git: Git, { branch, start, from, to }: Work, message: string): Promise<Commit> {
   const ref = `refs/heads/${branch}`;
   const tip = await git.resolve(ref);
   const tipTree = (tip && (await git.resolve(`${tip}^{tree}`))) || (await emptyTree(git));
   const pending = new Map((await changesBetween(git, tipTree, to)).map(({ path, before }) => [path, before]));
   const submodules = [...pending].flatMap(([path, blob]) => (blob?.mode === GITLINK ? [`${path}/`] : []));
-  const sinceStart = await changesBetween(git, startCommit ?? (await emptyTree(git)), tipTree);
+  const sinceStart = await changesBetween(git, start.head ?? (await emptyTree(git)), tipTree);
   const agentCommitted = new Set(sinceStart.map(({ path }) => path));
+  // The user had these while the run stood still, and may have committed some edits and not others.
+  for (const { path } of await changesBetween(git, start.tree, from)) agentCommitted.delete(path);
 
   const overlay: Overlay = [];
   const leftOut: string[] = [];

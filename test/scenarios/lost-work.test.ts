@@ -170,6 +170,20 @@ describe("F36 the agent cannot commit", () => {
     expect(project.git("status", "--short")).toBe("");
   });
 
+  test("what the user left uncommitted beside a commit of theirs, during a stop, stays out", async ({ create }) => {
+    const text = `${BUGGY["add.js"]}\n\n\n\n`;
+    const project = create({
+      files: { ...BUGGY, "add.js": text },
+      builder: ["autoloop emit continue more", "sed -i 's/a - b/a + b/' add.js; say Fixed."],
+    });
+    await project.run("--git-branch", "fix", "-i", "1");
+    project.write({ "add.js": `${text}// shared\n` });
+    project.git("commit", "--quiet", "--all", "--message", "Mine");
+    project.write({ "add.js": `${text}// shared\n// private\n` });
+    await project.resume();
+    expect(project.git("show", "fix:add.js")).toBe(`${SOUND["add.js"]}\n\n\n\n// shared`);
+  });
+
   test("twin: an agent that commits for itself gets no second commit", async ({ create }) => {
     const project = create({ builder: [`${FIX}; ${COMMIT} -am 'Own commit'`] });
     expect(await project.run("--git-branch", "fix")).toMatchObject({ outcome: "verified", commit: { id: null } });
