@@ -191,6 +191,7 @@ export class Agent implements AsyncDisposable {
             env: secrets.env,
             spillDir: this.#spillDir,
             todos: conversation.todos,
+            seen: conversation.seen,
           },
           roots: roots ?? { read: [dir], write: readOnly ? [] : [dir] },
           async notify(title, text) {
@@ -217,7 +218,7 @@ export class Agent implements AsyncDisposable {
       hands: {
         ...{ ...hands, readOnly, delegate: null },
         tools: toolsOfSubAgent(hands.tools, readOnly),
-        context: { ...hands.context, signal, todos: conversation.todos },
+        context: { ...hands.context, signal, todos: conversation.todos, seen: conversation.seen },
         emit: (event) => this.#emit({ ...event, subAgent }),
       },
     });

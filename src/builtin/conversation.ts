@@ -10,7 +10,7 @@ import { homeDir, privateDir } from "../host/home.js";
 import { randomId } from "../host/id.js";
 import { tryLock } from "../host/lock.js";
 import { isRequest, type Message, textOf } from "./messages.js";
-import type { Todo } from "./tool.js";
+import type { Todo, ToolContext } from "./tool.js";
 
 const LARGEST_MB = 256;
 const LINE_END = /\r\n?|\n/;
@@ -22,6 +22,7 @@ type Line =
   | { type: "message"; message: Message }
   | { type: "compressed"; messages: Message[]; savedTokens: number }
   | { type: "todos"; todos: Todo[] }
+  | { type: "seen"; file: string; stamp: string }
   | { type: "usage"; usage: Usage; model: string };
 
 /** Those of the engine's rounds are kept apart from a person's, which they would soon outnumber. `output` is tools' long output. */
@@ -50,11 +51,16 @@ export class Conversation {
   messages: Message[] = [];
   /** Tools change this array in place. */
   readonly todos: Todo[] = [];
+  readonly seen: ToolContext["seen"] = {
+    get: (file) => this.#stamps.get(file),
+    set: (file, stamp) => this.record({ type: "seen", file, stamp }),
+  };
   usage = NO_USAGE;
   compressions = 0;
   savedTokens = 0;
   /** Of damage in the file. Whoever tells the user takes them out. */
   readonly warnings: string[] = [];
+  readonly #stamps = new Map<string, string>();
   #bytesKnown = 0;
   #endsInMidLine = false;
 
@@ -159,6 +165,9 @@ export class Conversation {
         break;
       case "todos":
         this.todos.splice(0, Infinity, ...line.todos);
+        break;
+      case "seen":
+        this.#stamps.set(line.file, line.stamp);
         break;
       case "usage":
         this.usage = addUsage(this.usage, line.usage);

@@ -37,6 +37,8 @@ export type ToolContext = {
   signal: AbortSignal;
   /** Saved with the conversation, and kept through compression. */
   todos: Todo[];
+  /** By real path, a stamp of each file as the model last read or wrote it. Saved with the conversation. */
+  seen: { get(file: string): string | undefined; set(file: string, stamp: string): void };
   /** Runs the same loop in a new conversation, on this one's budget, and returns its answer. Null in a sub-agent. */
   delegate: ((prompt: string, access: "read" | "edit") => Promise<string>) | null;
   notify(title: string, text: string): Promise<void>;

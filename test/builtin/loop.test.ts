@@ -2,6 +2,7 @@ import { spawnSync } from "node:child_process";
 import { mkdirSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect } from "vitest";
+import { Conversation } from "../../src/builtin/conversation.js";
 import { behindGeminiGateway } from "../support/gemini-gateway.js";
 import { until } from "../support/project.js";
 import { read, test, write } from "./in-process.js";
@@ -248,6 +249,15 @@ test("a key that was hidden from the model is not overwritten", async ({ opened 
   await agent.send("Go");
   expect(project.read(".env")).toBe(`KEY=${KEY}`);
   expect(requests[2].results[1]).toContain("would replace a real key");
+});
+
+test("a resumed conversation does not overwrite what the user changed meanwhile", async ({ opened }) => {
+  const { agent, project, requests } = await opened([{ tool: write("a", "1") }, DONE, { tool: write("a", "2") }, DONE]);
+  await agent.send("Go");
+  project.write({ a: "1, and mine" });
+  agent.conversation = new Conversation(agent.conversation.file);
+  await agent.send("Again");
+  expect([project.read("a"), requests[3].results[1]]).toEqual(["1, and mine", expect.stringContaining("has changed")]);
 });
 
 test("tools are forbidden by Claude Code's names too, and a name without effect is told", async ({ opened }) => {

@@ -1,8 +1,10 @@
 import { execFileSync } from "node:child_process";
-import { chmodSync, linkSync, lstatSync, readdirSync, readFileSync, statSync, symlinkSync } from "node:fs";
+import { chmodSync, chownSync, linkSync, lstatSync, readdirSync, readFileSync, statSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
+import { createTwoFilesPatch, FILE_HEADERS_ONLY } from "diff";
 import * as fc from "fast-check";
 import { describe, expect } from "vitest";
+import { diffOf } from "../../src/builtin/tools/diff.js";
 import { writeWhole } from "../../src/builtin/tools/disk.js";
 import { replaceIn } from "../../src/builtin/tools/replace.js";
 import { test } from "./support.js";
@@ -69,6 +71,35 @@ describe("write", () => {
     expect(readdirSync(dir)).toEqual(["link", "run.sh", "x"]);
     expect(await call("write", { path: "run.sh/a", content: "" })).toMatch(/is a file/);
   });
+
+  test("each line keeps its own ending, and the model is told", async ({ tools }) => {
+    const { call, read } = await tools({ mixed: "a\r\n}\n}\r\nb\nc\n", plain: "a\n" });
+    expect(await call("write", { path: "mixed", content: "a\n}\nnew\n}\nb\n" })).toMatch(/line endings.* kept/);
+    expect(read("mixed")).toBe("a\r\n}\nnew\n}\r\nb\n");
+    expect(await call("write", { path: "plain", content: "b\n" })).toBe("Replaced plain.");
+  });
+
+  test.skipIf(process.getuid() !== 0)("root leaves a file with its owner", async ({ tools }) => {
+    const { call, dir } = await tools({ a: "one" });
+    chownSync(join(dir, "a"), 1234, 5678);
+    await call("write", { path: "a", content: "two" });
+    expect(statSync(join(dir, "a"))).toMatchObject({ uid: 1234, gid: 5678 });
+  });
+
+  test("a file that somebody else changed must be read again, even after an edit", async ({ tools }) => {
+    const { call, read, write } = await tools({ a: "one\n" });
+    const rewrite = () => call("write", { path: "a", content: "mine\n" });
+    const edit = () => call("edit", { path: "a", old_string: "ne", new_string: "ne!" });
+    await call("read", { path: "a" });
+    write({ a: "one\ntheirs\n" });
+    expect(await rewrite()).toMatch(/has changed since/);
+    await edit();
+    expect(await rewrite()).toMatch(/has changed since/);
+    expect(read("a")).toBe("one!\ntheirs\n");
+    await call("read", { path: "a" });
+    await edit();
+    expect([await rewrite(), await rewrite()]).toEqual(["Replaced a.", "Replaced a."]);
+  });
 });
 
 describe("edit", () => {
@@ -104,6 +135,7 @@ describe("edit", () => {
     ["one line of tabs", "\t\tb()\n", "        b()", "        if a:\n            b()", "\t\tif a:\n\t\t\tb()\n"],
     ["trailing space and CRLF", "a  \r\nb\r\nc\r\n", "a\nb", "x\ny", "x\r\ny\r\nc\r\n"],
     ["curly quotes", "say “hi”\n", 'say "hi"', "bye", "bye\n"],
+    ["lines that it only repeats", "a = 'it’s'  \nb\n", "a = 'it's'\nb", "a = 'it's'\nc", "a = 'it’s'  \nc\n"],
     ["a deleted line", "a\nb  c\nd\n", "b c\n", "", "a\nd\n"],
   ])("tolerates %s", ([, text, old, fresh, wanted]) => {
     expect(edited(text, old, fresh)).toBe(wanted);
@@ -118,7 +150,19 @@ describe("edit", () => {
     const { call, write, dir } = await tools();
     write({ a: Buffer.from("café au lait", "latin1") });
     expect(await call("edit", { path: "a", old_string: "au", new_string: "" })).toMatch(/not UTF-8/);
+    expect(await call("write", { path: "a", content: await call("read", { path: "a" }) })).toMatch(/not UTF-8/);
     expect(readFileSync(join(dir, "a"), "latin1")).toBe("café au lait");
+  });
+
+  test("the diff of a long file, of which only the middle is compared, is that of the whole", () => {
+    const before = Array.from({ length: 200 }, (_, at) => `${at} `.repeat(at % 50)).join("\n");
+    const ends = [0, 4095, 4096, 4097, before.length - 4096, before.length];
+    for (const after of ends.map((at) => `${before.slice(0, at)}X${before.slice(at)}`)) {
+      const options = { context: 3, headerOptions: FILE_HEADERS_ONLY };
+      expect(diffOf("a", before, after)).toBe(
+        createTwoFilesPatch("a", "a", before, after, undefined, undefined, options),
+      );
+    }
   });
 
   test("no byte outside the match changes", async () => {

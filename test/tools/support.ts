@@ -20,6 +20,7 @@ async function open(project, overrides: object, cleanUp: AsyncDisposableStack) {
     confine: unconfined,
     signal: interrupt.signal,
     todos: [],
+    seen: new Map(),
     delegate: null,
     notify: async () => {},
     ...overrides,

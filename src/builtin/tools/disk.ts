@@ -1,10 +1,12 @@
 /** Opens paths that `Reach` has passed. A running command may swap a folder for a link in between, so each is judged again. */
+import { isUtf8 } from "node:buffer";
 import {
   accessSync,
   closeSync,
   constants,
   existsSync,
   fchmodSync,
+  fchownSync,
   fstatSync,
   lstatSync,
   mkdirSync,
@@ -16,9 +18,10 @@ import {
   writeFileSync,
 } from "node:fs";
 import { basename, dirname, join } from "node:path";
+import { orElse } from "../../host/files.js";
 import { randomId } from "../../host/id.js";
 
-const LARGEST_EDITED_BYTES = 8 * 2 ** 20;
+export const LARGEST_EDITED_BYTES = 8 * 2 ** 20;
 
 export function existing(real: string, name: string): string {
   if (!existsSync(real)) throw new Error(`${name} does not exist. Look for it with glob.`);
@@ -45,10 +48,9 @@ export function readWhole(real: string, name: string): string {
   if (file.stats.size > LARGEST_EDITED_BYTES)
     throw new Error(`${name} is larger than ${LARGEST_EDITED_BYTES / 2 ** 20} MB. Change it with a command.`);
   const bytes = readFileSync(file.descriptor);
-  const text = bytes.toString();
-  if (bytes.includes(0) || !bytes.equals(Buffer.from(text)))
-    throw new Error(`${name} is not UTF-8 text, and an edit would damage it. Change it with a command.`);
-  return text;
+  if (bytes.includes(0) || !isUtf8(bytes))
+    throw new Error(`${name} is not UTF-8 text, and this tool would damage it. Change it with a command.`);
+  return bytes.toString();
 }
 
 function openFolder(real: string): ReturnType<typeof openReal> {
@@ -62,7 +64,7 @@ function openFolder(real: string): ReturnType<typeof openReal> {
   throw new Error(`${real} is a file, so nothing can be put inside it.`);
 }
 
-/** In one step, keeping the mode. */
+/** In one step, keeping the mode and, if this user may give it, the owner. */
 export function writeWhole(real: string, name: string, content: string | Buffer): void {
   using folder = openFolder(dirname(real));
   const file = join(folder.path, basename(real));
@@ -74,6 +76,7 @@ export function writeWhole(real: string, name: string, content: string | Buffer)
     if (before) accessSync(file, constants.W_OK);
     const descriptor = openSync(part, "wx", before?.mode);
     using _ = { [Symbol.dispose]: () => closeSync(descriptor) };
+    if (before) orElse(undefined, () => fchownSync(descriptor, before.uid, before.gid));
     if (before) fchmodSync(descriptor, before.mode);
     writeFileSync(descriptor, content);
     renameSync(part, file);

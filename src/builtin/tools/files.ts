@@ -1,14 +1,13 @@
-import { existsSync, read as readBytes, readdirSync } from "node:fs";
+import { existsSync, read as readBytes, readdirSync, type Stats, statSync } from "node:fs";
 import { promisify } from "node:util";
-import { createTwoFilesPatch, FILE_HEADERS_ONLY } from "diff";
 import * as v from "valibot";
 import { clip, plural } from "../../core/format.js";
 import { decoderFor } from "../../host/edited.js";
-import { orElse } from "../../host/files.js";
 import { HIDDEN_KEY } from "../secrets.js";
-import type { Tool } from "../tool.js";
+import type { Tool, ToolContext } from "../tool.js";
 import { defineTool, filled, maybe, whole } from "./define.js";
-import { existing, openReal, readWhole, writeWhole } from "./disk.js";
+import { diffOf } from "./diff.js";
+import { existing, LARGEST_EDITED_BYTES, openReal, readWhole, writeWhole } from "./disk.js";
 import { fitted, LONGEST_RESULT } from "./long-output.js";
 import type { Reach } from "./reach.js";
 import { inStyleOf, replaceIn } from "./replace.js";
@@ -52,11 +51,10 @@ async function page(batches: AsyncIterable<string[]>, first: number, most: numbe
   return shown.join("\n");
 }
 
-function diffOf(name: string, before: string, after: string): string {
-  const options = { context: 3, timeout: 300, stripTrailingCr: true, headerOptions: FILE_HEADERS_ONLY };
-  const patch = createTwoFilesPatch(name, name, before, after, undefined, undefined, options);
-  return clip(patch ?? `--- ${name}\n+++ ${name}\n[too many changes to show]\n`, LONGEST_RESULT);
-}
+const stampOf = ({ size, mtimeMs }: Stats) => `${size} ${mtimeMs}`;
+
+/** A file that the model never looked at is not one that it remembers wrongly. */
+const isStale = (real: string, { seen }: ToolContext) => ![undefined, stampOf(statSync(real))].includes(seen.get(real));
 
 export const fileTools = (reach: Reach): Tool[] => [
   defineTool({
@@ -66,13 +64,15 @@ export const fileTools = (reach: Reach): Tool[] => [
     effect: () => "read",
     summary: ({ path }) => `read ${path}`,
     async run({ path, offset, limit }, context) {
-      using file = openReal(existing(reach.toRead(path, context), path));
+      const real = existing(reach.toRead(path, context), path);
+      using file = openReal(real);
       if (file.stats.isDirectory()) {
         const entries = readdirSync(file.path, { withFileTypes: true });
         const names = entries.map((entry) => entry.name + (entry.isDirectory() ? "/" : ""));
         return { text: fitted(names.sort().join("\n"), context) || "[The folder is empty.]" };
       }
       if (!file.stats.isFile()) throw new Error(`${path} is not a regular file.`);
+      context.seen.set(real, stampOf(file.stats));
       return { text: await page(linesOf(file.descriptor, path, context.signal), offset || 1, limit) };
     },
   }),
@@ -84,14 +84,19 @@ export const fileTools = (reach: Reach): Tool[] => [
     summary: ({ path }) => `write ${path}`,
     async run({ path, content }, context) {
       const real = reach.toWrite(path, context);
-      const verb = existsSync(real) ? "Replaced" : "Created";
-      const before = verb === "Created" ? "" : orElse("", () => readWhole(real, path));
+      const exists = existsSync(real);
+      if (exists && isStale(real, context))
+        throw new Error(`Not written: ${path} has changed since you last saw it. Read it again, and keep what is new.`);
+      const before = exists && statSync(real).size <= LARGEST_EDITED_BYTES ? readWhole(real, path) : "";
       // The model has read the file with its key hidden, and a file of keys is seldom in git.
       if (before && content.includes(HIDDEN_KEY) && !before.includes(HIDDEN_KEY))
         throw new Error(`Not written: ${HIDDEN_KEY} would replace a real key in ${path}. Edit only the other lines.`);
       const after = inStyleOf(before, content);
       writeWhole(real, path, after);
-      return { text: `${verb} ${path}.`, diff: diffOf(path, before, after) };
+      context.seen.set(real, stampOf(statSync(real)));
+      // Or a model that set out to change them would believe that it had.
+      const kept = after === content ? "" : " Its line endings and any BOM were kept: only a command changes those.";
+      return { text: `${exists ? "Replaced" : "Created"} ${path}.${kept}`, diff: diffOf(path, before, after) };
     },
   }),
   defineTool({
@@ -109,7 +114,9 @@ export const fileTools = (reach: Reach): Tool[] => [
         new: new_string,
         all: replace_all,
       });
+      const wasStale = isStale(real, context);
       writeWhole(real, path, content);
+      if (!wasStale) context.seen.set(real, stampOf(statSync(real)));
       const diff = diffOf(path, before, content);
       const done = `Edited ${path} ${places > 1 ? `in ${places} places` : `at line ${line}`}.`;
       return { text: exact ? done : `${done} The match was not exact, so check it:\n${clip(diff, 4000)}`, diff };

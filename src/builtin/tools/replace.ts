@@ -6,19 +6,41 @@ type Change = { start: number; end: number; text: string };
 
 const BOM = "\uFEFF";
 const unix = (text: string) => text.replaceAll("\r\n", "\n");
-const lineAt = (text: string, offset: number) => text.slice(0, offset).split("\n").length;
 const indentOf = (line: string) => line.slice(0, line.length - line.trimStart().length);
 
 /** A line without what a model is apt to copy wrongly. */
 const gist = (line: string) =>
   line.trim().replace(/\s+/g, " ").replace(/[‘’]/g, "'").replace(/[“”]/g, '"').replace(/[‐-―]/g, "-").normalize();
 
-const usesCrlf = (text: string) => 2 * (text.length - unix(text).length) > text.split("\n").length - 1;
+function countOf(mark: string, text: string): number {
+  let count = 0;
+  for (let at = text.indexOf(mark); at !== -1; at = text.indexOf(mark, at + 1)) count++;
+  return count;
+}
+
+export const lineAt = (text: string, offset: number) => countOf("\n", text.slice(0, offset)) + 1;
+
+const usesCrlf = (text: string) => text.includes("\r\n") && 2 * countOf("\r\n", text) > countOf("\n", text);
+
+/** Gives the file's own spelling of each line that the model only copied. Lines that look alike are taken in order. */
+function originals(own: string[], copied: string[]): (line: string) => string | undefined {
+  const byCopy = Map.groupBy(own.toReversed(), (_, at) => copied[own.length - 1 - at]);
+  return (line) => byCopy.get(line)?.pop();
+}
+
+function withEndingsOf(before: string, content: string): string {
+  if (!before.includes("\r\n")) return content;
+  if (!/(?<!\r)\n/.test(before)) return unix(content).replaceAll("\n", "\r\n");
+  const own = before.split(/(?<=\n)/);
+  const [original, ending] = [originals(own, own.map(unix)), usesCrlf(before) ? "\r\n" : "\n"];
+  const lines = unix(content).split(/(?<=\n)/);
+  return lines.map((line) => original(line) ?? line.replace("\n", ending)).join("");
+}
 
 /** New content for a file, with the BOM and line endings that it had. */
 export function inStyleOf(before: string, content: string): string {
   const bom = before.startsWith(BOM) && !content.startsWith(BOM) ? BOM : "";
-  return bom + (usesCrlf(before) ? unix(content).replaceAll("\n", "\r\n") : content);
+  return bom + withEndingsOf(before.slice(bom.length), content);
 }
 
 function exactChanges(text: string, old: string, replacement: string, all: boolean): Change[] {
@@ -31,7 +53,7 @@ function exactChanges(text: string, old: string, replacement: string, all: boole
   return changes;
 }
 
-/** Gives new lines the file's indentation. Null if the old lines were not nested as the file's are. */
+/** Gives new lines the file's indentation, and leaves the others as they are. Null if the old lines were not nested as the file's are. */
 function reindented(lines: string[], old: string[], found: string[]): string[] | null {
   const pairs = old.flatMap((line, at) => (line.trim() ? [[indentOf(line), indentOf(found[at] ?? "")] as const] : []));
   const indents = new Map(pairs.toSorted(([a], [b]) => a.length - b.length));
@@ -43,8 +65,10 @@ function reindented(lines: string[], old: string[], found: string[]): string[] |
   const [unit, ownUnit] = [lastTo[0] ?? lastFrom[0], lastFrom[0] ?? lastTo[0]];
   const guessedScale = unit === ownUnit ? 1 : to.length / from.length;
   const scale = levels.length > 1 ? (lastTo.length - to.length) / (lastFrom.length - from.length) : guessedScale;
+  const original = originals(found, old);
   return lines.map((line) => {
-    if (!line.trim()) return "";
+    const kept = original(line);
+    if (kept !== undefined || !line.trim()) return kept ?? "";
     const own = indentOf(line);
     const width = Math.max(0, Math.round(to.length + (own.length - from.length) * scale));
     return (indents.get(own) ?? (unit ?? own[0] ?? " ").repeat(width)) + line.trimStart();
@@ -54,13 +78,20 @@ function reindented(lines: string[], old: string[], found: string[]): string[] |
 /** Whole lines that differ only in white space, quotes and dashes. */
 function tolerantChanges(text: string, old: string, replacement: string): Change[] {
   const [lines, oldLines] = [text.split("\n"), old.replace(/\n$/, "").split("\n")];
-  const [gists, wanted] = [lines.map(gist), oldLines.map(gist)];
+  const wanted = oldLines.map(gist);
   if (!wanted.some(Boolean)) return [];
+  // A gist is dear, and one word rules out most lines.
+  const word = (wanted.join(" ").match(/\w+/g) ?? []).reduce((a, b) => (b.length > a.length ? b : a), "");
+  const wordAt = wanted.findIndex((want) => want.includes(word));
+  const gists = new Map<number, string | undefined>();
+  const gistAt = (at: number) => gists.get(at) ?? gists.set(at, lines[at] && gist(lines[at])).get(at);
+  const matchesAt = (at: number) =>
+    lines[at + wordAt]?.includes(word) && wanted.every((want, offset) => gistAt(at + offset) === want);
   const newLines = (old.endsWith("\n") ? replacement.replace(/\n$/, "") : replacement).split("\n");
   const changes: Change[] = [];
   let start = 0;
   for (const [at, line] of lines.entries()) {
-    if (changes.length <= 100 && wanted.every((want, offset) => gists[at + offset] === want)) {
+    if (changes.length <= 100 && matchesAt(at)) {
       const found = lines.slice(at, at + wanted.length);
       const fresh = reindented(newLines, oldLines, found);
       const end = start + found.join("\n").length + Number(old.endsWith("\n") && replacement === "");
@@ -100,10 +131,12 @@ export function replaceIn(content: string, edit: { old: string; new: string; all
   }
 
   // Offsets are those of the text without its carriage returns, so the two are walked in step.
-  let [inText, inBody] = [0, 0];
+  let [inBody, returns, nextReturn] = [0, 0, body.indexOf("\r\n")];
   const takeUpTo = (offset: number) => {
     const from = inBody;
-    for (; inText < offset; inText++) inBody += body.startsWith("\r\n", inBody) ? 2 : 1;
+    for (; nextReturn !== -1 && nextReturn - returns < offset; returns++)
+      nextReturn = body.indexOf("\r\n", nextReturn + 2);
+    inBody = offset + returns;
     return body.slice(from, inBody);
   };
   const isCrlfFile = usesCrlf(body);
