@@ -5,7 +5,7 @@ import { Stop } from "./events.js";
 export type Limits = { turns?: number; timeMs?: number; costUsd?: number | null };
 
 /** A reply with less room than this could not say or do anything. */
-const SHORTEST_REPLY_TOKENS = 256;
+export const SHORTEST_REPLY_TOKENS = 256;
 
 /** What one `send` may use, its sub-agents included. */
 export class Budget {

@@ -7,14 +7,39 @@ import { compressed, SUMMARISE, tokensOf } from "./compression.js";
 import type { Config } from "./config.js";
 import type { Conversation } from "./conversation.js";
 import { type AgentEvent, Stop } from "./events.js";
+import { calledInText } from "./local-replies.js";
 import { callsOf, fromUser, paired, textOf } from "./messages.js";
 import type { ChosenModel } from "./models.js";
 import { ask } from "./request.js";
+import { toolNamed } from "./tools/choice.js";
 
 /** The share of a model's window that a request may fill. The rest is for the reply, and for errors of estimate. */
 const WINDOW_SHARE = 0.7;
-/** How many replies in a row may be empty or cut off. */
+/** How many replies in a row may slip. */
 const MOST_NUDGES = 3;
+
+/** Replies that are no answer: what the model is told, and what the user is if it keeps on. */
+const SLIPS = {
+  cut: {
+    nudge: "Your reply reached the token limit. Go on from exactly where it stopped.",
+    fault: "The model's replies keep reaching the token limit. Raise max_tokens in models.yaml.",
+  },
+  empty: {
+    nudge: "Your reply was empty. Go on with the task, or give your answer.",
+    fault: "The model keeps giving empty replies.",
+  },
+  callInText: {
+    nudge: "That call was only text, so nothing ran. Make it as a real tool call, or end your answer in words.",
+    fault: "The model keeps writing its tool calls as text. Use a model and a server that support tool calls.",
+  },
+};
+
+function slipIn(reply: AssistantMessage, tools: Hands["tools"]) {
+  if (reply.stopReason === "length") return SLIPS.cut;
+  if (callsOf(reply).length > 0) return null;
+  if (!textOf(reply).trim()) return SLIPS.empty;
+  return toolNamed(calledInText(reply) ?? "", tools) ? SLIPS.callInText : null;
+}
 
 export type Loop = {
   conversation: Conversation;
@@ -76,27 +101,18 @@ export async function converse(loop: Loop): Promise<string> {
     const [text, calls, isCut] = [hands.hide(textOf(reply)), callsOf(reply), reply.stopReason === "length"];
     if (reply.content.length > 0) conversation.add(JSON.parse(hands.hide(JSON.stringify(reply))));
     if (text) hands.emit({ type: "reply", text });
-    answer = calls.length > 0 ? "" : answer + text;
-    nudges = isCut || (calls.length === 0 && !text.trim()) ? nudges + 1 : 0;
-    if (nudges > MOST_NUDGES)
-      throw new Stop(
-        "error",
-        isCut
-          ? "The model's replies keep reaching the token limit. Raise max_tokens in models.yaml."
-          : "The model keeps giving empty replies.",
-      );
+    const slip = slipIn(reply, hands.tools);
+    answer = calls.length > 0 || slip === SLIPS.callInText ? "" : answer + text;
+    nudges = slip ? nudges + 1 : 0;
+    if (slip && nudges > MOST_NUDGES) throw new Stop("error", slip.fault);
 
     if (calls.length > 0) {
       await act(calls, { ...hands, onResult: (result) => conversation.add(result) }, isCut ? calls.at(-1) : undefined);
       if (savedTodos !== JSON.stringify(conversation.todos))
         conversation.record({ type: "todos", todos: conversation.todos });
       savedTodos = JSON.stringify(conversation.todos);
-    } else if (nudges > 0) {
-      const nudge = isCut
-        ? "Your reply reached the token limit. Go on from exactly where it stopped."
-        : "Your reply was empty. Go on with the task, or give your answer.";
-      conversation.add(fromUser(nudge, "nudge"));
-    } else if (hear()) answer = "";
+    } else if (slip) conversation.add(fromUser(slip.nudge, "nudge"));
+    else if (hear()) answer = "";
     else return answer.trim();
   }
 }
@@ -132,18 +148,12 @@ function request(
   context: Context,
   { inputTokens, mostTokens, ...rest }: Sending,
 ) {
-  const { cost: price } = model.spec;
-  return budget.request(price, inputTokens, mostTokens, async (maxTokens) => {
-    const { signal } = hands.context;
-    const reply = await ask({ model, config, fetch, context, onUsage, maxTokens, signal, ...rest });
-    // Some servers report no usage, and the cap must bind there too.
-    if (reply.usage.totalTokens === 0) {
-      const [input, output] = [inputTokens, tokensOf([reply])];
-      const cost = { ...reply.usage.cost, total: (input * price.input + output * price.output) / 1e6 };
-      onUsage({ ...reply.usage, input, output, cost });
-    }
-    return reply;
-  });
+  const { cost } = model.spec;
+  const price = cost.tiers?.findLast(({ inputTokensAbove }) => inputTokens > inputTokensAbove) ?? cost;
+  const { signal } = hands.context;
+  return budget.request(price, inputTokens, mostTokens, (maxTokens) =>
+    ask({ model, config, fetch, context, inputTokens, price, onUsage, maxTokens, signal, ...rest }),
+  );
 }
 
 /** False when there was nothing to gain. */

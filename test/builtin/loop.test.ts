@@ -240,6 +240,68 @@ test("the cap binds on a server that reports no usage", async ({ opened }) => {
   expect((await agent.send("Go")).end).toBe("cost_limit");
 });
 
+test.for(["anthropic", "completions"] as const)(
+  "a reply that broke off over %s is paid for",
+  async (wire, { opened }) => {
+    const lost = "word ".repeat(7_000);
+    const frames = {
+      anthropic: [
+        { type: "message_start", message: { id: "m", usage: { input_tokens: 100, output_tokens: 1 } } },
+        { type: "content_block_start", index: 0, content_block: { type: "text", text: "" } },
+        { type: "content_block_delta", index: 0, delta: { type: "text_delta", text: lost } },
+      ],
+      completions: [{ choices: [{ delta: { content: lost } }] }],
+    }[wire];
+    const { agent, requests } = await opened([{ frames }], { wire, options: { limits: { costUsd: 0.1 } } });
+    expect((await agent.send("Go")).end).toBe("cost_limit");
+    expect([requests.length, agent.stats().usage.outputTokens]).toEqual([1, 10_000]);
+  },
+);
+
+test.for([
+  [0.03, "enabled"],
+  [0.01, "disabled"],
+] as const)("a budget for thinking comes out of a cap of $%d", async ([costUsd, type], { opened }) => {
+  const { agent, requests } = await opened([DONE], { options: { model: "claude-haiku-4-5", limits: { costUsd } } });
+  await agent.send("Go");
+  const { max_tokens, thinking } = JSON.parse(requests[0].body);
+  expect([(max_tokens * 5) / 1e6 < costUsd, thinking.type]).toEqual([true, type]);
+});
+
+describe("a local model", () => {
+  const wire = "completions";
+
+  test.for([{ id: "" }, { index: 0 }])("gets each result of calls that all have %o", async (head, { opened }) => {
+    const tools = [read("add.js"), read("package.json")].map((call) => ({ ...call, head }));
+    const { agent, requests } = await opened([{ tools }, { text: "<think>\nHm.\n</think>\n\nDone." }], { wire });
+    expect((await agent.send("Go")).text).toBe("Done.");
+    expect(requests[1].results).toEqual([expect.stringContaining("a - b"), expect.stringContaining("scripts")]);
+  });
+
+  test("does not answer with a call that it wrote as text, but may speak of one", async ({ opened }) => {
+    const json = '{"name": "read", "arguments": {"path": "a"}}';
+    const xml = "I will look.\n<function=read>\n<parameter=path>a</parameter>\n</function>";
+    const [about, other] = [`${json} reads a file.`, json.replace("read", "weather")];
+    const texts = [json, xml, `\`\`\`json\n${json}\n\`\`\``, json, json, about, other];
+    const { agent } = await opened(
+      texts.map((text) => ({ text })),
+      { wire },
+    );
+    expect(await agent.send("Go")).toEqual({ end: "error", text: expect.stringContaining("tool calls as text") });
+    expect([(await agent.send("Go")).text, (await agent.send("Go")).text]).toEqual([about, other]);
+  });
+
+  test("has room to reply in a small window, and is not sent what cannot fit", async ({ opened }) => {
+    const { agent, project, requests } = await opened([DONE]);
+    project.writeHome("models.yaml", `models:\n  ollama/q: {api_base: "${project.model.url}", context_window: 8192}`);
+    agent.setModel(null);
+    await agent.send("word ".repeat(2_500));
+    expect(JSON.parse(requests[0].body).max_tokens).toBeGreaterThan(1_500);
+    expect(await agent.send("word ".repeat(6_000))).toEqual({ end: "overflow", text: expect.stringContaining("8192") });
+    expect(requests).toHaveLength(1);
+  });
+});
+
 test("a key that was hidden from the model is not overwritten", async ({ opened }) => {
   const rewrite = ({ results }) => ({ tool: write(".env", `${results[0]}\nPORT=1`) });
   const { agent, project, requests } = await opened(

@@ -36,6 +36,8 @@ export type Reply = {
   hang?: boolean;
   /** Drop the connection half-way through the stream. */
   cut?: boolean;
+  /** The whole stream, in place of the usual one. */
+  frames?: Frame[];
   times?: number;
 };
 
@@ -61,8 +63,8 @@ export type ScriptedModel = {
 
 type ErrorName = 401 | 429 | 500 | 529 | "overflow" | "quota";
 type Tokens = { input: number; output: number; cached: number };
-/** A string input is a free-form call. `raw` is sent in place of the input's JSON. */
-type ToolCall = { name: string; input?: unknown; raw?: string };
+/** A string input is a free-form call. `raw` is sent in place of the input's JSON, and `head` of the usual id and index. */
+type ToolCall = { name: string; input?: unknown; raw?: string; head?: { id?: string; index?: number } };
 type Turn = Pick<Reply, "text" | "reasoning" | "truncated"> & { calls: ToolCall[]; usage: Tokens; model?: string };
 type Frame = { type?: string; [field: string]: unknown };
 type Schema = { properties?: object };
@@ -187,7 +189,7 @@ const completions: Api = {
   ...responses,
   render({ text, reasoning, truncated, calls, usage, model }) {
     const tool_calls = calls.map((call, index) => ({
-      ...{ index, id: newId("call"), type: "function" },
+      ...{ index, id: newId("call"), type: "function", ...call.head },
       function: { name: call.name, arguments: argumentsOf(call) },
     }));
     const message = { role: "assistant", content: text ?? null, reasoning, ...(calls.length > 0 && { tool_calls }) };
@@ -317,7 +319,7 @@ export async function startScriptedModel(
     const calls = reply.tools ?? [toolCall(reply, tools) ?? []].flat();
     const { whole, frames } = api.render({ ...reply, calls, usage, model: body.model });
     if (!body.stream) return reply.cut ? response.destroy() : sendJson(response, 200, whole);
-    const stream = frames
+    const stream = (reply.frames ?? frames)
       .map((frame) => `${frame.type ? `event: ${frame.type}\n` : ""}data: ${JSON.stringify(frame)}\n\n`)
       .concat(api === completions ? "data: [DONE]\n\n" : [])
       .join("");
