@@ -104,10 +104,11 @@ export class Agent implements AsyncDisposable {
     });
   }
 
-  /** Null when there was nothing to gain, or it was stopped. */
-  async compress(signal?: AbortSignal): Promise<{ fromTokens: number; toTokens: number } | null> {
+  /** Null when there was nothing to gain, and an outcome when it was stopped. */
+  async compress(signal?: AbortSignal): Promise<{ fromTokens: number; toTokens: number } | Outcome | null> {
     const before = this.stats();
-    await this.#work(signal, async (loop) => String(await compress(loop)));
+    const outcome = await this.#work(signal, async (loop) => String(await compress(loop)));
+    if (outcome.end !== "answered") return outcome;
     const after = this.stats();
     return after.compressions > before.compressions
       ? { fromTokens: before.contextTokens, toTokens: after.contextTokens }

@@ -64,6 +64,13 @@ test("a task that cannot fit is an overflow, and a short conversation is left al
   expect(requests).toHaveLength(1);
 });
 
+test("a compression that is stopped says so", async ({ opened }) => {
+  const { agent } = await opened([{ text: "word ".repeat(2_000) }]);
+  for (const text of [TASK, "More"]) await agent.send(text);
+  expect(await agent.compress(AbortSignal.abort())).toMatchObject({ end: "interrupted" });
+  expect(await agent.compress()).toHaveProperty("toTokens");
+});
+
 test("any conversation comes out paired, within its room, and with its first and last request", async () => {
   const reply = (sizes: number[], at: number) => {
     const calls = sizes.map((size, n) => ({

@@ -67,6 +67,10 @@ test("without a sandbox a command needs consent, unless it is allowed", async ({
   const project = await scripted([...commands.map((shell) => ({ shell })), { text: "Over." }]);
   const tty = await open(project, { skip, onTestFinished }, "--sandbox off --allow mkdir");
   await tty.enter("Go", /Run this command\?\n +touch refused/);
+  tty.type("-l", "no, try 1 more");
+  await tty.shows(/no, try 1 more[\s\S]*Enter sends/);
+  tty.type("Enter");
+  await tty.shows(/› no, try 1 more[\s\S]*Run this command\?\n +touch refused/);
   tty.type("3");
   await tty.shows(/Run this command\?\n +mkdir made; touch twice/);
   tty.type("Down", "Enter");
@@ -77,6 +81,7 @@ test("without a sandbox a command needs consent, unless it is allowed", async ({
     true,
   ]);
   expect(project.model.requests[1].results[0]).toContain("did not allow");
+  expect(project.model.requests[1].body).toContain("no, try 1 more");
 });
 
 test("text from the model and from tools cannot drive the terminal", async ({ scripted, skip, onTestFinished }) => {

@@ -1,7 +1,8 @@
 import { readdirSync, truncateSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "vitest";
-import { APPROVAL, FIX_ADD, reviewed, test } from "../builtin/support.js";
+import { newConversation } from "../../src/builtin/conversation.js";
+import { APPROVAL, FIX_ADD, KEY, reviewed, test } from "../builtin/support.js";
 import { BUGGY, flat, receipt, SOUND, testFile, until, ZERO } from "../support/project.js";
 
 const QUESTION = "Calculate 123 * 456";
@@ -105,6 +106,16 @@ test("--resume goes on with a conversation, which its reviewer does not see", as
     expect(result).toMatchObject({ code: 0, conversationId });
     expect(project.model.requests.slice(-2).map(({ body }) => body.includes(QUESTION))).toEqual([true, false]);
   }
+});
+
+test("a task is saved without its key, and another folder's conversation is named", async ({ scripted }) => {
+  const project = await scripted([ANSWER], { git: "none", files: {} });
+  const earlier = newConversation(project.env, "/another/project");
+  earlier.save();
+  const { stderr } = await project.cli("chat", "-r", "-t", `Is ${KEY} valid?`, "--review", "off");
+  expect(stderr).toContain("began in /another/project");
+  expect(project.labFile("home/.autoloop/journal.db")).not.toContain(KEY);
+  expect(project.labFile("home/.autoloop/journal.db")).toContain("Is [key hidden] valid?");
 });
 
 test("a notice is shown beside a plain answer, as text", async ({ scripted }) => {

@@ -86,6 +86,7 @@ describe("skills", () => {
     });
     await expect(installSkill(`file://${dir}#../..`, dir, env)).rejects.toThrow(/leaves the repository/);
     await expect(installSkill(`file://${lab}/gone`, dir, env)).rejects.toThrow(/could not be cloned/);
+    await expect(installSkill(`file://${dir}#skills/a`, dir, env, AbortSignal.abort())).rejects.toThrow(/Stopped/);
     await installSkill(`file://${dir}#skills/a`, dir, env);
     await installSkill("b", dir, env);
     await expect(installSkill("b", dir, env)).rejects.toThrow(/installed already/);

@@ -140,7 +140,7 @@ export class Chat implements AsyncDisposable {
     const { messages } = this.#conversation;
     const requests = [
       ...messages.filter(isRequest).map((message) => wordsOf(textOf(message))),
-      ...(task ? [withSkill(task, this.place)] : []),
+      ...(task ? [this.withoutKeys(withSkill(task, this.place))] : []),
     ];
     const current = requests.pop();
     if (!current) throw badInput("empty_goal", "There is no task to hand over.", "Give one: /loop Fix the login bug");

@@ -5,6 +5,7 @@ import { dirname, join } from "node:path";
 import { readConfig as readAgentConfig } from "../../builtin/config.js";
 import type { Conversation } from "../../builtin/conversation.js";
 import { answerIn } from "../../builtin/messages.js";
+import { secretsOf } from "../../builtin/secrets.js";
 import { DEFAULT_LIMITS } from "../../core/limits.js";
 import type { RunSpec } from "../../core/spec.js";
 import { isFinished } from "../../core/state.js";
@@ -35,7 +36,7 @@ import { wantsWorktree } from "../drive/start.js";
 import { newRunId } from "../runs/lookup.js";
 import { type RunSummary, summarize } from "../runs/summary.js";
 import { isQuickToCheckpoint } from "./folder-size.js";
-import { type ChatOptions, conversationFor, withSkill } from "./options.js";
+import { beganElsewhere, type ChatOptions, conversationFor, withSkill } from "./options.js";
 import { TaskRun } from "./task-run.js";
 import { asksForChange } from "./wording.js";
 
@@ -48,15 +49,18 @@ export type TaskResult = RunSummary & {
 /** Somebody is waiting for the answer, and the agent has made its own retries. */
 const OUTAGE = { ...DEFAULT_LIMITS.outage, tries: 2 };
 
-export async function runTask(task: string, options: ChatOptions): Promise<TaskResult> {
+export async function runTask(typed: string, options: ChatOptions): Promise<TaskResult> {
   const place = personsPlace(options, "chat");
   const { dir, env, home } = place;
   const warn = warnerOf(options);
   const asked = { ...readSettings(options, flagOf), agent: "builtin" };
+  const task = secretsOf(env).hide(typed);
   const goal = withSkill(requireGoal(task), place);
   const agentConfig = readAgentConfig(env);
   const conversation = conversationFor(options, place, task);
-  const known = conversation.messages.length;
+  const lastKnown = conversation.messages.at(-1);
+  const elsewhere = beganElsewhere(conversation, place);
+  if (elsewhere) warn(elsewhere);
 
   const git = Git.at(dir, env);
   using _warm = git.keepWarm();
@@ -99,7 +103,7 @@ export async function runTask(task: string, options: ChatOptions): Promise<TaskR
   const summary = await (isSmall || mustEdit() ? editing() : onlyReading("this folder is too large to checkpoint"));
 
   conversation.refresh();
-  const answer = conversation.messages.length === known ? "" : answerIn(conversation.messages);
+  const answer = conversation.messages.at(-1) === lastKnown ? "" : answerIn(conversation.messages);
   return { ...summary, answer, conversationId: conversation.id };
 }
 

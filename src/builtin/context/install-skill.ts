@@ -16,12 +16,13 @@ const GIT_URL = /^(?:(?:https?|ssh|git|file):\/\/|\w[\w.-]*@[\w.-]+:)/;
 
 const refused = (message: string, next: string) => badInput("bad_skill", message, next);
 
-async function cloned(source: string, scratch: string, env: NodeJS.ProcessEnv): Promise<string> {
+async function cloned(source: string, scratch: string, env: NodeJS.ProcessEnv, signal?: AbortSignal): Promise<string> {
   const [url = "", subfolder = ""] = source.split("#", 2);
   // A skill that gives no name takes its folder's.
   const clone = join(scratch, "clone", basename(url, ".git").replace(/^\.+/, ""));
-  const options = { env: { ...env, GIT_TERMINAL_PROMPT: "0" }, timeout: CLONE_MS };
+  const options = { env: { ...env, GIT_TERMINAL_PROMPT: "0" }, timeout: CLONE_MS, signal };
   await promisify(execFile)("git", ["clone", "--quiet", "--depth=1", "--", url, clone], options).catch((error) => {
+    if (signal?.aborted) throw refused("Stopped.", "Nothing was installed.");
     throw refused(`It could not be cloned: ${oneLine(error.stderr || String(error.code), 300)}`, "Check the URL.");
   });
   const folder = followLinks(join(clone, subfolder));
@@ -46,12 +47,17 @@ function skillIn(folder: string, source: string): Skill {
 }
 
 /** From a folder, or a git URL with an optional `#subfolder`. Links are left out, as they could lead to any file. */
-export async function installSkill(source: string, dir: string, env: NodeJS.ProcessEnv): Promise<Skill> {
+export async function installSkill(
+  source: string,
+  dir: string,
+  env: NodeJS.ProcessEnv,
+  signal?: AbortSignal,
+): Promise<Skill> {
   const skills = privateDir(ownSkillsDir(env));
   const scratch = mkdtempSync(join(skills, ".install-"));
   try {
     const local = () => followLinks(typedPath(source, dir, env)).replace(/\/SKILL\.md$/i, "");
-    const folder = GIT_URL.test(source) ? await cloned(source, scratch, env) : local();
+    const folder = GIT_URL.test(source) ? await cloned(source, scratch, env, signal) : local();
     const skill = skillIn(folder, source);
     const [copy, target] = [join(scratch, "copy"), join(skills, skill.name)];
     if (existsSync(target)) throw refused(`A skill named ${skill.name} is installed already.`, "Remove it first.");

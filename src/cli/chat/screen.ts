@@ -3,6 +3,7 @@ import {
   type Component,
   Container,
   Editor,
+  matchesKey,
   ProcessTerminal,
   type SelectItem,
   SelectList,
@@ -10,9 +11,6 @@ import {
 } from "@earendil-works/pi-tui";
 import { block, type Draw, fitted, hanging, plain } from "./blocks.js";
 import { EDITOR, ink } from "./theme.js";
-
-/** Keys that follow each other this closely are still meant for the editor, and must not answer a question. */
-const TYPING_MS = 600;
 
 /** Drawn afresh at every frame. */
 const live = (draw: Draw): Component => ({
@@ -25,7 +23,6 @@ export class Screen {
   readonly editor = new Editor(this.tui, EDITOR, { paddingX: 2, autocompleteMaxVisible: 12 });
   readonly #transcript = new Container();
   readonly #input = new Container();
-  #typedAt = 0;
   #isChoosing = false;
   /** pi-tui draws when asked, even before it has the terminal. */
   #isOpen = false;
@@ -33,9 +30,6 @@ export class Screen {
   constructor(above: Draw, below: Draw) {
     for (const part of [this.#transcript, live(above), this.#input, live(below)]) this.tui.addChild(part);
     this.#focus(this.editor);
-    this.editor.onChange = (text) => {
-      this.#typedAt = text === "" ? 0 : Date.now();
-    };
     this.tui.setSuspendSignalHandler(() => this.suspend());
   }
 
@@ -77,7 +71,7 @@ export class Screen {
     this.refresh();
   }
 
-  /** Takes the editor's place. Null after Esc, Ctrl+C or `signal`. An item's number picks it. */
+  /** Takes the editor's place. Null after `signal`. An item's number picks it, unless it is part of a message. */
   async choose(heading: Draw, items: SelectItem[], signal: AbortSignal, first = 0): Promise<string | null> {
     if (signal.aborted) return null;
     const numbered = items.map(({ value, label, description = "" }, at) => ({
@@ -91,17 +85,24 @@ export class Screen {
     const cancel = () => resolve(null);
     list.setSelectedIndex(first);
     list.onSelect = ({ value }) => resolve(value);
-    list.onCancel = cancel;
     signal.addEventListener("abort", cancel);
     this.#isChoosing = true;
+    // An Enter or a digit that belongs to a message, such as "no, not that", must not answer a question.
+    let hasMoved = false;
+    const isWriting = () => this.editor.getText() !== "" && !hasMoved;
     this.#focus({
       ...live((width) => {
         const rule = ink.accent("─".repeat(width));
-        return [rule, ...heading(width), "", ...list.render(width), rule];
+        const hint = ink.muted("  Enter sends this message. To answer above, press Up or Down first.");
+        const draft = isWriting() ? [...this.editor.render(width), hint] : [rule];
+        return [rule, ...heading(width), "", ...list.render(width), ...draft];
       }),
       handleInput: (data) => {
         const item = /^[1-9]$/.test(data) && items[Number(data) - 1];
-        if (Date.now() - this.#typedAt < TYPING_MS) this.editor.handleInput(data);
+        const moves = matchesKey(data, "up") || matchesKey(data, "down");
+        const isAnswer = moves || (!isWriting() && (item || matchesKey(data, "enter")));
+        hasMoved = Boolean(isAnswer);
+        if (!isAnswer) this.editor.handleInput(data);
         else if (item) resolve(item.value);
         else list.handleInput(data);
       },

@@ -3,7 +3,7 @@
 import { isKeyRelease, matchesKey, visibleWidth } from "@earendil-works/pi-tui";
 import { Chat, type Consent, commandOf, type Person } from "../../api/chat/chat.js";
 import { addToHistory, readHistory } from "../../api/chat/history.js";
-import { type ChatOptions, withSkill } from "../../api/chat/options.js";
+import { beganElsewhere, type ChatOptions, withSkill } from "../../api/chat/options.js";
 import type { Call, Stats } from "../../builtin/agent.js";
 import { dollars, oneLine, wholeSeconds } from "../../core/format.js";
 import { explain, explained } from "../../host/errors.js";
@@ -77,13 +77,18 @@ export class Session {
   async run(opening: string): Promise<number> {
     const { chat, screen } = this;
     this.greet();
-    await chat.connect(this.person).catch((error) => {
-      const { code, message, next } = explain(error);
-      if (code !== "no_model") throw error;
-      screen.say(`${message} ${next}`, "note");
-      screen.say("/model edit opens that file, and /model ollama/NAME uses a local model. /exit leaves.");
-    });
-    this.transcript.replay(chat.conversation.messages);
+    // Nothing else in a start takes this long, and the screen is not open yet.
+    const slow = setTimeout(() => process.stderr.write("Waiting for MCP servers to start.\n"), 1_000);
+    await chat
+      .connect(this.person)
+      .finally(() => clearTimeout(slow))
+      .catch((error) => {
+        const { code, message, next } = explain(error);
+        if (code !== "no_model") throw error;
+        screen.say(`${message} ${next}`, "note");
+        screen.say("/model edit opens that file, and /model ollama/NAME uses a local model. /exit leaves.");
+      });
+    this.replay();
     this.#stats = chat.agent?.stats();
     for (const text of orElse([], () => readHistory(chat.place.home))) screen.editor.addToHistory(plain(text));
     screen.editor.setAutocompleteProvider(completer(chat.place));
@@ -118,6 +123,13 @@ export class Session {
       `  ${ink.bold(ink.accent("autoloop"))} ${ink.muted(plain(dotted([version, where])))}`,
       ...hanging("  ", ink.muted("/help lists commands. /loop has a task finished and verified unattended."), width),
     ]);
+  }
+
+  replay(): void {
+    const { conversation, place } = this.chat;
+    this.transcript.replay(conversation.messages);
+    const warning = beganElsewhere(conversation, place);
+    if (warning) this.screen.say(warning, "note");
   }
 
   #key(data: string): boolean {
@@ -211,13 +223,14 @@ export class Session {
   }
 
   #progressLines(width: number): string[] {
-    if (!this.#work || this.screen.isChoosing) return [""];
+    const queued = this.#queued.map((text) => ink.muted(`› ${plain(oneLine(text, width))}`));
+    if (!this.#work || this.screen.isChoosing) return ["", ...queued];
     const { stop, since } = this.#work;
     const doing = stop.signal.aborted ? "stopping" : this.transcript.doing || "working";
     const clock = ink.muted(dotted([wholeSeconds(Date.now() - since), "Ctrl+C stops"]));
     return [
       "",
-      ...this.#queued.map((text) => ink.muted(`› ${plain(oneLine(text, width))}`)),
+      ...queued,
       ...(this.board?.(width) ?? [
         `${ink.accent(spinner())} ${plain(oneLine(doing, Math.max(8, width - 30)))}  ${clock}`,
       ]),

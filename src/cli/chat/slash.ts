@@ -184,7 +184,7 @@ function show(session: Session, id?: string): void {
   session.chat.switchTo(id);
   session.screen.clear();
   session.greet();
-  session.transcript.replay(session.chat.conversation.messages);
+  session.replay();
 }
 
 async function compact({ chat, screen, display, transcript }: Session, words: string, signal: AbortSignal) {
@@ -195,16 +195,17 @@ async function compact({ chat, screen, display, transcript }: Session, words: st
   }
   if (words) throw badInput("bad_usage", `/compact has no use for "${words}".`, "Use /compact, or /compact output.");
   transcript.settle("compressing");
-  if (!(await chat.requireAgent().compress(signal)))
-    screen.say(signal.aborted ? "Stopped." : "There is nothing to compress.");
+  const result = await chat.requireAgent().compress(signal);
+  if (!result) screen.say("There is nothing to compress.");
+  else if ("end" in result) screen.say(result.text, "note");
 }
 
-async function skills(session: Session, words: string): Promise<void> {
+async function skills(session: Session, words: string, signal: AbortSignal): Promise<void> {
   const { chat, screen } = session;
   const { dir, env } = chat.place;
   const [, verb = "list", subject = ""] = /^(\S+)\s*(.*)$/.exec(words) ?? [];
   if (verb === "install" && subject)
-    return screen.say(`Installed. Use it as $${(await installSkill(subject, dir, env)).name}.`);
+    return screen.say(`Installed. Use it as $${(await installSkill(subject, dir, env, signal)).name}.`);
   if (/^(remove|uninstall)$/.test(verb) && subject) {
     removeSkill(subject, dir, env);
     return screen.say(`Removed ${subject}.`);
