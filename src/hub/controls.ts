@@ -90,7 +90,10 @@ export const runRule = (database: Database, rules: Rules, name: string, how: Man
     const manual = readIncoming({ ...own, subject: how.subject, detail: how.reason });
     const thread = threadOf(rule, laneOf(rule, manual.subject));
     const source = "source" in rule.when ? rule.when.source : SCHEDULE;
-    const { event, job } = await wake(at, thread, manual, { source, depth: FRESH });
+    // A run that waits to be tried again is this work already, and a second beside it would do it twice.
+    const retry = jobsIn(at.database, thread).where("state", "=", "queued").where("error", "is not", null);
+    const runId = (await retry.orderBy("id", "desc").executeTakeFirst())?.run_id;
+    const { event, job } = await wake(at, thread, manual, { source, depth: FRESH, runId });
     const delayed = jobsIn(at.database, thread).where("state", "=", "queued").where("due_at", ">", now);
     await at.database
       .updateTable("jobs")

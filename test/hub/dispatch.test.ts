@@ -302,6 +302,14 @@ describe("the owner", () => {
     expect((await world.pass())[0].context.events[1]).toMatchObject({ type: "run.manual", detail: "Now." });
   });
 
+  test("a manual run is the retry of work that waits for one, and new work otherwise", async () => {
+    const world = await createWorld([{ worktree: true }]);
+    const byHand = async () => (await runRule(world.database, world.rules, "work", {}, world.now)).run;
+    await world.end(await world.start(), failure());
+    expect([await byHand(), await world.pass()]).toMatchObject([1, [{ number: 1, runId: "run-1-1" }]]);
+    expect(await byHand()).toBe(2);
+  });
+
   test("a manual run tries an agent again whose login was lost", async () => {
     const world = await createWorld();
     expect(await world.end(await world.start(), failure("login"))).toEqual([]);
