@@ -6,7 +6,7 @@ import { createServer } from "node:http";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { expect } from "vitest";
-import { writeHome } from "../support/hub.js";
+import { rulesOf, writeHome } from "../support/hub.js";
 import { FIX, SOUND, test, until } from "../support/project.js";
 import { ASK, block, hubFor, KEEP_CONTEXT, prints } from "./jobs-support.js";
 
@@ -152,6 +152,21 @@ test("a stopped run gets no retry and no timer, and a parked round can be stoppe
   expect(await project.json("stop", before.active[0].runId)).toMatchObject({ stopped: true });
   expect(await project.json("status")).toMatchObject({ timers: [], active: [] });
   expect(await project.json("stop", "1")).toMatchObject({ stopped: false });
+});
+
+test("a retry goes on with its run under the agent that the rule names now, and no second run starts", async ({
+  create,
+}) => {
+  const project = create({ builder: ["echo half > note; say FAILED"] });
+  const hub = await hubFor(project, { rules: [{ worktree: true }] });
+  await hub.send("a.b");
+  expect(await hub.ended(1)).toBe("failed");
+  const other = { name: "Other", use: "command", command: ["sh", "-c", "echo whole >> note; echo Done."] };
+  writeHome(project, "rules.json", rulesOf(project, [{ worktree: true, to: "other" }], { agents: { other } }));
+  expect(await project.json("rules", "run", "work")).toMatchObject({ run: 1 });
+  await hub.shows(/Round 1 of work: done/);
+  const branch = project.git("branch", "--list", "autoloop/*", "--format=%(refname:short)");
+  expect([project.git("show", `${branch}:note`), project.calls()]).toEqual(["half\nwhole", 1]);
 });
 
 test("a run that a person finishes by hand still sets off what follows it", async ({ create }) => {

@@ -1,7 +1,9 @@
 /** The part of a run's spec that a job decides. */
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { isSubscription } from "../../core/failover.js";
 import type { JobSpec } from "../../core/job.js";
+import { DEFAULT_LIMITS } from "../../core/limits.js";
 import { NO_USAGE } from "../../core/round.js";
 import type { RunSpec, Site } from "../../core/spec.js";
 import { type RunState, totalUsage } from "../../core/state.js";
@@ -30,7 +32,12 @@ export function specForJob(
 
   const before = known?.spec.job;
   const usage = known ? totalUsage(known) : NO_USAGE;
-  const capUsd = !rule.budget.isDefault.jobUsd ? rule.budget.jobUsd : before ? before.capUsd : spec.limits.maxCostUsd;
+  // A run that began on a subscription has no cap, and may go on with an agent that is metered.
+  const isNowMetered = known && isSubscription(known.spec.agent) && !isSubscription(spec.agent);
+  const usualUsd = before
+    ? (before.capUsd ?? (isNowMetered ? DEFAULT_LIMITS.maxCostUsd : null))
+    : spec.limits.maxCostUsd;
+  const capUsd = rule.budget.isDefault.jobUsd ? usualUsd : rule.budget.jobUsd;
   const caps = [capUsd, budgetUsd === null ? null : budgetUsd + (usage.costUsd ?? 0)].filter((cap) => cap !== null);
   // What was used and said before a crash has reached nobody yet.
   const isUntold =

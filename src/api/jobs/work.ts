@@ -6,6 +6,7 @@ import { paragraphs } from "../../engine/prompts/parts.js";
 import { badInput } from "../../host/errors.js";
 import type { Work } from "../../hub/rules/rules.js";
 import { defaultsFor } from "../../workflows/goal.js";
+import { withAgentsInReach } from "../../workflows/relocate.js";
 import { run } from "../drive/goal.js";
 import { continueRun } from "../drive/start.js";
 import type { RunSummary } from "../runs/summary.js";
@@ -39,7 +40,8 @@ export async function runWork(attempt: Attempt, work: Work): Promise<RunSummary>
   const watching = { cwd: place.dir, env: place.env, signal: watch.signal, forJob };
   if (known) {
     await watch.onRun(known.runId);
-    const spec = specForJob(job, { ...known.state.spec, ...others }, { home, runId: known.runId, known: known.state });
+    const recast = withAgentNow(known.state.spec, agent);
+    const spec = specForJob(job, { ...recast, ...others }, { home, runId: known.runId, known: known.state });
     return continueRun(journal, known, spec, place, watching);
   }
   const { check, protect, worktree, automerge } = work;
@@ -59,6 +61,23 @@ export async function runWork(attempt: Attempt, work: Work): Promise<RunSummary>
   return run(goal, options);
 }
 
+/** The rule, its agent or that agent's login may have changed since the run began, and the hub has gone by the new ones. */
+function withAgentNow(spec: RunSpec, agent: AgentSpec): RunSpec {
+  const before = spec.agent;
+  const recast: RunSpec = JSON.parse(JSON.stringify(spec), (key, value) => {
+    if (key !== "agent" || !value?.billing || value.command !== before.command) return value;
+    return inPlaceOf(agent.name === before.name ? value : { ...value, model: null }, agent, before);
+  });
+  return spec.worktree ? withAgentsInReach(recast) : recast;
+}
+
+/** A role keeps a model of its own, and what it may not do. */
+function inPlaceOf(role: AgentSpec, agent: AgentSpec, usual: AgentSpec): AgentSpec {
+  const withoutTools = [...new Set([...(agent.withoutTools ?? []), ...(role.withoutTools ?? [])])];
+  const hasOwnModel = role.model !== null && role.model !== usual.model;
+  return { ...agent, model: hasOwnModel ? role.model : (agent.model ?? role.model), withoutTools };
+}
+
 /** Puts the rule's agent wherever `named` stands, in steps and roles too, and drops a check that nobody asked for. */
 function asTheRuleSays(spec: RunSpec, work: Work, agent: AgentSpec, named: string): RunSpec {
   const steps = spec.workflow.kind === "chain" ? spec.workflow.steps : [];
@@ -70,9 +89,7 @@ function asTheRuleSays(spec: RunSpec, work: Work, agent: AgentSpec, named: strin
   const amended: RunSpec = JSON.parse(JSON.stringify(spec), (key, value) => {
     if (key === "check" && value?.source === "detected" && !work.check) return null;
     if (key !== "agent" || !value?.billing) return value;
-    const withoutTools = [...(agent.withoutTools ?? []), ...(value.withoutTools ?? [])];
-    const model = value.model === spec.agent.model ? (agent.model ?? value.model) : value.model;
-    agents.push(value.command === named ? { ...agent, model, withoutTools } : value);
+    agents.push(value.command === named ? inPlaceOf(value, agent, spec.agent) : value);
     return agents.at(-1);
   });
   return { ...amended, limits: named === agent.name ? spec.limits : defaultsFor(agents, spec.limits) };
