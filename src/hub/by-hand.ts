@@ -13,6 +13,9 @@ export const dropFollowUps = (database: Database, runId: string) =>
   atomically(database, async (transaction) => {
     const timers = await transaction.deleteFrom("timers").where("run_id", "=", runId).returning("id").execute();
     const jobs = transaction.selectFrom("jobs").select("id").where("run_id", "=", runId);
+    const theirs = transaction.selectFrom("job_events").select("event").where("job", "in", jobs);
+    const ofRule = jobs.clearSelect().select("rule");
+    await transaction.deleteFrom("skipped").where("rule", "in", ofRule).where("event", "in", theirs).execute();
     const queued = await jobs.where("state", "=", "queued").execute();
     for (const { id } of queued) await cancelJob(transaction, id);
     return timers.length + queued.length > 0;

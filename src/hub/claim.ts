@@ -3,7 +3,7 @@ import { dollars, plural } from "../core/format.js";
 import type { JobRow } from "../journal/hub-tables.js";
 import { holdForApproval } from "./approval.js";
 import { contextOf, sessionOf } from "./context.js";
-import { endJob } from "./endings.js";
+import { endJob, replayWords, setAside } from "./endings.js";
 import type { Placer } from "./fleet/placing.js";
 import type { Job } from "./job.js";
 import { alert } from "./notices.js";
@@ -157,7 +157,12 @@ async function holdUnapproved(step: Step, rule: Rule): Promise<void> {
 async function cancelOrphans(step: Step, rule: string): Promise<void> {
   const queued = step.database.selectFrom("jobs").selectAll().where("state", "=", "queued").where("rule", "=", rule);
   const jobs = await queued.execute();
-  for (const job of jobs) await endJob(step, job, { state: "cancelled", error: "Its rule was removed." });
-  const text = `It is no longer in rules.json, so the hub cancelled ${plural(jobs.length, "queued round")}.`;
+  let next = "";
+  for (const job of jobs) {
+    await endJob(step, job, { state: "cancelled", error: "Its rule was removed." });
+    if (await setAside(step, job))
+      next = ` With a rule of that name back, ${replayWords(rule, step.now)} takes the work up.`;
+  }
+  const text = `It is no longer in rules.json, so the hub cancelled ${plural(jobs.length, "queued round")}.${next}`;
   await alert(step, { key: `removed:${rule}`, title: `The rule ${rule} was removed with work waiting`, text });
 }

@@ -12,7 +12,18 @@ import type { Incoming } from "./job.js";
 import { clearAlert } from "./notices.js";
 import { FRESH, isPaused, laneOf, SCHEDULE } from "./policy.js";
 import type { Rule, Rules } from "./rules/rules.js";
-import { enqueue, jobById, jobsIn, type Moment, moveJob, note, ruleState, setRuleState, threadOf } from "./threads.js";
+import {
+  type Batch,
+  enqueue,
+  jobById,
+  jobsIn,
+  type Moment,
+  moveJob,
+  note,
+  ruleState,
+  setRuleState,
+  threadOf,
+} from "./threads.js";
 
 /** A queued job ends at once; a claimed one when the hub has ended its processes. `state` is what it was in. */
 export function cancelJob(database: Database, number: number, now = Date.now()) {
@@ -107,7 +118,7 @@ export const runRule = (database: Database, rules: Rules, name: string, how: Man
     return { changed: true, rule: name, event, run: job };
   });
 
-/** Takes each event that the rule skipped since `since` while it was paused, once. */
+/** Takes each event that the rule skipped since `since`, while it was paused or could not start, once. */
 export const replayRule = (database: Database, rules: Rules, name: string, since: number, now = Date.now()) =>
   onRule(database, rules, name, now, async (at, rule) => {
     await requireRunning(at, name);
@@ -119,13 +130,25 @@ export const replayRule = (database: Database, rules: Rules, name: string, since
       const { source, data } = await stored.executeTakeFirstOrThrow();
       const { subject, hops }: Incoming = JSON.parse(data);
       await note(at, { type: "event.replayed", rule: name, event });
-      runs.add(
-        await enqueue(at, threadOf(rule, laneOf(rule, subject)), {
-          events: [event],
-          source,
-          depth: { ...FRESH, hops },
-        }),
-      );
+      const line = await takeBack(at.database, name, event);
+      const thread = threadOf(rule, line.parent?.lane ?? laneOf(rule, subject));
+      runs.add(await enqueue(at, thread, { events: [event], source, depth: { ...FRESH, hops }, ...line }));
     }
+    if (events.length > 0) await clearAlert(at, `removed:${name}`, null, "Its work was replayed.");
     return { changed: events.length > 0, rule: name, events, runs: [...runs] };
   });
+
+/** Takes an event from the job that was set aside with it, if any. Resolves to the conversation and run that it was for. */
+async function takeBack(database: Database, rule: string, event: number): Promise<Pick<Batch, "parent" | "runId">> {
+  const takers = database.selectFrom("job_events").select("job").where("event", "=", event);
+  const jobs = database.selectFrom("jobs").selectAll().where("id", "in", takers);
+  const job = await jobs.where("rule", "=", rule).executeTakeFirst();
+  if (!job) return {};
+  await database.deleteFrom("job_events").where("job", "=", job.id).where("event", "=", event).execute();
+  await database
+    .updateTable("jobs")
+    .set({ event_count: job.event_count - 1 })
+    .where("id", "=", job.id)
+    .execute();
+  return { parent: await jobById(database, job.parent_id), runId: job.run_id };
+}

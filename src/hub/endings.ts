@@ -1,10 +1,13 @@
 /** The two ways out of a claim: a job ends, or goes back in the queue. */
 import type { Updateable } from "kysely";
+import { iso } from "../host/clock.js";
+import { shellQuote } from "../host/shell.js";
 import { changeCard } from "../journal/cards.js";
 import type { JobRow, JobState } from "../journal/hub-tables.js";
 import type { Tables } from "../journal/schema.js";
-import { eventsOf } from "./context.js";
+import { eventsOf, isFresh } from "./context.js";
 import { closeCard } from "./notices.js";
+import { SCHEDULE } from "./policy.js";
 import { type Moment, moveJob } from "./threads.js";
 
 type Change = Updateable<Tables["jobs"]>;
@@ -24,6 +27,15 @@ export async function endJob(at: Moment, job: JobRow, change: Change & { state: 
       await changeCard(database, now, card, "card.done", { state: "done", result, closed_at: now });
   }
 }
+
+/** For a job that ends before any agent has seen it: `replay` can take it up. A schedule's tick comes again by itself. */
+export async function setAside({ database, now }: Moment, { id, rule }: JobRow): Promise<boolean> {
+  const events = (await eventsOf(database, id)).filter((event) => event.source !== SCHEDULE || !isFresh(event));
+  for (const event of events) await database.insertInto("skipped").values({ rule, event: event.id, at: now }).execute();
+  return events.length > 0;
+}
+
+export const replayWords = (rule: string, now: number) => `\`autoloop replay ${shellQuote(rule)} --since ${iso(now)}\``;
 
 export const requeue = (at: Moment, job: JobRow, dueAt: number, reason: string, change: Change = {}) =>
   moveJob(

@@ -10,7 +10,7 @@ import type { JobRow } from "../journal/hub-tables.js";
 import { fenceOut } from "../journal/lease.js";
 import type { Database, Tables } from "../journal/schema.js";
 import { pause } from "./controls.js";
-import { endJob, isStopping, requeue, STOPPED } from "./endings.js";
+import { endJob, isStopping, replayWords, requeue, STOPPED, setAside } from "./endings.js";
 import type { Claim, Job, JobResult } from "./job.js";
 import { alert, clearAlert } from "./notices.js";
 import { jobCap, MOST_CRASHES, MOST_SCHEDULE_FAILURES, retryPauseMs } from "./policy.js";
@@ -88,11 +88,12 @@ export async function settle(step: Step, given: Job, result: JobResult): Promise
   const isSchedule = "cron" in rule.when;
   const mustPause = isSchedule && inARow >= MOST_SCHEDULE_FAILURES;
   if (mustPause) await pause(step, job.rule, { reason: `It failed ${inARow} times in a row.` });
-  if (mustPause || result.failure === "lasting" || failures >= rule.retry.tries)
-    return giveUp(step, job, rule, text, {
-      failures,
-      outcome: result.ending?.outcome === "needs_review" ? "needs_review" : "failed",
-    });
+  if (mustPause || result.failure === "lasting" || failures >= rule.retry.tries) {
+    const isKept = !result.ending && (await setAside(step, job));
+    const next = isKept ? `Once that is put right, ${replayWords(job.rule, now)} takes the work up. ` : "";
+    const outcome = result.ending?.outcome === "needs_review" ? "needs_review" : "failed";
+    return giveUp(step, job, rule, text, { failures, outcome }, next);
+  }
   const dueAt = Math.max(now + retryPauseMs(rule, failures), result.retryAt ?? 0);
   await requeue(step, job, dueAt, text, { ...again, failures, ...(job.approved && { sealed: 1 }) });
   if (failures !== FAILURES_BEFORE_NOTICE || isSchedule) return;
@@ -147,10 +148,11 @@ export async function giveUp(
   rule: Rule | null,
   error: string,
   change: Updateable<Tables["jobs"]> = {},
+  next = "",
 ) {
   await endJob(step, job, { outcome: "failed", ...change, state: "cancelled", error });
   const about = { rule: job.rule, job: job.id };
-  const why = `${error}\n\n\`autoloop why ${job.id}\` shows what happened.`;
+  const why = `${error}\n\n${next}\`autoloop why ${job.id}\` shows what happened.`;
   if (rule && "cron" in rule.when) {
     // One notice covers a run of failures and the pause that ends it.
     const after = `After ${MOST_SCHEDULE_FAILURES} failures in a row a schedule is paused, until \`autoloop rules resume\`.`;

@@ -94,7 +94,7 @@ export type HubTables = {
   };
   /** Which job has which event. */
   job_events: { job: number; event: number };
-  /** Events that a paused rule would have taken, until they are replayed. */
+  /** Events that a rule could not take, as it was paused, removed or unable to start, until they are replayed. */
   skipped: { rule: string; event: number; at: number };
   /** Checks not yet due. `id` is the fact that set it. With `run_id`, it wakes that parked run. */
   timers: Depth & {

@@ -325,6 +325,25 @@ describe("the owner", () => {
     expect(titles(await world.open())).toEqual(["The rule old was removed with work waiting"]);
   });
 
+  test.for(["removed", "unable to start"])("what came while a rule was %s is replayed, once", async (how) => {
+    const world = await createWorld([{ parallel: 2 }]);
+    const ask = [{ title: "Which?" }];
+    await world.end(await world.start("work", { subject: "a" }), { ask, session: session("s-1") });
+    await world.answer(1, { choice: 1 });
+    await world.send("work", { subject: "b" });
+    await (how === "removed" ? world.reload([{ name: "new" }]) : world.work(() => failure("lasting")));
+    expect((await world.open())[0].text).toContain("autoloop replay work --since");
+    await world.reload([{ parallel: 2 }]);
+    const replay = async () => (await replayRule(world.database, world.rules, "work", 0, world.now)).changed;
+    expect([await replay(), await replay()]).toEqual([true, false]);
+    const [answer, event] = await world.pass();
+    expect(answer).toMatchObject({ lane: "a", session: { id: "s-1" }, context: { answers: [{ chosen: "Yes" }] } });
+    expect(idsOf(event)).toEqual(["e2"]);
+    // An agent has seen this one.
+    await world.end(event, failure("lasting", { ending: { outcome: "needs_review" } }));
+    expect(await replay()).toBe(false);
+  });
+
   test("a task scheduled elsewhere tells once a key, and its answer starts a job", async () => {
     const task = { name: "nightly", source: "other", to: "claude", cron: "0 1 * * *", where: "crontab" };
     const world = await createWorld([], { elsewhere: [{ ...task, cwd: "/there", prompt: "Go on." }] });

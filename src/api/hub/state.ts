@@ -89,6 +89,9 @@ export async function hubState({ database }: Journal, { before }: { before?: num
     (await rowsOf<CardRow>(database, `select * from cards where ${rest}`)).map(cardOf);
   const cards = await cardsWhere("state = 'open' order by id");
   const timers = await ofRules<Tables["timers"]>("select * from timers order by at limit ?", PAGE_SIZE);
+  const skipped = await ofRules<HubState["skipped"][number]>(
+    "select rule, count(*) as events from skipped group by rule",
+  );
   const held = await ofRules<Tables["agent_states"]>("select * from agent_states where held_until > ?", now);
   return {
     ...{ seq, now: iso(now), timezone },
@@ -113,7 +116,7 @@ export async function hubState({ database }: Journal, { before }: { before?: num
     elsewhere: rules?.elsewhere ?? [],
     timers: timers.map(({ rule, lane, key, about, at }) => ({ rule, lane, key, about, at: iso(at) })),
     pauses: states.flatMap((state) => pauseOf(state, now) ?? []),
-    skipped: await ofRules("select rule, count(*) as events from skipped group by rule"),
+    skipped: skipped.filter(({ rule }) => rules?.rules.some(({ name }) => name === rule)),
     unrouted: await unrouted(database),
   };
 }

@@ -89,9 +89,7 @@ const remarks = ({ agents, timers, skipped, unrouted, workers }: Status) => [
     limitedUntil ? `${name} gets no work until ${timeWords(limitedUntil)}.` : [],
   ),
   ...timers.slice(0, RECENT).map(({ rule, at, about }) => `${rule} wakes at ${timeWords(at)}: ${about}`),
-  ...skipped.map(
-    ({ rule, events }) => `${rule} skipped ${plural(events, "event")} while paused; see \`autoloop help replay\`.`,
-  ),
+  ...skipped.map(({ rule, events }) => `${rule} skipped ${plural(events, "event")}; see \`autoloop help replay\`.`),
   ...unrouted
     .slice(0, 3)
     .map(

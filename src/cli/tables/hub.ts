@@ -28,7 +28,7 @@ const pause: Command = {
 
 const replay: Command = {
   usage: "RULE --since TIME",
-  summary: "take up the events that a paused rule skipped",
+  summary: "take up the events that a rule skipped or could not start on",
   words: [1, ANY],
   flags: ["since"],
   load: async () => (await hubActions()).replayCommand,
