@@ -6,6 +6,7 @@ import { parseEnv } from "node:util";
 import { isObject } from "../core/json.js";
 import { MOST_SETTINGS, readEditedOrEmpty, requireBounded } from "../host/edited.js";
 import { badInput } from "../host/errors.js";
+import { orElse } from "../host/files.js";
 import { homeDir, userHome } from "../host/home.js";
 import { didYouMean } from "../host/suggest.js";
 import { faultLine, pathText, syntaxFault } from "./rules/places.js";
@@ -121,8 +122,17 @@ export function readHubConfig(env: NodeJS.ProcessEnv): HubConfig {
 /** In a channel's options, it stands for a variable. */
 export const VARIABLE = /\$\{([A-Z_][A-Z\d_]*)\}/g;
 
+const WEBHOOK_SECRET = /^(?:AGENT_)?AUTOLOOP_SECRET_/;
+
 /** A channel may name these too, but they are no secrets, and programs need them. */
 const EVERYDAY = /^(?:HOME|PATH|USER|LOGNAME|HOSTNAME|SHELL|LANG|TZ|TMPDIR)$/;
+
+/** For the hub's agents, with secrets.env as it is now. The channels that are running are those of `atStart`. */
+export function agentsEnv(env: NodeJS.ProcessEnv, atStart: HubConfig): NodeJS.ProcessEnv {
+  const config = orElse(atStart, () => readHubConfig(env));
+  const all = Object.entries({ ...config.secrets, ...env }).filter(([name]) => !WEBHOOK_SECRET.test(name));
+  return withoutChannelSecrets(withoutChannelSecrets(Object.fromEntries(all), atStart), config);
+}
 
 /** With a channel's secret, an agent could speak to the user as the hub, or answer as the user. */
 export function withoutChannelSecrets(env: NodeJS.ProcessEnv, { channels }: HubConfig): NodeJS.ProcessEnv {

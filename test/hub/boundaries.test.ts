@@ -84,11 +84,13 @@ test("an agent gets no secret of a channel's, every other variable, and its answ
   await up(project, { rules: rulesOf(project), config: { channels }, env: { HOOK_PREFIX: "hidden-2" } });
   await project.cli("emit", "go");
   const { cards } = await statusWhen(project, ({ cards }) => cards.some(({ kind }) => kind === "ask"));
+  writeHome(project, "secrets.env", "HOOK_PATH=hidden-1\nDEPLOY_TOKEN=kept\nLATER_TOKEN=new\n");
+  writeHome(project, "config.json", {});
   await project.cli("answer", String(cards.find(({ kind }) => kind === "ask").id), "2");
   await roundsDone(project, 2);
   expect(project.labFile("env")).not.toContain("hidden-");
   expect(project.labFile("env").split("\n")).toEqual(
-    expect.arrayContaining(["DEPLOY_TOKEN=kept", `HOME=${project.env.HOME}`]),
+    expect.arrayContaining(["DEPLOY_TOKEN=kept", "LATER_TOKEN=new", `HOME=${project.env.HOME}`]),
   );
   expect(JSON.parse(project.labFile("own"))).toMatchObject({
     ...JSON.parse(project.labFile("peers")),

@@ -183,7 +183,8 @@ test("an answer that comes while a run is parking is not lost", async ({ create 
 
 test("the hub wakes a foreground run whose timer is due and whose process has gone", async ({ create }) => {
   const later = [{ key: "ci", at: new Date(Date.now() + 3_600_000).toISOString(), about: "Look." }];
-  const project = create({ builder: [printing({ later }), FIX], fakeClock: true });
+  const project = create({ builder: [printing({ later }), `env > "$LAB/env"; ${FIX}`], fakeClock: true });
+  writeHome(project, "secrets.env", "MY_API_KEY=kept\nAGENT_AUTOLOOP_SECRET_GITHUB=hidden\n");
   const journal = journalOf(project);
   const { child, seen, done } = project.launch("--review", "off");
   await until(() => seen.stderr.includes("the agent's timer"));
@@ -193,6 +194,7 @@ test("the hub wakes a foreground run whose timer is due and whose process has go
   expect(project.calls()).toBe(1);
   await project.pass(3_600);
   await journal.shows("select 1 from runs where outcome = 'verified'");
+  expect(project.labFile("env").match(/^\w+=(?:kept|hidden)$/gm)).toEqual(["MY_API_KEY=kept"]);
 });
 
 test("old polls lose their runs and old work its transcripts, and their events stay duplicates", async ({ create }) => {

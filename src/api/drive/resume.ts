@@ -5,7 +5,7 @@ import { topRunOf } from "../../core/graph-state.js";
 import { isFinished } from "../../core/state.js";
 import { badInput } from "../../host/errors.js";
 import { shellQuote } from "../../host/shell.js";
-import { readHubConfig, withoutChannelSecrets } from "../../hub/config.js";
+import { agentsEnv, type HubConfig } from "../../hub/config.js";
 import { cutOffRuns, whileWoken } from "../../hub/sleepers.js";
 import { type Journal, withJournal } from "../../journal/journal.js";
 import { loadRun } from "../../journal/log.js";
@@ -33,12 +33,18 @@ export async function resume(runId?: string, options: ResumeOptions = {}): Promi
 }
 
 /** How the hub goes on with a run that no rule started, which parked, lost its process in a wait, or was cut off with an earlier hub. One that has a driver, or an open question, is left be. */
-export async function wakeRun(journal: Journal, runId: string, place: Place, signal: AbortSignal): Promise<void> {
+export async function wakeRun(
+  journal: Journal,
+  runId: string,
+  place: Place,
+  signal: AbortSignal,
+  config: HubConfig,
+): Promise<void> {
   const { ending, questions } = (await loadRun(journal.database, runId)).state;
   const wasCutOff = await cutOffRuns(journal.database).where("id", "=", runId).executeTakeFirst();
   const staysPut = !wasCutOff && ending && (ending.outcome !== "waiting" || questions.length > 0);
   if (staysPut || (await isDriven(journal, runId))) return;
-  const env = withoutChannelSecrets(place.env, readHubConfig(place.env));
+  const env = agentsEnv(place.env, config);
   const drive = () => goOn(journal, runId, { ...place, env }, {}, { signal });
   await tellChannels(place.env, await whileWoken(journal.database, runId, signal, drive));
 }

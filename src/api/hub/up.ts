@@ -45,12 +45,14 @@ export async function up({ log, serve, onListening, onCard, ...options }: UpOpti
     let runner: Promise<RunJob & Disposable> | undefined;
     // A hub that cannot listen spends nothing, and one with no work never loads the engine.
     const runJob: RunJob = async (job, watch) => {
-      runner ??= listens.promise.then(async () => (await import("../jobs/runner.js")).jobRunner(journal, place));
+      runner ??= listens.promise.then(async () =>
+        (await import("../jobs/runner.js")).jobRunner(journal, { ...place, config }),
+      );
       return (await runner)(job, watch);
     };
     const wakeRun = async (runId: string, signal: AbortSignal) => {
       await listens.promise;
-      return (await import("../drive/resume.js")).wakeRun(journal, runId, place, signal);
+      return (await import("../drive/resume.js")).wakeRun(journal, runId, place, signal, config);
     };
     const prune = async (signal: AbortSignal) =>
       (await import("../upkeep/retention.js")).pruneJobs(journal, env, signal);

@@ -9,7 +9,7 @@ import { keepAwakeUntil } from "../../host/awake.js";
 import { AutoloopError, badInput, explain } from "../../host/errors.js";
 import { isFolder } from "../../host/files.js";
 import { Supervisor } from "../../host/supervisor.js";
-import { readHubConfig, withoutChannelSecrets } from "../../hub/config.js";
+import { agentsEnv, type HubConfig, readHubConfig } from "../../hub/config.js";
 import type { Job, JobResult, RunJob } from "../../hub/job.js";
 import { LOCAL } from "../../hub/rules/relations.js";
 import type { Journal } from "../../journal/journal.js";
@@ -21,10 +21,9 @@ import { type Attempt, type Crew, runPlain } from "./plain.js";
 import { resultOf } from "./result.js";
 
 /** A worker brings its own crew. A hub's is mustered with its first plain job. */
-export function jobRunner(journal: Journal, hubs: Place, own?: Crew): RunJob & Disposable {
+export function jobRunner(journal: Journal, hubs: Place & { config?: HubConfig }, own?: Crew): RunJob & Disposable {
   const closed = Promise.withResolvers<void>();
   let crew: Crew | Promise<Crew> | undefined = own;
-  let env: Place["env"] | undefined;
   const muster = () =>
     new Promise<Crew>((resolve, reject) => {
       asOwner(journal, null, async (owner) => {
@@ -43,7 +42,7 @@ export function jobRunner(journal: Journal, hubs: Place, own?: Crew): RunJob & D
     try {
       const known = runId ? await loadRunIfAny(journal.database, runId) : null;
       if (known && isSettled(known.state, job)) return await resultOf(journal, known.runId, known.state);
-      env ??= agentsEnv(hubs.env);
+      const env = agentsEnv(hubs.env, hubs.config ?? readHubConfig(hubs.env));
       const place = {
         home: hubs.home,
         dir: folderOf(job),
@@ -102,11 +101,6 @@ async function explained(journal: Journal, id: string, state: RunState, place: P
   const agent = spec.lineup?.fallbacks.find((other) => agentLabel(other) === worker?.label) ?? spec.agent;
   const refusal = result.outcome === "failed" && refusalOfCall({ ...place, id }, spec, { call, agent });
   return refusal ? { ...result, text: `${result.text}\n${refusal}` } : result;
-}
-
-function agentsEnv(env: Place["env"]): Place["env"] {
-  const config = readHubConfig(env);
-  return withoutChannelSecrets({ ...config.secrets, ...env }, config);
 }
 
 /** A crash fell between the run's end and the hub hearing of it, or a person has finished the run by hand. */
