@@ -59,6 +59,9 @@ test("website-patrol speaks once for an outage, follows no redirect, and closes 
   expect(await probe(503, "")).toEqual([["It answers with status 302."], 1]);
   expect(await probe(200, "Welcome")).toEqual([[], 1]);
   expect(await probe(200, "Oops")).toEqual([['Its page lacks "Welcome".'], 2]);
+  // Acknowledging the notice does not end the outage.
+  await hub.after("answer", String((await hub.settled()).cards[0].id));
+  expect(await probe(200, "Oops")).toEqual([[], 2]);
   expect([...paths]).toEqual(["/"]);
 });
 

@@ -5,6 +5,7 @@ import { join, resolve } from "node:path";
 import { oneLine, plural } from "../../core/format.js";
 import { DAY_MS } from "../../core/time.js";
 import { paragraphs, quoted, section } from "../../engine/prompts/parts.js";
+import { iso } from "../../host/clock.js";
 import { badInput } from "../../host/errors.js";
 import { privateDir } from "../../host/home.js";
 import { Git } from "../../workspace/git.js";
@@ -61,21 +62,28 @@ export async function visit(url: string): Promise<{ text: string } | { fault: st
   }
 }
 
-/** The open notice is its only memory. */
+/** A timer remembers the outage, as its notice may be acknowledged long before the end. Each look puts the timer off. */
 export const patrol: Script = async (call) => {
   const { url = "", expect = "" } = call.settings;
   const page = await visit(url);
   const fault = "fault" in page ? page.fault : !page.text.includes(expect) && `Its page lacks "${expect}"`;
   const title = oneLine(`Down: ${url}`, 200);
-  const open = call.context.open.find((card) => card.title === title);
+  const { open, timers, waiting } = call.context;
+  const notices = open.filter((card) => card.title === title);
+  const wasDown = notices.length > 0 || [...timers, ...waiting].some(({ key }) => key === "down");
   const event = (type: string, summary: string) => [
     { id: `${type}:${idOfJob(call)}`, type, summary: oneLine(summary, 200), detail: url },
   ];
-  if (fault && !open)
-    return { line: title, notice: [{ title, text: `${fault}.`, key: "down" }], events: event("site.down", fault) };
-  if (fault || !open) return { line: `NOTHING: ${url} is ${fault ? "still down" : "up"}.` };
+  if (fault) {
+    const later = [{ key: "down", at: iso(Date.now() + WEEK_MS), about: title }];
+    if (wasDown) return { line: `NOTHING: ${url} is still down.`, later };
+    const notice = [{ title, text: `${fault}.`, key: "down" }];
+    return { line: title, notice, later, events: event("site.down", fault) };
+  }
+  if (!wasDown) return { line: `NOTHING: ${url} is up.` };
   const line = `${url} is up again.`;
-  return { line, resolve: [{ card: open.card, reason: "It is up again." }], events: event("site.recovered", line) };
+  const resolve = notices.map(({ card }) => ({ card, reason: "It is up again." }));
+  return { line, resolve, later: [{ key: "down", cancel: true }], events: event("site.recovered", line) };
 };
 
 function notesSince(folder: string, since: Date): string {
