@@ -2,8 +2,8 @@
 import { sql } from "kysely";
 import { MINUTE_MS } from "../core/time.js";
 import { iso } from "../host/clock.js";
-import type { RuleState } from "../journal/hub-tables.js";
-import type { Tables } from "../journal/schema.js";
+import type { JobRow, RuleState } from "../journal/hub-tables.js";
+import type { Database, Tables } from "../journal/schema.js";
 import { tendCard } from "./cards.js";
 import { eventsOf, isFresh } from "./context.js";
 import { resume } from "./controls.js";
@@ -11,6 +11,7 @@ import { nextFiring } from "./cron.js";
 import { wake } from "./ingest.js";
 import { FRESH, isPaused, SCHEDULE } from "./policy.js";
 import type { Rule } from "./rules/rules.js";
+import { runOf } from "./spending.js";
 import { jobById, jobsIn, type Moment, note, ruleStates, type Step, setRuleState, threadOf } from "./threads.js";
 
 /** Missed firings are counted one by one, up to this many. */
@@ -62,10 +63,19 @@ async function fire(step: Step, rule: Rule, cron: Cron, state: RuleState | undef
     const isCopy = (live.run_id !== null && rule.work !== null) || (await eventsOf(database, live.id)).some(isFresh);
     if (isCopy) return void (await note(step, { type: "schedule.skipped", job: live.id, ...about }));
   }
+  const parked = rule.work && (await parkedJob(database, rule));
+  if (parked) return void (await note(step, { type: "schedule.skipped", job: parked.id, ...about }));
   const tick = { id: `${rule.name}@${iso(slot)}`, type: "schedule.tick" };
   const late = missed > 0 && { fields: { missed: String(missed) } };
   const { job } = await wake(step, thread, { ...tick, ...late }, { source: SCHEDULE, depth: FRESH });
   if (late) await note(step, { type: "schedule.missed", job, ...about });
+}
+
+/** The rule's latest job, if its run still waits for an answer or a timer with the work half done. */
+async function parkedJob(database: Database, { name }: Rule): Promise<JobRow | undefined> {
+  const jobs = database.selectFrom("jobs").selectAll().where("rule", "=", name);
+  const job = await jobs.orderBy("id", "desc").limit(1).executeTakeFirst();
+  return job?.outcome === "waiting" && (await runOf(database, job))?.outcome === "waiting" ? job : undefined;
 }
 
 /** The last firing from `first` to `now`, and how many came before it. */

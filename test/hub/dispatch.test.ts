@@ -384,6 +384,18 @@ describe("schedules", () => {
     expect(await world.pass(MINUTE)).toHaveLength(2);
   });
 
+  test("F52: work that is parked has no second copy, until its run has ended", async () => {
+    const world = await createWorld([every("* * * * *", { check: "true" })]);
+    const [job] = await world.pass(MINUTE);
+    await world.rows(`insert into runs (id, goal, dir, root, preset, landed, calls, agent, outcome, iterations,
+      max_iterations, seq, latest_event, created_at, updated_at, lease_epoch)
+      values ('run-1-1', '', '', '', '', 0, 1, '', 'waiting', 1, 9, 1, '', 0, 0, 1)`);
+    await world.end(job, { outcome: "parked", wakeAt: null, ending: { outcome: "waiting" } });
+    expect(await world.pass(MINUTE)).toEqual([]);
+    await world.rows("update runs set outcome = 'stopped'");
+    expect(await world.pass(MINUTE)).toHaveLength(1);
+  });
+
   test.for(["passing", "lasting"])("F53: %s failures pause a schedule, with one notice", async (kind) => {
     const world = await createWorld([every("*/30 * * * *")]);
     await world.work(() => failure(kind), 6 * HOUR);
