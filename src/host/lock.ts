@@ -1,5 +1,6 @@
 import { existsSync, writeFileSync } from "node:fs";
 import { DatabaseSync } from "node:sqlite";
+import { orElse } from "./files.js";
 
 const SQLITE_BUSY = 5;
 
@@ -25,6 +26,14 @@ export function isLocked(file: string): boolean {
     if (existsSync(file)) throw error;
     return false;
   }
+}
+
+/** Whether another process has a database with a write-ahead log open, which shows as a shared lock. A damaged one is not. */
+export function isOpenElsewhere(file: string): boolean {
+  const probe = () => begin(file, "pragma locking_mode = exclusive; begin exclusive", false);
+  const database = existsSync(file) ? orElse(undefined, probe) : undefined;
+  database?.close();
+  return database === null;
 }
 
 function begin(file: string, statement: string, readOnly: boolean): DatabaseSync | null {

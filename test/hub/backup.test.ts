@@ -3,6 +3,7 @@ import { cpSync, existsSync, readdirSync, readFileSync, rmSync, statSync, writeF
 import { join } from "node:path";
 import { DatabaseSync } from "node:sqlite";
 import { expect } from "vitest";
+import { withJournal } from "../../src/journal/journal.js";
 import { roundsDone, rulesOf, up, writeHome } from "../support/hub.js";
 import { test, until } from "../support/project.js";
 
@@ -26,6 +27,9 @@ test("a backup of a running hub is private and whole, and a restore can be undon
   // Killed, so that the second round is only in the journal's log.
   await hub.stop("SIGKILL");
   expect((await project.json("restore", dir)).error).toMatchObject({ code: "needs_yes" });
+  await withJournal(project, async () =>
+    expect((await project.json("restore", dir, "--yes")).error.code).toBe("journal_open"),
+  );
   const { kept } = await project.json("restore", dir, "--yes");
   expect(await done()).toBe(1);
   await project.cli("restore", kept, "--yes");

@@ -25,6 +25,7 @@ import { databaseUrl } from "../../host/database-url.js";
 import { badInput } from "../../host/errors.js";
 import { isFile, namesIn, orElse } from "../../host/files.js";
 import { privateDir } from "../../host/home.js";
+import { isOpenElsewhere } from "../../host/lock.js";
 import { isWithin } from "../../host/path.js";
 import { hubFolder, rulesPath } from "../../hub/config.js";
 import { isHubRunning, lockHub } from "../../hub/presence.js";
@@ -37,7 +38,7 @@ import { type PlaceOptions, personsPlace } from "../drive/options.js";
 
 const JOURNAL = "journal.db";
 const LOG = `${JOURNAL}-wal`;
-const IN_HOME = [JOURNAL, "token", "link.key", "models.yaml"];
+const IN_HOME = [JOURNAL, "token", "link.key", "buttons.key", "models.yaml"];
 const IN_HUB_FOLDER = ["config.json", "secrets.env"];
 const MANIFEST = "backup.json";
 const LAYOUT = 1;
@@ -184,6 +185,13 @@ export async function restore(from: string, options: PlaceOptions & { yes?: bool
         "Restore it without AUTOLOOP_DATABASE_URL, then run `autoloop journal copy` with the URL of a new database.",
       );
     using _idle = await whileIdle(home);
+    // It would go on writing to the file that was replaced, and all of that would be lost.
+    if (names.includes(JOURNAL) && isOpenElsewhere(join(home, JOURNAL)))
+      throw badInput(
+        "journal_open",
+        "Another autoloop has the journal open.",
+        "Close it first: it may be a dashboard.",
+      );
 
     // Never into Agent Autoloop's folder: with rules of its own, the home takes over.
     const rules = rulesPath({ ...env, AUTOLOOP_HOME: home });
