@@ -103,7 +103,8 @@ export const runRule = (database: Database, rules: Rules, name: string, how: Man
     const source = "source" in rule.when ? rule.when.source : SCHEDULE;
     // A run that waits to be tried again is this work already, and a second beside it would do it twice.
     const retry = jobsIn(at.database, thread).where("state", "=", "queued").where("error", "is not", null);
-    const runId = (await retry.orderBy("id", "desc").executeTakeFirst())?.run_id;
+    const joinable = retry.where("sealed", "=", 0).where("approved", "=", 0).orderBy("id", "desc");
+    const runId = (await joinable.executeTakeFirst())?.run_id;
     const { event, job } = await wake(at, thread, manual, { source, depth: FRESH, runId });
     const delayed = jobsIn(at.database, thread).where("state", "=", "queued").where("due_at", ">", now);
     await at.database

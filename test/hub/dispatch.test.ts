@@ -310,6 +310,15 @@ describe("the owner", () => {
     expect(await byHand()).toBe(2);
   });
 
+  test("a manual run takes no part in a run that was approved", async () => {
+    const world = await createWorld([{ worktree: true, approve: true }]);
+    await world.start();
+    await world.answer(1, { choice: 0 });
+    await world.end((await world.pass())[0], failure());
+    await runRule(world.database, world.rules, "work", {}, world.now);
+    expect((await world.jobs())[1]).toMatchObject({ run_id: null, approved: 0 });
+  });
+
   test("a manual run tries an agent again whose login was lost", async () => {
     const world = await createWorld();
     expect(await world.end(await world.start(), failure("login"))).toEqual([]);
