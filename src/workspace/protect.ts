@@ -1,6 +1,7 @@
 import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join, relative, resolve } from "node:path";
 import type { Git } from "./git.js";
+import { keepingPermissions } from "./permissions.js";
 import { CACHE_FOLDERS, privateStore, type Repository } from "./repository.js";
 import { changesBetween } from "./trees.js";
 
@@ -38,8 +39,10 @@ export class Protection {
     // New ignored files, such as a test run's leavings, are no offence.
     const changes = await changesBetween(this.#git, sealed, await this.#snapshot(["--exclude-standard"]));
     if (changes.length === 0) return [];
-    await this.#git.run(["read-tree", "--reset", "-u", sealed]);
-    return changes.map(({ path }) => path);
+    const paths = changes.map(({ path }) => path);
+    const putBack = () => this.#git.run(["read-tree", "--reset", "-u", sealed]);
+    await keepingPermissions(this.#git.dir, paths, `${this.#sealFile}-permissions.json`, putBack);
+    return paths;
   }
 
   async #snapshot(excludes: string[]): Promise<string> {

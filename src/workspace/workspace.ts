@@ -10,6 +10,7 @@ import { Anchor } from "./anchor.js";
 import { Checkpoints, type Pristine } from "./checkpoints.js";
 import { alteredIgnored, copy, listIgnored, pinIgnored, saveIgnored, withPinned } from "./ignored.js";
 import { notesDir } from "./notes.js";
+import { keepingPermissions } from "./permissions.js";
 import { Protection } from "./protect.js";
 import type { Repository } from "./repository.js";
 import { checkDefinition } from "./tests/audit.js";
@@ -123,13 +124,19 @@ export class Workspace {
   async settleOn(tree: string): Promise<Settled> {
     const settled = await this.settle();
     if (settled.tree === tree) return settled;
-    await this.checkpoints.restore(tree);
+    const undone = await this.pathsBetween(tree, settled.tree);
+    await this.#restore(tree, undone);
     return {
       tree,
-      undone: (await this.pathsBetween(tree, settled.tree)).slice(0, LISTED_FILES),
+      undone: undone.slice(0, LISTED_FILES),
       keptIn: settled.keptIn ?? settled.tree,
       committedIn: await this.commitHolding(tree, settled.tree),
     };
+  }
+
+  #restore(tree: string, paths: string[]): Promise<void> {
+    const record = join(this.#store, "permissions.json");
+    return keepingPermissions(this.repository.root, paths, record, () => this.checkpoints.restore(tree));
   }
 
   async pathsBetween(from: string, to: string): Promise<string[]> {
@@ -201,9 +208,9 @@ export class Workspace {
     return { from: unsaved.length > 0 ? await this.checkpoints.takeIgnored(unsaved) : from, files };
   }
 
-  async rewind(tree: string): Promise<void> {
+  async rewind(from: string, to: string): Promise<void> {
     await this.anchor.flush();
-    await this.checkpoints.restore(tree);
+    await this.#restore(to, await this.pathsBetween(from, to));
   }
 
   /** Brings back the saved ignored files that are gone, and those that are named. What they replace is kept beside them. */

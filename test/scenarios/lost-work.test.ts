@@ -1,4 +1,4 @@
-import { readdirSync, rmSync, symlinkSync } from "node:fs";
+import { chmodSync, readdirSync, rmSync, statSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect } from "vitest";
 import { BUGGY, FIX, flat, isRunning, SOUND, until } from "../support/project.js";
@@ -201,10 +201,14 @@ test("diff shows any round; rewind restores one, and is undone in turn", async (
   expect((await project.json("diff")).files).toEqual(["add.js", "b.txt"]);
 
   project.write({ "later.txt": "typed after the run\n" });
+  const secrets = ["add.js", "later.txt"];
+  for (const path of secrets) chmodSync(join(project.dir, path), 0o600);
   await project.cli("rewind", runId.slice(0, -2), "1");
   expect([...files(), project.read("add.js")]).toEqual(["one\n", null, null, BUGGY["add.js"]]);
   await project.cli("rewind", runId, "undo");
   expect(files()).toEqual([null, "two\n", "typed after the run\n"]);
+  const modeOf = (path: string) => statSync(join(project.dir, path)).mode & 0o777;
+  expect([...secrets, "b.txt"].map(modeOf)).toEqual([0o600, 0o600, modeOf("package.json")]);
   await project.cli("rewind", runId, "0");
   expect(project.git("status", "--short")).toBe("");
 });

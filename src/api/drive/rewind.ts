@@ -87,6 +87,6 @@ export async function moveFiles(run: Run, { from: taken, to }: { from: string; t
   const { from, files } = await run.workspace.readyRewind(taken, to);
   // On record first: a rewind cut off half-way can still be undone.
   await run.record({ type: "tree.rewound", from, to });
-  await run.workspace.rewind(to);
+  await run.workspace.rewind(from, to);
   return { undo: shortId(from), files };
 }
