@@ -2,8 +2,9 @@
 
 import { constants, cpSync, existsSync, lstatSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join, relative } from "node:path";
-import { readOrEmpty } from "../host/files.js";
+import { orElse, readOrEmpty } from "../host/files.js";
 import { splitZ } from "./git.js";
+import { withFolders } from "./permissions.js";
 import { CACHE_FOLDERS, type Repository } from "./repository.js";
 
 const LARGEST_SAVED_BYTES = 2 ** 20;
@@ -38,6 +39,17 @@ export async function listIgnored({ git }: Repository): Promise<string[]> {
   );
   // Git lists both a folder that holds only ignored things, and those things.
   return entries.filter((entry, at) => !(entry.endsWith("/") && entries[at + 1]?.startsWith(entry)));
+}
+
+/** What writing a file at `path` would destroy: all that is there, or a file or link in the place of one of its folders. */
+export function filesAt(root: string, path: string): string[] {
+  for (const part of withFolders(path)) {
+    const stats = orElse(null, () => lstatSync(join(root, part)));
+    if (!stats?.isDirectory()) return stats ? [part] : [];
+  }
+  return readdirSync(join(root, path), { recursive: true, withFileTypes: true })
+    .filter((entry) => entry.isFile() || entry.isSymbolicLink())
+    .map((entry) => relative(root, join(entry.parentPath, entry.name)));
 }
 
 /** Ignored files and folders that were made since `time` and do not look like a tool's output. */

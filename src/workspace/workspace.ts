@@ -1,16 +1,15 @@
-import { existsSync, lstatSync, readdirSync, rmSync } from "node:fs";
+import { existsSync, readdirSync, rmSync } from "node:fs";
 import { basename, join } from "node:path";
 import type { Changes, Origin, Undone } from "../core/events.js";
 import type { RunSpec } from "../core/spec.js";
 import { badInput } from "../host/errors.js";
-import { orElse } from "../host/files.js";
 import { privateDir } from "../host/home.js";
 import { randomId } from "../host/id.js";
 import { Anchor } from "./anchor.js";
 import { Checkpoints, type Pristine } from "./checkpoints.js";
-import { alteredIgnored, copy, listIgnored, pinIgnored, saveIgnored, withPinned } from "./ignored.js";
+import { alteredIgnored, copy, filesAt, listIgnored, pinIgnored, saveIgnored, withPinned } from "./ignored.js";
 import { notesDir } from "./notes.js";
-import { keepingPermissions } from "./permissions.js";
+import { keepingPermissions, withFolders } from "./permissions.js";
 import { Protection } from "./protect.js";
 import type { Repository } from "./repository.js";
 import { checkDefinition } from "./tests/audit.js";
@@ -198,13 +197,17 @@ export class Workspace {
     const changes = await changesBetween(repository.git, from, to);
     const files = changes.map(({ path }) => path);
     if (files.some((path) => basename(path) === ".gitignore")) {
-      const isSpared = (entry: string) => !files.some((path) => isUnder(path, entry.replace(/\/$/, "")));
-      const spared = (await listIgnored(repository)).filter(isSpared);
+      const touched = new Set(files.flatMap(withFolders));
+      const spared = (await listIgnored(repository))
+        .flatMap((entry) => (touched.has(entry.replace(/\/$/, "")) ? filesAt(repository.root, entry) : [entry]))
+        .filter((entry) => !touched.has(entry));
       if (spared.length > 0) await pinIgnored(repository, spared, this.#pinned);
       this.repository = withPinned(repository, this.#pinned);
     }
-    const isFile = (path: string) => orElse(false, () => lstatSync(join(repository.root, path)).isFile());
-    const unsaved = changes.flatMap(({ path, before }) => (!before && isFile(path) ? [path] : []));
+    const saved = new Set(changes.flatMap(({ path, before }) => (before ? [path] : [])));
+    const unsaved = changes
+      .flatMap(({ path, before }) => (before ? [] : filesAt(repository.root, path)))
+      .filter((path) => !saved.has(path));
     return { from: unsaved.length > 0 ? await this.checkpoints.takeIgnored(unsaved) : from, files };
   }
 

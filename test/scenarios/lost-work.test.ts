@@ -282,12 +282,15 @@ describe("the user's files, beyond a plain reset", () => {
 
   test("what has been ignored since outlasts a rewind and its undoing", async ({ create }) => {
     const project = create();
-    project.write({ ".env": "first" });
+    project.write({ ".env": "first", "logs/old": "", cache: "a file", "out/x": "in a folder" });
     const { runId } = await project.run();
-    project.write({ ".gitignore": ".env\ndata/\n", ".env": "second", "data/db": "rows" });
+    for (const swapped of ["cache", "out"]) rmSync(join(project.dir, swapped), { recursive: true });
+    const since = { "logs/new": "beside an old one", "cache/db": "in a folder", out: "a file" };
+    project.write({ ".gitignore": ".env\ndata/\nlogs/\ncache/\nout\n", ".env": "second", "data/db": "rows", ...since });
     await project.cli("rewind", runId, "0");
     await project.cli("rewind", runId, "undo");
     expect([".env", "data/db"].map(project.read)).toEqual(["second", "rows"]);
+    expect(Object.keys(since).map(project.read)).toEqual(Object.values(since));
   });
 
   test("work in a repository that the agent makes is progress, and is checkpointed", async ({ create }) => {
