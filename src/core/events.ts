@@ -75,7 +75,8 @@ export type Fact =
   | { type: "child.ended"; key: string; spent: Spent; result: ChildResult }
   | { type: "graph.checked"; result: CheckResult | null; covered: boolean }
   /** `from` is the tree as it was, which undoes the rewind. */
-  | { type: "tree.rewound"; from: string; to: string }
+  /** `own` is `to` without what the user has edited since the run stopped, if there is any such. */
+  | { type: "tree.rewound"; from: string; to: string; own?: string }
   | { type: "run.ended"; ending: Ending; changes: Changes | null };
 
 /** `seq` counts a run's events from 1; `at` is Unix milliseconds. */

@@ -166,7 +166,8 @@ function changesOf(state: RunState, event: Exclude<RunEvent, { type: "run.starte
       if (isSuccess(state.ending)) return { rewoundFrom: event.from };
       return {
         rewoundFrom: event.from,
-        tree: event.to,
+        ownBeforeRewind: state.tree,
+        tree: event.own ?? event.to,
         recentTrees: [event.to],
         flow: { ...flowAfterEdit(state.flow, event.to), completed: null },
         claim: null,

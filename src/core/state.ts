@@ -56,6 +56,8 @@ export type RunState = {
   recentTrees: string[];
   /** The tree before the last rewind. */
   rewoundFrom: string | null;
+  /** The run's own tree at that moment. */
+  ownBeforeRewind?: string | null;
 
   flow: Flow;
   /** `sinceMs` is the working time, and `tree` the files, when it began. */

@@ -2,6 +2,7 @@ import { realpathSync } from "node:fs";
 import { basename, dirname, join, relative, resolve } from "node:path";
 import { shortId } from "../../core/format.js";
 import type { RunSpec } from "../../core/spec.js";
+import { isSuccess } from "../../core/state.js";
 import type { Run } from "../../engine/run.js";
 import { badInput } from "../../host/errors.js";
 import { orElse } from "../../host/files.js";
@@ -9,6 +10,7 @@ import { type Journal, withJournal } from "../../journal/journal.js";
 import { takeLease } from "../../journal/lease.js";
 import { loadRun } from "../../journal/log.js";
 import type { Repository } from "../../workspace/repository.js";
+import { changesBetween, overlayTree } from "../../workspace/trees.js";
 import { openWorktree } from "../../workspace/worktree.js";
 import { checkoutOf } from "../runs/checkout.js";
 import { callsOf } from "../runs/history.js";
@@ -85,8 +87,25 @@ export function holdFiles<T>(
 
 export async function moveFiles(run: Run, { from: taken, to }: { from: string; to: string }) {
   const { from, files } = await run.workspace.readyRewind(taken, to);
+  const own = await withoutUsersEdits(run, taken, to, files);
   // On record first: a rewind cut off half-way can still be undone.
-  await run.record({ type: "tree.rewound", from, to });
+  await run.record({ type: "tree.rewound", from, to, ...(own !== to && { own }) });
   await run.workspace.rewind(from, to);
   return { undo: shortId(from), files };
+}
+
+/** Their edits that outlast a rewind must still be told from the agent's when the run goes on. */
+async function withoutUsersEdits({ state, workspace }: Run, from: string, to: string, rewound: string[]) {
+  if (!state.tree || !state.handedBack || state.spec.worktree || isSuccess(state.ending)) return to;
+  if (to === state.rewoundFrom && state.ownBeforeRewind) return state.ownBeforeRewind;
+  const { git } = workspace.repository;
+  const replaced = new Set(rewound);
+  const edits = (await changesBetween(git, state.tree, from)).filter(({ path }) => !replaced.has(path));
+  const own = await overlayTree(
+    git,
+    to,
+    edits.map(({ path, before }) => ({ path, blob: before })),
+  );
+  workspace.anchor.keep(own);
+  return own;
 }

@@ -56,7 +56,7 @@ export async function undo(runId: string, options: PlaceOptions = {}): Promise<U
     if (run.runId.split(".").length > 2 || run.state.spec.part?.kind === "branch")
       throw refuse("shared its files with other runs", `Undo the whole with: autoloop undo ${top.runId}`);
     const reach = reachOf(top.state);
-    if (!reach || !hasWork(run.state))
+    if (!reach || !(hasWork(run.state) || run.state.rewoundFrom))
       throw refuse(
         "has put no work in your files or branches",
         `\`autoloop report ${top.runId}\` shows where it stands.`,
