@@ -913,10 +913,12 @@ type Fact = {
   covered: boolean;
 } |
 /** `from` is the tree as it was, which undoes the rewind. */
+/** `own` is `to` without what the user has edited since the run stopped, if there is any such. */
 {
   type: "tree.rewound";
   from: string;
   to: string;
+  own?: string;
 } | {
   type: "run.ended";
   ending: Ending;

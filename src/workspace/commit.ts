@@ -2,7 +2,17 @@ import type { Commit, Origin } from "../core/events.js";
 import { badInput } from "../host/errors.js";
 import { type Git, joinZ } from "./git.js";
 import type { Repository } from "./repository.js";
-import { changesBetween, emptyTree, GITLINK, mergeBlobs, type Overlay, overlayTree } from "./trees.js";
+import {
+  type Blob,
+  changesBetween,
+  emptyTree,
+  GITLINK,
+  mergeBlobs,
+  movesBetween,
+  type Overlay,
+  overlayTree,
+} from "./trees.js";
+import { carriesEdit } from "./users-edits.js";
 
 /** Not git's short name, which is `heads/v1` beside a tag `v1`. */
 export const currentBranch = async (git: Git) =>
@@ -14,7 +24,9 @@ export async function switchBranch({ git, isGit, root }: Repository, branch: str
     throw badInput("not_git", `--git-branch needs a git repository, and ${root} is none.`, "Run `git init` first.");
   if ((await currentBranch(git)) === branch) return;
   const create = (await git.resolve(`refs/heads/${branch}`)) ? [] : ["--create"];
-  const { code, stderr } = await git.run(["switch", "--quiet", ...create, branch], { allow: [1, 128, 129] });
+  const { code, stderr } = await git.run(["switch", "--quiet", "--no-overwrite-ignore", ...create, branch], {
+    allow: [1, 128, 129],
+  });
   if (code === 0) return;
   const reason = stderr.trim().replace(/\s+/g, " ");
   throw badInput(
@@ -24,7 +36,7 @@ export async function switchBranch({ git, isGit, root }: Repository, branch: str
   );
 }
 
-type Work = { branch: string; start: Origin & { tree: string }; from: string; to: string };
+type Work = { branch: string; start: Origin; from: string; to: string };
 
 /**
  * Commits the difference between two checkpoints to `branch`, and none of the edits that the user had in `from`.
@@ -36,18 +48,38 @@ export async function commitWork(git: Git, { branch, start, from, to }: Work, me
   const tipTree = (tip && (await git.resolve(`${tip}^{tree}`))) || (await emptyTree(git));
   const pending = new Map((await changesBetween(git, tipTree, to)).map(({ path, before }) => [path, before]));
   const submodules = [...pending].flatMap(([path, blob]) => (blob?.mode === GITLINK ? [`${path}/`] : []));
-  const sinceStart = await changesBetween(git, start.head ?? (await emptyTree(git)), tipTree);
-  const agentCommitted = new Set(sinceStart.map(({ path }) => path));
-  // The user had these while the run stood still, and may have committed some edits and not others.
-  for (const { path } of await changesBetween(git, start.tree, from)) agentCommitted.delete(path);
+  const head = start.head ?? (await emptyTree(git));
+  const committedSince = new Set((await changesBetween(git, head, tipTree)).map(({ path }) => path));
+  const changes = await changesBetween(git, from, to);
+  const isShared = changes.some(({ path }) => committedSince.has(path));
+  const usersEdits = new Map((isShared ? await changesBetween(git, head, from) : []).map((edit) => [edit.path, edit]));
+  // A file that the agent has moved took the user's edits with it.
+  const edited = new Map(
+    changes.flatMap(({ path, before, after }) =>
+      after || committedSince.has(path) || pending.get(path)?.id === before?.id ? [] : [[path, before]],
+    ),
+  );
+  const moves = edited.size > 0 ? (await movesBetween(git, from, to)).filter(([old]) => edited.has(old)) : [];
+
+  const blobs = new Map<string, Blob | null | undefined>();
+  for (const { path, before, after } of changes) {
+    const committed = pending.get(path);
+    if (committed === undefined) continue;
+    // Whoever committed the file during the run may have left some of the user's edits out.
+    const isOurs =
+      committed?.id === before?.id ||
+      (committedSince.has(path) && !(await carriesEdit(git, usersEdits.get(path), committed, after)));
+    blobs.set(path, isOurs ? after : await mergeBlobs(git, committed, before, after));
+  }
+  for (const [old, path] of moves) {
+    if (!blobs.has(path)) continue;
+    blobs.set(path, await mergeBlobs(git, pending.get(old) ?? null, edited.get(old) ?? null, blobs.get(path) ?? null));
+    if (blobs.get(path)) blobs.set(old, null);
+  }
 
   const overlay: Overlay = [];
   const leftOut: string[] = [];
-  for (const { path, before, after } of await changesBetween(git, from, to)) {
-    const committed = pending.get(path);
-    if (committed === undefined) continue;
-    const isOurs = committed?.id === before?.id || agentCommitted.has(path);
-    const blob = isOurs ? after : await mergeBlobs(git, committed, before, after);
+  for (const [path, blob] of blobs) {
     if (blob === undefined || submodules.some((prefix) => path.startsWith(prefix))) leftOut.push(path);
     else overlay.push({ path, blob });
   }

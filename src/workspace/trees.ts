@@ -26,6 +26,11 @@ export async function changesBetween(git: Git, from: string, to: string): Promis
   );
 }
 
+export async function movesBetween(git: Git, from: string, to: string): Promise<[from: string, to: string][]> {
+  const { stdout } = await git.run(["diff-tree", "-r", "-z", "-M", "--diff-filter=R", "--name-status", from, to]);
+  return [...decodeZ(stdout).matchAll(/R\d+\0([^\0]+)\0([^\0]+)\0/g)].map(([, old = "", path = ""]) => [old, path]);
+}
+
 export async function diffStat(git: Git, from: string, to: string) {
   const lines = from === to ? [] : splitZ(await git.text(["diff-tree", "-r", "-z", "--numstat", from, to]));
   const rows = lines.map((line) => line.split("\t"));

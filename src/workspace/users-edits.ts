@@ -1,7 +1,7 @@
 /** Telling the user's own edits from the agent's. */
 import type { Origin } from "../core/events.js";
 import type { Git } from "./git.js";
-import { changesBetween, emptyTree, mergeBlobs, type Overlay, readBlobs } from "./trees.js";
+import { type Blob, changesBetween, emptyTree, mergeBlobs, type Overlay, readBlobs, type TreeChange } from "./trees.js";
 
 /** What the user changed between `lastTree` and `tree`, to be laid over the base. Where it overlaps the agent's work, nothing is. */
 export async function editsSince(git: Git, baseTree: string, lastTree: string, tree: string): Promise<Overlay> {
@@ -27,11 +27,25 @@ export async function discardedEdits(git: Git, start: { tree: string } & Origin,
     git,
     touched.flatMap(({ old, before, after }) => [old, before, after]),
   );
-  const linesOf = (blob: { id: string } | null) => new Set(blob ? texts.get(blob.id)?.match(/\S.*/g) : []);
+  const linesOf = linesIn(texts);
   return touched.flatMap(({ path, old, before, after }) => {
     const users = linesOf(before).difference(linesOf(old));
     // In a file that was never committed every line is the user's, and rewriting some is ordinary work.
     const isGone = old?.id === after?.id || (old !== null && users.difference(linesOf(after)).size > users.size / 2);
     return isGone ? [path] : [];
   });
+}
+
+const linesIn = (texts: Map<string, string>) => (blob: Blob | null) =>
+  new Set(blob ? texts.get(blob.id)?.match(/\S.*/g) : []);
+
+/** Whether the step from one blob to another adds or removes any line that `edit` does. */
+export async function carriesEdit(git: Git, edit: TreeChange | undefined, from: Blob | null, to: Blob | null) {
+  if (!edit) return false;
+  const linesOf = linesIn(await readBlobs(git, [edit.before, edit.after, from, to]));
+  const gained = (old: Blob | null, now: Blob | null) => linesOf(now).difference(linesOf(old));
+  return !(
+    gained(edit.before, edit.after).isDisjointFrom(gained(from, to)) &&
+    gained(edit.after, edit.before).isDisjointFrom(gained(to, from))
+  );
 }

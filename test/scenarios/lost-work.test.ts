@@ -173,15 +173,35 @@ describe("F36 the agent cannot commit", () => {
   test("what the user left uncommitted beside a commit of theirs, during a stop, stays out", async ({ create }) => {
     const text = `${BUGGY["add.js"]}\n\n\n\n`;
     const project = create({
-      files: { ...BUGGY, "add.js": text },
-      builder: ["autoloop emit continue more", "sed -i 's/a - b/a + b/' add.js; say Fixed."],
+      files: { ...BUGGY, "add.js": text, early: text, moved: text },
+      builder: [
+        "touch junk; autoloop emit continue more",
+        "sed -i 's/a - b/a + b/' add.js early; mv moved there; say Fixed.",
+      ],
     });
-    await project.run("--git-branch", "fix", "-i", "1");
-    project.write({ "add.js": `${text}// shared\n` });
-    project.git("commit", "--quiet", "--all", "--message", "Mine");
-    project.write({ "add.js": `${text}// shared\n// private\n` });
+    const [shared, mixed] = [`${text}// shared\n`, `${text}// shared\n// private\n`];
+    project.write({ early: mixed, moved: `${text}// private\n` });
+    const { runId } = await project.run("--git-branch", "fix", "-i", "1");
+    project.write({ "add.js": shared, early: shared });
+    project.git("commit", "--quiet", "--message", "Mine", "add.js", "early");
+    project.write({ "add.js": mixed, early: mixed, mine: "" });
+    // Nor does a rewind make their edits the agent's.
+    await project.cli("rewind", runId, "0", "junk");
     await project.resume();
-    expect(project.git("show", "fix:add.js")).toBe(`${SOUND["add.js"]}\n\n\n\n// shared`);
+    for (const path of ["add.js", "early"])
+      expect(project.git("show", `fix:${path}`)).toBe(`${SOUND["add.js"]}\n\n\n\n// shared`);
+    expect(project.git("show", "fix:there")).toBe(text.trimEnd());
+    expect(project.git("status", "--short")).toBe(" M add.js\n M early\n M there\n?? mine");
+  });
+
+  test("a branch that would overwrite an ignored file is not switched to", async ({ create }) => {
+    const project = create({ files: { ".env": "committed once" } });
+    project.git("branch", "old");
+    project.git("rm", "--quiet", ".env");
+    project.git("commit", "--quiet", "--message", "Untrack");
+    project.write({ ".gitignore": ".env\n", ".env": "mine" });
+    expect((await project.run("--git-branch", "old")).stderr).toMatch(/Cannot switch.*\.env/);
+    expect(project.read(".env")).toBe("mine");
   });
 
   test("twin: an agent that commits for itself gets no second commit", async ({ create }) => {
