@@ -31,7 +31,7 @@ export async function runAt(run: Run, command: string, root: string): Promise<Co
     ),
     root,
     dir: join(root, relative(spec.root, spec.dir)),
-    env: envIn(root, spec.checkout, run.env),
+    env: envIn(root, spec, run.env),
     confine: commandConfiner(spec, root, run.env),
     timeoutMs: spec.limits.checkTimeoutMs,
     signal: run.signal,

@@ -31,7 +31,7 @@ export async function runHooks<T extends Subject>(run: Run, phase: Hook["phase"]
       ...(subject.topic && { emit_topic: subject.topic, emit_payload: subject.payload ?? "" }),
       ...more,
     };
-    const env = withVariables(envIn(spec.root, spec.checkout, run.env), facts);
+    const env = withVariables(envIn(spec.root, spec, run.env), facts);
     const signal = phase === "post_run" ? new AbortController().signal : run.signal;
     const dir = (phase.endsWith("_emit") && run.preset?.dir) || spec.dir;
     const stdin = hook.mutate === "prompt" ? subject.prompt : "";

@@ -40,7 +40,7 @@ async function numberFrom(
 ): Promise<{ value: number | null; note: string }> {
   const { spec, iterations } = run.state;
   run.show("check", command);
-  const env = withVariables(envIn(spec.root, spec.checkout, run.env), {
+  const env = withVariables(envIn(spec.root, spec, run.env), {
     run_id: run.id,
     iteration: iterations,
     state_dir: run.notes(),

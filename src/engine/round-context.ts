@@ -75,7 +75,7 @@ export function agentEnv(
   files: Record<"prompt" | "context" | "usage", string>,
   prompt: string,
 ): NodeJS.ProcessEnv {
-  const inherited = envIn(spec.root, spec.checkout, env);
+  const inherited = envIn(spec.root, spec, env);
   const PATH = [packageFile("bin"), inherited.PATH].filter(Boolean).join(delimiter);
   const forPreset = preset && {
     ...{ preset: preset.name, project_dir: preset.dir, log_level: "info", recent_event: flow.topic },

@@ -17,7 +17,7 @@ export async function setUp(
   checkout: string,
   timeoutMs: number,
 ): Promise<void> {
-  const variables = withVariables(envIn(root, checkout, env), { project_dir: checkout });
+  const variables = withVariables(envIn(root, state.spec, env), { project_dir: checkout });
   const confine = commandConfiner(state.spec, root, env);
   const { failure } = await shell({ supervisor, signal, env: variables, confine }, command, root, timeoutMs);
   signal.throwIfAborted();

@@ -2,7 +2,7 @@
 
 import { constants, cpSync, existsSync, lstatSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join, relative } from "node:path";
-import { orElse, readOrEmpty } from "../host/files.js";
+import { namesIn, orElse, readOrEmpty } from "../host/files.js";
 import { splitZ } from "./git.js";
 import { withFolders } from "./permissions.js";
 import { CACHE_FOLDERS, type Repository } from "./repository.js";
@@ -10,6 +10,7 @@ import { CACHE_FOLDERS, type Repository } from "./repository.js";
 const LARGEST_SAVED_BYTES = 2 ** 20;
 const MOST_SAVED_FILES = 200;
 const MOST_PINNED = 2_000;
+const OF_PYTHON = /\.py$|^(pyproject\.toml|pytest\.ini|requirements\.txt)$/;
 const OUTPUT_FOLDERS = [
   ...CACHE_FOLDERS,
   ".autoloop",
@@ -60,13 +61,15 @@ export async function ignoredSince(repository: Repository, time: number): Promis
 }
 
 /** Writes a list that keeps `entries` out of every checkpoint and commit, whatever becomes of .gitignore. */
-export async function pinIgnored({ git }: Repository, entries: string[], file: string): Promise<void> {
-  // Git takes one such list, so the user's own comes along.
-  const configured = entries.length > 0 && (await git.text(["config", "--path", "core.excludesFile"], { allow: [1] }));
-  const users = configured || join(git.env.XDG_CONFIG_HOME || join(git.env.HOME ?? "", ".config"), "git/ignore");
+export async function pinIgnored({ git, root }: Repository, entries: string[], file: string): Promise<void> {
   const pinned = shallowFirst(entries)
     .slice(0, MOST_PINNED)
     .map((path) => `/${path.replace(/[\\*?[ ]/g, "\\$&")}\n`);
+  // Bytecode is nobody's work, though a young project may not say so yet.
+  if (pinned.length > 0 || namesIn(root).some((name) => OF_PYTHON.test(name))) pinned.push("__pycache__/\n");
+  // Git takes one such list, so the user's own comes along.
+  const configured = pinned.length > 0 && (await git.text(["config", "--path", "core.excludesFile"], { allow: [1] }));
+  const users = configured || join(git.env.XDG_CONFIG_HOME || join(git.env.HOME ?? "", ".config"), "git/ignore");
   writeFileSync(file, pinned.length > 0 ? `${readOrEmpty(users)}\n${pinned.join("")}` : "");
 }
 

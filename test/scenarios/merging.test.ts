@@ -224,12 +224,16 @@ describe("F43 the check tests the wrong tree", () => {
 
   test("so is a Python project that is installed as editable", async ({ create }) => {
     const project = planned(create, checklist("a"), {
-      files: { ".gitignore": ".venv\n" },
-      work: `cp .venv/lib/python3/site-packages/app.pth "$LAB"; pwd > "$LAB/cwd"; ${DO}`,
+      files: { ".gitignore": ".venv\n", "api/pyproject.toml": "", "api/src/app.py": "" },
+      work: `cd ..; cp .venv/lib/python3/site-packages/app.pth "$LAB"; pwd > "$LAB/cwd"
+        echo "$PYTHONPATH" > "$LAB/path"; mkdir __pycache__; touch __pycache__/app.pyc; ${DO}`,
     });
     project.write({ ".venv/pyvenv.cfg": "", ".venv/lib/python3/site-packages/app.pth": `${project.dir}\n` });
-    await project.plan(...QUICK);
+    await project.start(project.planArgs("../PLAN.md", ...QUICK), { cwd: join(project.dir, "api") }).done;
     expect(project.labFile("app.pth")).toBe(project.labFile("cwd"));
+    // For an environment outside the checkout.
+    expect(project.labFile("path")).toBe(`${project.labFile("cwd").trim()}/api/src\n`);
+    expect(project.git("show", "--format=", "--name-only")).toBe("PLAN.md\na.txt");
   });
 });
 

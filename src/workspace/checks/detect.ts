@@ -97,7 +97,7 @@ function makeTarget({ dir }: Place): string | null {
   return target ? `echo .PHONY: ${target} | make ${target} -f ${file} -f -` : null;
 }
 
-function lineageOf(dir: string, root: string): string[] {
+export function lineageOf(dir: string, root: string): string[] {
   const isBelowRoot = dir !== root && relative(root, dir).split("/")[0] !== "..";
   return isBelowRoot ? [dir, ...lineageOf(dirname(dir), root)] : [dir];
 }
