@@ -1,6 +1,7 @@
 /** The merge queue's one step: merge aside, check the merged tree, then move the target. */
 import assert from "node:assert";
 import { join } from "node:path";
+import { isDeepStrictEqual } from "node:util";
 import { holds } from "../core/claims.js";
 import type { Ending, MergeTrouble } from "../core/events.js";
 import type { Landing } from "../core/spec.js";
@@ -16,6 +17,7 @@ import {
   locate,
   mergeCommits,
   mergeTrees,
+  stampOf,
   type Target,
   trailerOf,
 } from "../workspace/merge.js";
@@ -37,6 +39,8 @@ type Job = {
   workCommit: string;
   target: Target;
   commands: string[];
+  /** Whether the target is still as it was found, and checked out where it was. */
+  isAsFound(): Promise<boolean>;
 };
 
 const blocked = (why: string): Ending => ({
@@ -70,16 +74,24 @@ export async function land(run: Run): Promise<Ending | null> {
   const onlyReplanned = run.state.last?.replanned && work === run.state.baseTree;
   const commands = onlyReplanned ? [] : [...new Set([...(spec.check?.commands ?? []), ...others])];
 
+  const { gitDir } = run.workspace.repository;
   const detachedIn = parent?.root ?? spec.checkout;
   for (let race = 0; race < MOST_RACES && !run.signal.aborted; race++) {
+    const stamp = stampOf(gitDir, landing.target);
     const target = await locate(git, landing.target, detachedIn);
+    const isAsFound = async () =>
+      stampOf(gitDir, landing.target) === stamp ||
+      isDeepStrictEqual(await locate(git, landing.target, detachedIn), target);
     if (!target) return blocked(`The branch ${landing.target} is gone.`);
     if (!target.checkedOutIn && (await isBeingRebased(git, target.ref)))
       return blocked(`${landing.target} is in the middle of a rebase.`);
     const earlier = isSecondTry && (await findLanded(git, run.id, base, target));
     const outcome = earlier
       ? { commit: earlier }
-      : await unlessStopped(run, tryLanding({ run, git, landing, base, work, workCommit, target, commands }));
+      : await unlessStopped(
+          run,
+          tryLanding({ run, git, landing, base, work, workCommit, target, commands, isAsFound }),
+        );
     if (outcome === "came back") {
       // Work that keeps losing to others keeps its turn, so that the next merge is its last.
       if (run.state.merges < 2) queue.leave(run.id);
@@ -100,7 +112,8 @@ export async function land(run: Run): Promise<Ending | null> {
   return run.signal.aborted ? null : blocked(`${landing.target ?? "HEAD"} keeps moving.`);
 }
 
-async function tryLanding(job: Job): Promise<{ commit: string | null } | { refusal: string } | "came back"> {
+/** Null if it must be tried afresh. */
+async function tryLanding(job: Job): Promise<{ commit: string | null } | { refusal: string } | "came back" | null> {
   const { run, git, base, work, target, landing } = job;
   const { workspace, state } = run;
   const isOnTip = target.commit === base;
@@ -137,6 +150,8 @@ async function tryLanding(job: Job): Promise<{ commit: string | null } | { refus
   // The user's own plan file may have edits, and is ticked apart.
   const isSpared =
     plan && plan.file === join(target.checkedOutIn ?? "", plan.path) && (!parent || tree !== merged.tree);
+  // The user may have switched branch during the check, and git would move whichever they are on.
+  if (!(await job.isAsFound())) return null;
   const refusal = await whileHolding(run, target, () => advance(git, target, commit, isSpared ? plan.path : null));
   if (refusal) return { refusal };
   run.parts.queue.moved(target.commit, { commit, tree });

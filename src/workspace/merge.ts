@@ -3,6 +3,7 @@ import { globSync, readFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import type { Landing } from "../core/spec.js";
 import { pause } from "../host/clock.js";
+import { namesIn, orElse, readOrEmpty } from "../host/files.js";
 import { type Git, splitZ } from "./git.js";
 
 const MARKER = "^(<{7} |={7}\r?$|>{7} )";
@@ -27,6 +28,15 @@ export async function locate(git: Git, branch: string | null, checkout: string):
   ]);
   const [name, commit = "", tree = "", path] = row.split("\0");
   return name === ref ? { ref, commit, tree, checkedOutIn: path || null } : null;
+}
+
+/** Changes when a branch moves or any checkout takes or leaves it, and runs no git. */
+export function stampOf(gitDir: string, branch: string | null): string {
+  const common = resolve(gitDir, readOrEmpty(join(gitDir, "commondir")).trim());
+  const read = (...path: string[]) => orElse("", () => readFileSync(join(common, ...path), "utf8"));
+  const checkouts = ["", ...namesIn(join(common, "worktrees")).map((name) => join("worktrees", name))];
+  const holders = checkouts.filter((checkout) => read(checkout, "HEAD") === `ref: refs/heads/${branch}\n`);
+  return JSON.stringify([holders, branch ? read("refs/heads", branch) : read("HEAD"), read("reftable/tables.list")]);
 }
 
 /** Git then lists the branch as checked out nowhere, yet moving it would wreck the rebase. */

@@ -275,6 +275,18 @@ describe("where a plan lands", () => {
     expect(project.calls()).toBe(0);
   });
 
+  test("a switch of branch during the merged check does not take the work with it", async ({ create }) => {
+    const project = create({
+      builder: [`touch a; cd "$LAB/project"; touch b; git add b; git -c user.name=u -c user.email=u commit -qm Mine`],
+    });
+    const check = `[ ! -e a ] || [ ! -e b ] || git -C "$LAB/project" switch -qC other`;
+    await project.run("--automerge", "--review", "off", "--check", check);
+    expect(["main", "other"].map((branch) => project.git("log", "-1", "--format=%s", branch))).toEqual([
+      "Fix the add function",
+      "Mine",
+    ]);
+  });
+
   test("--worktree leaves the checkout alone until it is merged", async ({ create }) => {
     const project = planned(create, checklist("a", "b"));
     const { runId } = await project.plan(...QUICK, "--worktree");
