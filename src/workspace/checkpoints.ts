@@ -45,9 +45,9 @@ export class Checkpoints {
 
   /**
    * Must come first. Starts from a copy of the user's index, which spares hashing every file. It adds nothing until
-   * `ignoring` has settled what the repository ignores.
+   * `ignoring` has settled what the repository ignores. Trees that are to be merged must leave submodules as they are.
    */
-  async open(ignoring: Promise<void>, pristine?: Pristine): Promise<Origin> {
+  async open(ignoring: Promise<void>, pristine?: Pristine, coversSubmodules = true): Promise<Origin> {
     // Its failure is heard below, unless the copy fails first.
     ignoring.catch(() => {});
     const { gitDir, root } = this.#repository();
@@ -76,7 +76,7 @@ export class Checkpoints {
         input: joinZ(overlooked.map(({ path }) => path)),
       });
     }
-    const lookedInside = await this.#lookInsideSubmodules(entries);
+    const lookedInside = coversSubmodules && (await this.#lookInsideSubmodules(entries));
     // An empty file of `git add --intent-to-add` would be added in silence.
     if (!lookedInside && overlooked.length === 0 && !entries.some(({ isEmpty }) => isEmpty))
       this.#stagedTree = stagedTree || null;

@@ -12,6 +12,7 @@ import { notesDir } from "./notes.js";
 import { keepingPermissions, withFolders } from "./permissions.js";
 import { Protection } from "./protect.js";
 import type { Repository } from "./repository.js";
+import { restoreSubmodules } from "./submodules.js";
 import { checkDefinition } from "./tests/audit.js";
 import { mayAffectChecks } from "./tests/edits.js";
 import { changesBetween, diffStat, overlayTree } from "./trees.js";
@@ -65,8 +66,8 @@ export class Workspace {
 
   async #open(pristine?: Pristine): Promise<Origin> {
     const { repository } = this;
-    const { dir, protect } = this.#spec;
-    this.#origin = await this.checkpoints.open(this.#pinIgnored(), pristine);
+    const { dir, protect, root, checkout } = this.#spec;
+    this.#origin = await this.checkpoints.open(this.#pinIgnored(), pristine, root === checkout);
     if (protect.length > 0)
       this.#protection = await Protection.open(repository, dir, protect, join(this.#store, "protected"));
     return this.#origin;
@@ -115,8 +116,9 @@ export class Workspace {
     this.notes();
     const tree = await this.checkpoints.take();
     const undone = (await this.#protection?.enforce()) ?? [];
-    if (undone.length === 0) return { tree, undone };
-    return { tree: await this.checkpoints.take(), undone: undone.slice(0, LISTED_FILES), keptIn: tree };
+    const all = [...undone, ...restoreSubmodules(this.repository, this.#spec.checkout)].slice(0, LISTED_FILES);
+    if (undone.length === 0) return { tree, undone: all };
+    return { tree: await this.checkpoints.take(), undone: all, keptIn: tree };
   }
 
   /** The same, but all that differs from `tree` is put back. */

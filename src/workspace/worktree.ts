@@ -2,16 +2,7 @@
 
 import { spawn } from "node:child_process";
 import { hash } from "node:crypto";
-import {
-  existsSync,
-  mkdirSync,
-  readdirSync,
-  readFileSync,
-  realpathSync,
-  renameSync,
-  rmSync,
-  writeFileSync,
-} from "node:fs";
+import { existsSync, mkdirSync, readFileSync, realpathSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import { within } from "../host/clock.js";
 import { namesIn, orElse, readOrEmpty } from "../host/files.js";
@@ -19,8 +10,9 @@ import { randomId } from "../host/id.js";
 import { Mutex } from "../host/mutex.js";
 import { splitZ } from "./git.js";
 import { pinIgnored, withPinned } from "./ignored.js";
-import { copyDependencies, provideIgnored } from "./provide.js";
+import { provideIgnored } from "./provide.js";
 import { CACHE_FOLDERS, type Repository } from "./repository.js";
+import { holdSubmodules, provideSubmodules } from "./submodules.js";
 
 /** The files that say what the dependencies are, and what installs them. Null leaves that to the user's set-up command. */
 const INSTALLS: Record<string, string | null> = {
@@ -94,7 +86,7 @@ export async function makeWorktree(making: Making): Promise<Repository> {
     making.warn(
       `Too large to copy into a worktree: ${tooLarge.join(", ")}. If the check needs them, link them with --setup.`,
     );
-  await provideSubmodules(main, root);
+  const submoduleFiles = await provideSubmodules(main, root);
   const command = making.setupCommand ?? installFor(locksIn(main.root), locksIn(root));
   if (command) {
     await making.setUp(command);
@@ -110,6 +102,7 @@ export async function makeWorktree(making: Making): Promise<Repository> {
   const made = command ? splitZ(await tree.git.text(unignored)) : [];
   const folders = command ? CACHE_FOLDERS.filter((name) => existsSync(join(root, name))) : [];
   await pinIgnored(tree, [...provided, ...folders, ...made], providedFile(tree));
+  holdSubmodules(tree, submoduleFiles);
   writeFileSync(stampFile(tree), locksIn(root).join("\n"));
   return withPinned(tree, providedFile(tree));
 }
@@ -125,16 +118,6 @@ export function overdueSetup(tree: Repository, setupCommand: string | null): str
   if (String(before) === String(now)) return null;
   writeFileSync(stampFile(tree), now.join("\n"));
   return setupCommand ?? installFor(before, now);
-}
-
-/** Their files alone: the check can use them, and git goes on seeing the commit that is recorded. */
-async function provideSubmodules(main: Repository, root: string): Promise<void> {
-  for (const [, path = ""] of readOrEmpty(join(root, ".gitmodules")).matchAll(/^\s*path\s*=\s*(.+?)\s*$/gm)) {
-    const isEmpty = existsSync(join(root, path)) && readdirSync(join(root, path)).length === 0;
-    if (!isEmpty || !existsSync(join(main.root, path, ".git"))) continue;
-    await copyDependencies(main.root, root, path);
-    rmSync(join(root, path, ".git"), { recursive: true });
-  }
 }
 
 /** Lists what was provided or set up, which is nobody's work even where the commit does not ignore it. */

@@ -180,6 +180,20 @@ describe("awkward but ordinary repositories", () => {
     expect(project.read("lib/add.js")).toBe(SOUND["add.js"]);
     await project.cli("rewind", run.runId, "0");
     expect(project.git("status", "--short")).toBe("");
+
+    // In a worktree they cannot land, so they prove nothing.
+    const apart = await project.run("--automerge", "-i", "1", "--check", "grep -q 'a + b' lib/add.js");
+    expect(apart).toMatchObject({ outcome: "stopped", merged: null });
+  });
+
+  test("a submodule that set-up fetches into a worktree is merged as a submodule", async ({ create }) => {
+    const project = create({ builder: ["touch new; say Done."] });
+    project.git("-c", "protocol.file.allow=always", "submodule", "--quiet", "add", project.dir, "lib");
+    project.git("commit", "--quiet", "--message", "Add lib");
+    project.git("submodule", "--quiet", "deinit", "lib");
+    const setup = "git -c protocol.file.allow=always submodule update --init";
+    await project.run("--automerge", "--setup", setup, "--check", "true", "--review", "off");
+    expect(project.git("show", "--format=", "--name-only")).toBe("new");
   });
 
   test("a folder that is deleted mid-run fails the run in plain words", async ({ create }) => {
