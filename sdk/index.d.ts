@@ -755,11 +755,13 @@ type Fact = {
   spec: RunSpec;
 } |
 /** `origin` comes with the first. `baseTree` takes in what the user edited while the run stood still. */
+/** With `baseCommit`, a person has set the work on that commit. */
 {
   type: "checkpoint.taken";
   tree: string;
   origin?: Origin;
   baseTree?: string;
+  baseCommit?: string;
   testsRevised?: boolean;
 } |
 /** `rewrote` means that the check changed files of the project, beyond leaving its own. */

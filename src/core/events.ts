@@ -12,7 +12,15 @@ export type Fact =
   /** Another process has its files now, as of its last checkpoint. */
   | { type: "run.moved"; spec: RunSpec }
   /** `origin` comes with the first. `baseTree` takes in what the user edited while the run stood still. */
-  | { type: "checkpoint.taken"; tree: string; origin?: Origin; baseTree?: string; testsRevised?: boolean }
+  /** With `baseCommit`, a person has set the work on that commit. */
+  | {
+      type: "checkpoint.taken";
+      tree: string;
+      origin?: Origin;
+      baseTree?: string;
+      baseCommit?: string;
+      testsRevised?: boolean;
+    }
   /** `rewrote` means that the check changed files of the project, beyond leaving its own. */
   | { type: "check.ended"; purpose: "baseline" | "claim"; result: CheckResult; tree: string; rewrote?: boolean }
   | ({ type: "round.started" } & Call)

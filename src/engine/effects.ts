@@ -11,11 +11,12 @@ import { shareFiles } from "../journal/run-files.js";
 import { commitWork } from "../workspace/commit.js";
 import { trailerOf } from "../workspace/merge.js";
 import { auditClaim } from "./audit.js";
+import { baseOf, keepOnBranch, takeUpBranch } from "./branch.js";
 import { check } from "./check.js";
 import { announceHold, learnOfHolds, waitOutHolds } from "./holds.js";
 import { notify, runHooks, runPhase } from "./hooks.js";
 import { playJobRound } from "./job-round.js";
-import { keepOnBranch, land } from "./landing.js";
+import { land } from "./landing.js";
 import { measureGate, measureMetric } from "./measure.js";
 import { playRound } from "./round.js";
 import type { Run } from "./run.js";
@@ -89,7 +90,10 @@ async function checkpoint(run: Run): Promise<void> {
   if (!baseTree || !tree) return run.record({ type, ...(await workspace.begin()) });
   if (midLanding) return run.record({ type, tree: await workspace.bringBack(tree) });
   if (handedBack && !spec.worktree) return run.record({ type, ...(await workspace.takeBack(baseTree, tree)) });
-  return run.record({ type, tree: (await workspace.settle()).tree });
+  if (await takeUpBranch(run)) return;
+  // A plan's or a chain's base moves only in the merge queue.
+  const base = handedBack && !spec.item && spec.workflow.kind === "loop" ? await baseOf(run, "HEAD") : null;
+  return run.record({ type, tree: (await workspace.settle()).tree, ...base });
 }
 
 const LONGEST_SLEEP_IN_A_SLOT_MS = 30_000;

@@ -23,6 +23,7 @@ import {
 } from "../workspace/merge.js";
 import { findCheckout, lockCheckout } from "../workspace/repository.js";
 import { detachAt } from "../workspace/worktree.js";
+import { keepOnBranch } from "./branch.js";
 import { checkCommit, checkHere, onlyTestsChanged } from "./check-commands.js";
 import type { Run } from "./run.js";
 import { unlessStopped } from "./run.js";
@@ -212,23 +213,4 @@ async function whileHolding(
     if (lock) return move().finally(() => lock.release());
   }
   return `Another run is working in ${checkedOutIn}.`;
-}
-
-/** The branch that holds an item's work while it has not landed, or null if there is no such work. */
-export function keptBranch({ spec, landed, tree, baseTree, merges }: Run["state"]): string | null {
-  return spec.item && spec.landing && !landed && (tree !== baseTree || merges > 0)
-    ? (spec.worktree?.branch ?? null)
-    : null;
-}
-
-/** An item's worktree goes on to other items, so what has not landed goes on a branch. Never with conflict markers. */
-export async function keepOnBranch(run: Run, state = run.state): Promise<void> {
-  const { spec, baseCommit, tree, landed, conflicts, calls } = state;
-  // The branch belongs where its plan is, and not in a worker's clone.
-  if (!spec.item || !spec.worktree || !spec.landing || (run.parts.parent && !run.parts.plan)) return;
-  const git = await run.parts.queue.committer(run.workspace.repository.git);
-  const ref = `refs/heads/${spec.worktree.branch}`;
-  if (landed && (calls > 1 || run.wasResumed)) await git.run(["update-ref", "-d", ref]);
-  if (!keptBranch(state) || conflicts || !baseCommit || !tree) return;
-  await git.run(["update-ref", ref, await commitTree(git, tree, [baseCommit], spec.landing.message)]);
 }

@@ -35,7 +35,10 @@ describe("F38 the merge fails", () => {
   });
 
   test("one that is not resolved stays on its branch, after bounded tries", async ({ create }) => {
-    const project = planned(create, PAIR, sameLine);
+    const project = planned(create, PAIR, {
+      ...sameLine,
+      items: racing("echo a > shared", "echo b > shared", "say Done."),
+    });
     const run = await project.plan(...QUICK);
     expect(run).toMatchObject({ code: 3, plan: { items: [{ state: "landed" }, { state: "unlanded" }] } });
     expect([project.read("shared"), project.ticks(), project.calls("resolver"), isCalm(project)]).toEqual([
@@ -45,6 +48,19 @@ describe("F38 the merge fails", () => {
       true,
     ]);
     expect(project.git("show", `${run.plan.items[1].branch}:shared`)).toBe("b");
+
+    // There a person can resolve it.
+    project.git("switch", "--quiet", run.plan.items[1].branch);
+    project.git("merge", "--quiet", "--no-edit", "--strategy-option", "ours", "main");
+    project.write({ shared: "by hand\n" });
+    project.git("commit", "--quiet", "--all", "--message", "Resolve");
+    project.git("switch", "--quiet", "main");
+    expect(await project.resume()).toMatchObject(VERIFIED);
+    expect([project.read("shared"), project.calls("resolver"), project.git("branch")]).toEqual([
+      "by hand\n",
+      3,
+      "* main",
+    ]);
   });
 
   const obstacles = {
