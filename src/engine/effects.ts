@@ -91,8 +91,9 @@ async function checkpoint(run: Run): Promise<void> {
   if (midLanding) return run.record({ type, tree: await workspace.bringBack(tree) });
   if (handedBack && !spec.worktree) return run.record({ type, ...(await workspace.takeBack(baseTree, tree)) });
   if (await takeUpBranch(run)) return;
-  // A plan's or a chain's base moves only in the merge queue.
-  const base = handedBack && !spec.item && spec.workflow.kind === "loop" ? await baseOf(run, "HEAD") : null;
+  // Otherwise the base is the merge queue's to move.
+  const mayBeRebased = handedBack && !spec.item && spec.workflow.kind === "loop" && !run.state.conflicts;
+  const base = mayBeRebased ? await baseOf(run, "HEAD") : null;
   return run.record({ type, tree: (await workspace.settle()).tree, ...base });
 }
 

@@ -73,6 +73,8 @@ function worktreeAt({ git }: Repository, root: string): Repository {
 export async function makeWorktree(making: Making): Promise<Repository> {
   const { main, root, commit, branch } = making;
   await removeWorktree(main, root);
+  // Git still lists one that was deleted by hand, and would not let its branch be used.
+  if (branch) await registry.run(async () => unregister(main, root));
   mkdirSync(dirname(root), { recursive: true, mode: 0o700 });
   const place = branch ? ["-B", branch] : ["--detach"];
   await registry.run(() =>

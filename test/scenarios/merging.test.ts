@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, symlinkSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect } from "vitest";
 import { afterLanding, checklist, DO, planned, when, whenStarted } from "../support/plans.js";
@@ -403,6 +403,14 @@ describe("a goal in a worktree", () => {
     commitOnMain(project, { "add.js": "export const add = (a, b) => a - b; // Meanwhile\n" });
     expect(await project.json("worktree", "merge", runId)).toMatchObject({ outcome: "verified", iterations: 2 });
     expect(project.read("add.js")).toBe(`// Meanwhile\n${SOUND["add.js"]}`);
+  });
+
+  test("a worktree that was deleted by hand is made again, with its uncommitted work", async ({ create }) => {
+    const project = create({ builder: ["echo half > new; autoloop emit continue more"] });
+    const { runId, worktree } = await project.run("--worktree", "-i", "1", ...QUICK);
+    rmSync(join(worktree.path, "../.."), { recursive: true });
+    await project.cli("worktree", "merge", runId);
+    expect(project.read("new")).toBe("half\n");
   });
 
   test("work that fails is not merged, by --automerge or by hand", async ({ create }) => {

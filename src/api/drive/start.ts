@@ -4,6 +4,7 @@ import { join, relative, resolve } from "node:path";
 import type { Fact } from "../../core/events.js";
 import { listSome, subjectOf } from "../../core/format.js";
 import type { RunSpec } from "../../core/spec.js";
+import type { RunState } from "../../core/state.js";
 import { drive } from "../../engine/drive.js";
 import type { Run } from "../../engine/run.js";
 import { setUp } from "../../engine/set-up.js";
@@ -103,7 +104,10 @@ export async function continueRun(
   const main = await checkoutOf(spec, place);
   const holding = holdingOf(journal, runId, spec, place, options);
   const open = async (supervisor: Supervisor) =>
-    spec.worktree ? (openWorktree(main, spec.root) ?? worktreeOf(spec, main, supervisor, place, options)) : main;
+    spec.worktree
+      ? (openWorktree(main, spec.root) ??
+        withLastFiles(await worktreeOf(spec, main, supervisor, place, options), known.state))
+      : main;
   let view = known;
   const claim = async (owner: string) => {
     const lease = await takeLease(journal, runId, owner);
@@ -118,6 +122,15 @@ export async function continueRun(
     const { TaskRun } = await import("../chat/task-run.js");
     return finish(journal, await TaskRun.resumed(view, run.parts, spec.laterCheck), main, options);
   });
+}
+
+/** Uncommitted work went with the folder. A branch that a person has added to stays as they left it. */
+async function withLastFiles(remade: Repository, { start, tree, recentTrees }: RunState): Promise<Repository> {
+  const [head, held = ""] = (await remade.git.text(["rev-parse", "HEAD", "HEAD^{tree}"])).split("\n");
+  if (!tree || !(head === start?.head || recentTrees.includes(held))) return remade;
+  await remade.git.run(["read-tree", "--reset", "-u", "--no-recurse-submodules", tree]);
+  await remade.git.run(["read-tree", "--reset", "HEAD"]);
+  return remade;
 }
 
 /** A worktree starts from the last commit. */
