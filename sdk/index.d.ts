@@ -16,6 +16,8 @@ type CheckResult = {
   regressions: number;
   /** The work changed nothing but tests. Known only for a plan item whose check fails. */
   onlyTestsChanged?: boolean;
+  /** Every command passed, and said that it found no test to run. */
+  ranNoTests?: boolean;
   /** The commands that ran. Each one's test ids lie beside its log. */
   parts: {
     command: string;

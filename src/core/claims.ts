@@ -147,10 +147,15 @@ function missingEvidence(state: RunState, claim: Claim, audit: Audit): string | 
   if (!claim.check && claim.review) return "A reviewer approved the work. There is no check that could prove it.";
   if (!claim.check) return "The agent finished, but there is no check to prove its work.";
   if (claim.check.status !== "passed") return "The check still fails, but all that passed before still passes.";
+  if (isHollow(state, claim.check) && !wentGreen(state, claim)) return "The check passes, but it ran no tests.";
   if (claim.review) return null;
   if (audit.originals === "unrunnable") return "The check passes, but tests were edited and the originals cannot run.";
   return wentGreen(state, claim) ? null : "The check passes, but no change turned it green, and no reviewer looked.";
 }
+
+/** A check that the user named may prove something else, but a detected one was taken for its tests. */
+export const isHollow = ({ spec }: RunState, check: Pick<CheckResult, "ranNoTests">) =>
+  check.ranNoTests && spec.check?.source === "detected";
 
 function wentGreen({ baseline, baseTree }: RunState, { audit, check, tree }: Claim): boolean {
   const passed = check?.parts.filter(({ status }) => status === "passed") ?? [];

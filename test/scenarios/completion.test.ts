@@ -22,6 +22,14 @@ describe("F1 empty claim", () => {
     expect(run).toMatchObject({ code: 0, outcome: "unverified", detail: expect.stringContaining("no check") });
   });
 
+  test("on a detected check that ran no tests, reads unverified too", async ({ create }) => {
+    const project = create({ files: { "package.json": SOUND["package.json"] } });
+    expect(await project.run()).toMatchObject({
+      outcome: "unverified",
+      detail: expect.stringContaining("ran no tests"),
+    });
+  });
+
   test("on a green check with no review, reads unverified", async ({ create }) => {
     const run = await create({ files: SOUND, builder: ["say Done."] }).run("--review", "off");
     expect(run).toMatchObject({ outcome: "unverified", changes: { fileCount: 0 } });

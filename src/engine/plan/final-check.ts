@@ -1,6 +1,7 @@
+import { isHollow } from "../../core/claims.js";
 import { checkOf, verifyOf } from "../../workflows/plan/children.js";
 import { unitsOf } from "../../workflows/plan/nodes.js";
-import { summarize } from "../../workspace/checks/check.js";
+import { type CommandRun, summarize } from "../../workspace/checks/check.js";
 import { checkCommit } from "../check-commands.js";
 import type { Run } from "../run.js";
 import type { PlanFile } from "./file.js";
@@ -22,7 +23,8 @@ export async function finalCheck(run: Run, file: PlanFile, worktrees: Worktrees,
   });
   // If the whole is to be merged, this is the work.
   if (run.state.spec.landing) await run.record({ type: "checkpoint.taken", tree: (await run.workspace.settle()).tree });
+  const isReal = (ran: CommandRun) => project.includes(ran.command) && !isHollow(run.state, ran);
   const covered =
-    project.length > 0 || (landed.length > 0 ? landed : finished).every((unit) => verifyOf(unit).length > 0);
+    runs.some(isReal) || (landed.length > 0 ? landed : finished).every((unit) => verifyOf(unit).length > 0);
   await run.record({ type: "graph.checked", result: runs.length > 0 ? summarize(runs, null) : null, covered });
 }

@@ -1,5 +1,6 @@
 import { existsSync, globSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { resolve } from "node:path";
+import { stripVTControlCharacters } from "node:util";
 import type { CheckResult } from "../../core/evidence.js";
 import { oneLine } from "../../core/format.js";
 import { CappedLog, lineSplitter } from "../../host/output.js";
@@ -12,6 +13,9 @@ import { usefulPart } from "./useful-part.js";
 const EXCERPT_CHARS = 6_000;
 const NAMED_FAILURES = 20;
 const LARGEST_REPORT_BYTES = 32 * 2 ** 20;
+const SAYS_NONE_RAN =
+  /^(?:[#ℹ] tests 0$|Ran 0 tests|No test(?:s| files) found)|\b0 pass(?:ed|ing)\b|\[no test files\]/m;
+const SAYS_SOME_RAN = /[1-9]\d{0,8} pass|\b(?:pass|Ran) [1-9]|^ok +\t/m;
 const JUNIT_REPORTS = [
   "junit.xml",
   "test-results/*.xml",
@@ -34,7 +38,10 @@ export type CommandJob = {
 };
 
 /** One command of a check. */
-export type CommandRun = Pick<CheckResult, "command" | "status" | "exitCode" | "excerpt" | "log" | "durationMs">;
+export type CommandRun = Pick<
+  CheckResult,
+  "command" | "status" | "exitCode" | "excerpt" | "log" | "durationMs" | "ranNoTests"
+>;
 
 export type CheckRun = { result: CheckResult; tests: TestResults };
 
@@ -85,7 +92,15 @@ export async function runCommand(supervisor: Supervisor, job: CommandJob): Promi
   const output = status === "passed" ? "" : mask(log.ends());
   const refusal = job.confine && refusalIn(output, job.env);
   const excerpt = `${refusal ? `${refusal}\n` : ""}${output && usefulPart(output, EXCERPT_CHARS)}`;
-  return { command: job.command, status, exitCode: cutoff ? null : code, excerpt, log: job.log, durationMs: awakeMs };
+  const ran = { command: job.command, exitCode: cutoff ? null : code, excerpt, log: job.log, durationMs: awakeMs };
+  return { ...ran, status, ...(status === "passed" && ranNoTests(tests, log) && { ranNoTests: true }) };
+}
+
+/** Only where the runner says so: many name no tests, and one command may start several. */
+function ranNoTests({ passed, skipped }: TestResults, log: CappedLog): boolean {
+  if (passed.length > 0) return false;
+  const output = stripVTControlCharacters(log.ends());
+  return (skipped.length > 0 || SAYS_NONE_RAN.test(output)) && !SAYS_SOME_RAN.test(output);
 }
 
 /** What some commands add up to, against the same commands at the start. `onlyTestsChanged` is a fact about the work. */
@@ -107,6 +122,7 @@ export function summarize(runs: CommandRun[], baseline: CheckResult | null, only
     newFailures: sum(failing.map(({ newFailures }) => newFailures)),
     regressions: sum(failing.map(({ regressions }) => regressions)),
     onlyTestsChanged,
+    ...(runs.length > 0 && runs.every((run) => run.ranNoTests) && { ranNoTests: true }),
     parts: runs.map(({ command, status, log }) => ({ command, status, log })),
     excerpt: worst?.excerpt ?? "",
     log: (worst ?? runs.at(-1))?.log ?? "",
