@@ -60,6 +60,10 @@ export class MergeQueue {
     return result;
   }
 
+  forget(commit: string): void {
+    this.#results.delete(commit);
+  }
+
   /** `git`, able to commit even where the user has no identity. */
   async committer(git: Git): Promise<Git> {
     this.#identity ??= identityFor(git);

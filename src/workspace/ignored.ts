@@ -53,10 +53,14 @@ export function filesAt(root: string, path: string): string[] {
     .map((entry) => relative(root, join(entry.parentPath, entry.name)));
 }
 
-/** Ignored files and folders that were made since `time` and do not look like a tool's output. */
-export async function ignoredSince(repository: Repository, time: number): Promise<string[]> {
+/** Ignored files and folders that were made, or by `ctimeMs` changed, since `time` and do not look like a tool's output. */
+export async function ignoredSince(
+  repository: Repository,
+  time: number,
+  by: "birthtimeMs" | "ctimeMs" = "birthtimeMs",
+): Promise<string[]> {
   const isNew = (entry: string) =>
-    (lstatSync(join(repository.root, entry), { throwIfNoEntry: false })?.birthtimeMs ?? 0) > time;
+    (lstatSync(join(repository.root, entry), { throwIfNoEntry: false })?.[by] ?? 0) > time;
   return (await listIgnored(repository)).filter((entry) => !isOutput(entry) && isNew(entry));
 }
 

@@ -2,14 +2,23 @@
 
 import { spawn } from "node:child_process";
 import { hash } from "node:crypto";
-import { existsSync, mkdirSync, readFileSync, realpathSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import {
+  existsSync,
+  mkdirSync,
+  readFileSync,
+  realpathSync,
+  renameSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import { within } from "../host/clock.js";
 import { namesIn, orElse, readOrEmpty } from "../host/files.js";
 import { randomId } from "../host/id.js";
 import { Mutex } from "../host/mutex.js";
 import { splitZ } from "./git.js";
-import { pinIgnored, withPinned } from "./ignored.js";
+import { ignoredSince, pinIgnored, withPinned } from "./ignored.js";
 import { provideIgnored } from "./provide.js";
 import { CACHE_FOLDERS, type Repository } from "./repository.js";
 import { holdSubmodules, provideSubmodules } from "./submodules.js";
@@ -124,6 +133,10 @@ export function overdueSetup(tree: Repository, setupCommand: string | null): str
 
 /** Lists what was provided or set up, which is nobody's work even where the commit does not ignore it. */
 const providedFile = ({ gitDir }: Repository) => join(gitDir, "autoloop-provided");
+
+/** Whether its ignored files are still those that it was given, apart from what tools write. */
+export const isAsProvided = async (tree: Repository) =>
+  (await ignoredSince(tree, statSync(stampFile(tree)).birthtimeMs, "ctimeMs")).length === 0;
 
 /** Readies a slot's worktree for its next item. Ignored files stay. */
 export async function resetWorktree({ git }: Repository, commit: string): Promise<void> {

@@ -181,6 +181,11 @@ describe("F42 ignored files", () => {
     expect(project.git("ls-files")).toBe(".env.example\n.gitignore\nPLAN.md\na.txt\nb.txt");
   });
 
+  test("an item's edit to one cannot land, so the final check does without it", async ({ create }) => {
+    const project = planned(create, checklist("a"), { files, work: `echo KEY=new > .env; ${DO}` });
+    expect(await project.plan("--check", "grep new .env")).toMatchObject({ stopReason: "final_check_failed" });
+  });
+
   test("what set-up makes serves every item and lands with none", async ({ create }) => {
     const project = planned(create, checklist("a", "b"));
     expect(

@@ -15,7 +15,12 @@ export async function finalCheck(run: Run, file: PlanFile, worktrees: Worktrees,
   const phases = landed.length > 0 ? new Set(landed.map(([{ phase }]) => phase)) : [null];
   const project = [...phases].flatMap((phase) => checkOf(run.state.spec, plan, phase));
   const commands = [...new Set([...project, ...finished.flatMap(verifyOf)])];
-  const { commit } = await tipOf(run, target);
+  // No commit has what an item did to ignored files, so no pass may rest on it.
+  const [{ commit }, wasTainted] = await Promise.all([
+    tipOf(run, target),
+    commands.length > 0 && worktrees.dropIfTainted(),
+  ]);
+  if (wasTainted) run.parts.queue.forget(commit);
   let tree: ReturnType<Worktrees["at"]> | undefined;
   const runs = await checkCommit(run, commit, commands, () => {
     tree ??= worktrees.at(0, commit, run);

@@ -3,7 +3,14 @@ import { badInput } from "../../host/errors.js";
 import type { Pristine } from "../../workspace/checkpoints.js";
 import { locate } from "../../workspace/merge.js";
 import type { Repository } from "../../workspace/repository.js";
-import { makeWorktree, openWorktree, resetWorktree, worktreeRoot } from "../../workspace/worktree.js";
+import {
+  isAsProvided,
+  makeWorktree,
+  openWorktree,
+  removeWorktree,
+  resetWorktree,
+  worktreeRoot,
+} from "../../workspace/worktree.js";
 import type { Listener, Run } from "../run.js";
 import { setUp } from "../set-up.js";
 import type { Shell } from "../shell.js";
@@ -45,6 +52,15 @@ export class Worktrees {
 
   asLeft(slot: number): Repository | null {
     return this.#made.get(slot) ?? openWorktree(this.#main, this.#rootOf(slot));
+  }
+
+  /** If an item has changed ignored files in any, the first is made anew when it is next used. True if so. */
+  async dropIfTainted(): Promise<boolean> {
+    const used = new Set([this.asLeft(0) ?? [], [...this.#made.values()]].flat());
+    if ((await Promise.all([...used].map(isAsProvided))).every(Boolean)) return false;
+    this.#made.delete(0);
+    await removeWorktree(this.#main, this.#rootOf(0));
+    return true;
   }
 
   async at(slot: number, commit: string, user: User): Promise<Repository> {
