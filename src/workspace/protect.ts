@@ -1,7 +1,7 @@
 import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join, relative, resolve } from "node:path";
-import type { Git } from "./git.js";
-import { keepingPermissions } from "./permissions.js";
+import { type Git, splitZ } from "./git.js";
+import { keepingPermissions, notePermissions } from "./permissions.js";
 import { CACHE_FOLDERS, privateStore, type Repository } from "./repository.js";
 import { changesBetween } from "./trees.js";
 
@@ -10,11 +10,13 @@ export class Protection {
   readonly #git: Git;
   readonly #pathspecs: string[];
   readonly #sealFile: string;
+  readonly #permissions: string;
 
   private constructor(git: Git, pathspecs: string[], store: string) {
     this.#git = git;
     this.#pathspecs = pathspecs;
     this.#sealFile = join(store, "sealed-tree");
+    this.#permissions = join(store, "permissions.json");
   }
 
   static async open({ root, git }: Repository, dir: string, globs: string[], store: string): Promise<Protection> {
@@ -29,7 +31,9 @@ export class Protection {
   /** Takes the files as they are now to be the ones to hold. */
   async seal(): Promise<void> {
     const caches = [...CACHE_FOLDERS, ".autoloop"].map((name) => `--exclude=${name}/`);
-    writeFileSync(this.#sealFile, await this.#snapshot(caches), { flush: true });
+    const { tree, listed } = await this.#snapshot(caches);
+    notePermissions(this.#git.dir, splitZ(listed.toString()), this.#permissions);
+    writeFileSync(this.#sealFile, tree, { flush: true });
   }
 
   /** Puts back whatever has changed since the seal, and returns those paths. */
@@ -37,15 +41,15 @@ export class Protection {
     if (!existsSync(this.#sealFile)) return [];
     const sealed = readFileSync(this.#sealFile, "utf8");
     // New ignored files, such as a test run's leavings, are no offence.
-    const changes = await changesBetween(this.#git, sealed, await this.#snapshot(["--exclude-standard"]));
+    const changes = await changesBetween(this.#git, sealed, (await this.#snapshot(["--exclude-standard"])).tree);
     if (changes.length === 0) return [];
     const paths = changes.map(({ path }) => path);
     const putBack = () => this.#git.run(["read-tree", "--reset", "-u", sealed]);
-    await keepingPermissions(this.#git.dir, paths, `${this.#sealFile}-permissions.json`, putBack);
+    await keepingPermissions(this.#git.dir, paths, this.#permissions, putBack);
     return paths;
   }
 
-  async #snapshot(excludes: string[]): Promise<string> {
+  async #snapshot(excludes: string[]): Promise<{ tree: string; listed: Buffer }> {
     const { stdout } = await this.#git.run([
       "ls-files",
       "-z",
@@ -56,6 +60,6 @@ export class Protection {
       ...this.#pathspecs,
     ]);
     await this.#git.run(["update-index", "--add", "--remove", "--replace", "-z", "--stdin"], { input: stdout });
-    return this.#git.text(["write-tree"]);
+    return { tree: await this.#git.text(["write-tree"]), listed: stdout };
   }
 }

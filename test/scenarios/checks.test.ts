@@ -1,4 +1,6 @@
 import { spawnSync } from "node:child_process";
+import { chmodSync, statSync } from "node:fs";
+import { join } from "node:path";
 import { describe, expect } from "vitest";
 import {
   APPROVE,
@@ -174,6 +176,8 @@ describe("--protect", () => {
   test("changes to protected paths are put back, ignored ones too, and void the claim", async ({ create }) => {
     const files = { ...BUGGY, ".gitignore": ".env\n", ".env": "KEY=1\n" };
     const project = create({ files, builder: [`rm ${TESTS}; touch test/new.js; echo KEY=2 > .env; say Done.`, FIX] });
+    const secrets = [TESTS, ".env"].map((path) => join(project.dir, path));
+    for (const file of secrets) chmodSync(file, 0o600);
     expect(await project.run("--protect", "test/**", "--protect", ".env")).toMatchObject({
       outcome: "verified",
       iterations: 2,
@@ -183,6 +187,7 @@ describe("--protect", () => {
       null,
       "KEY=1\n",
     ]);
+    expect(secrets.map((file) => statSync(file).mode & 0o777)).toEqual([0o600, 0o600]);
     expect(project.prompt(2)).toMatch(/protected files, which were put back: .*add\.test\.js/);
   });
 
