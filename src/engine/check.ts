@@ -1,12 +1,13 @@
 /** The check effect: a baseline, or the evidence for a claim. */
 
-import { statSync } from "node:fs";
+import { existsSync, statSync } from "node:fs";
+import { join } from "node:path";
 import { listSome } from "../core/format.js";
 import { brokenEnvironment } from "../host/errors.js";
 import { findProgram } from "../host/path.js";
 import { type CommandRun, summarize } from "../workspace/checks/check.js";
 import { ignoredSince } from "../workspace/ignored.js";
-import { withCopyOf } from "../workspace/provide.js";
+import { provideEntries, withCopyOf } from "../workspace/provide.js";
 import { changesBetween } from "../workspace/trees.js";
 import { checkCommit, checkHere, onlyTestsChanged, runAt } from "./check-commands.js";
 import { type Run, unlessStopped } from "./run.js";
@@ -23,7 +24,8 @@ export async function check(run: Run, purpose: "baseline" | "claim"): Promise<vo
   const isShared = purpose === "baseline" && spec.item && baseCommit;
   const running = isShared ? checkCommit(run, baseCommit, commands, here) : checkHere(run, commands);
   const willBeCommitted = purpose === "claim" && (spec.gitBranch || spec.item);
-  const strays = willBeCommitted ? ignoredSince(workspace.repository, statSync(run.store).birthtimeMs) : [];
+  const isCopy = (entry: string) => spec.root !== spec.checkout && existsSync(join(spec.checkout, entry));
+  const strays = willBeCommitted ? ignoredSince(workspace.repository, statSync(run.store).birthtimeMs, isCopy) : [];
   const runs = await unlessStopped(
     run,
     Promise.all([running, strays]).then((found) => withoutStrays(run, ...found)),
@@ -75,14 +77,22 @@ function requirePrograms({ state: { spec }, env }: Run, runs: CommandRun[]): voi
   }
 }
 
-/** Work that will be committed must pass without the new files that git ignores, since no commit will have them. */
+/** Work that will be committed must pass without what it did to files that git ignores, since no commit will have that. */
 async function withoutStrays(run: Run, runs: CommandRun[], strays: string[]): Promise<CommandRun[]> {
-  const { tree } = run.state;
+  const { tree, spec } = run.state;
   const { repository } = run.workspace;
   if (strays.length === 0 || !tree) return runs;
   const inCopy = (command: string, except: string[]) =>
-    withCopyOf(repository, tree, (root) => runAt(run, command, root), except);
-  const note = `Git ignores ${listSome(strays)}, so no commit would have it, and without it this fails:\n`;
+    withCopyOf(
+      repository,
+      tree,
+      async (root) => {
+        if (spec.root !== spec.checkout) await provideEntries(spec.checkout, root, except, "link");
+        return runAt(run, command, root);
+      },
+      except,
+    );
+  const note = `Git ignores ${listSome(strays)}, so no commit would have your work there, and without that this fails:\n`;
   const checked: CommandRun[] = [];
   for (const own of runs) {
     const bare = own.status === "passed" ? await inCopy(own.command, strays) : own;

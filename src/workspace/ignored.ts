@@ -53,14 +53,16 @@ export function filesAt(root: string, path: string): string[] {
     .map((entry) => relative(root, join(entry.parentPath, entry.name)));
 }
 
-/** Ignored files and folders that were made, or by `ctimeMs` changed, since `time` and do not look like a tool's output. */
+/** Ignored files and folders that were made since `time`, or changed where `isHeld`, and do not look like a tool's output. */
 export async function ignoredSince(
   repository: Repository,
   time: number,
-  by: "birthtimeMs" | "ctimeMs" = "birthtimeMs",
+  isHeld: (entry: string) => boolean,
 ): Promise<string[]> {
-  const isNew = (entry: string) =>
-    (lstatSync(join(repository.root, entry), { throwIfNoEntry: false })?.[by] ?? 0) > time;
+  const isNew = (entry: string) => {
+    const stats = lstatSync(join(repository.root, entry), { throwIfNoEntry: false });
+    return stats && (stats.birthtimeMs > time || (stats.ctimeMs > time && isHeld(entry)));
+  };
   return (await listIgnored(repository)).filter((entry) => !isOutput(entry) && isNew(entry));
 }
 

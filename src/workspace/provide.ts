@@ -40,21 +40,27 @@ export async function provideIgnored(
   dependencies: "link" | "copy",
   except: string[] = [],
 ) {
+  const entries = (await listIgnored(repository)).filter((entry) => !except.includes(entry));
+  const tooLarge = await provideEntries(repository.root, root, entries, dependencies);
+  return { provided: entries.filter((entry) => existsSync(join(root, entry))), tooLarge };
+}
+
+/** Returns those that are too large. */
+export async function provideEntries(fromRoot: string, root: string, entries: string[], dependencies: "link" | "copy") {
   const tooLarge: string[] = [];
-  const provided = (await listIgnored(repository)).filter((entry) => !except.includes(entry));
-  for (const entry of provided) {
+  for (const entry of entries) {
     const path = entry.replace(/\/$/, "");
-    const [from, to] = [join(repository.root, path), join(root, path)];
+    const [from, to] = [join(fromRoot, path), join(root, path)];
     if (existsSync(to) || !existsSync(from)) continue;
     if (!DEPENDENCY_FOLDERS.includes(basename(path))) {
       if (path.split("/").some((part) => SKIPPED_FOLDERS.includes(part))) continue;
       if (isSmall(from)) copy(from, to);
       else tooLarge.push(entry);
-    } else if (dependencies === "copy") await copyDependencies(repository.root, root, path);
+    } else if (dependencies === "copy") await copyDependencies(fromRoot, root, path);
     else if (basename(path) === "node_modules") linkPackages(from, to);
     else link(from, to);
   }
-  return { provided: provided.filter((entry) => existsSync(join(root, entry))), tooLarge };
+  return tooLarge;
 }
 
 /** A temporary copy of a stored tree that a check can run in, away from the user's files. */

@@ -136,7 +136,7 @@ const providedFile = ({ gitDir }: Repository) => join(gitDir, "autoloop-provided
 
 /** Whether its ignored files are still those that it was given, apart from what tools write. */
 export const isAsProvided = async (tree: Repository) =>
-  (await ignoredSince(tree, statSync(stampFile(tree)).birthtimeMs, "ctimeMs")).length === 0;
+  (await ignoredSince(tree, statSync(stampFile(tree)).birthtimeMs, () => true)).length === 0;
 
 /** Readies a slot's worktree for its next item. Ignored files stay. */
 export async function resetWorktree({ git }: Repository, commit: string): Promise<void> {

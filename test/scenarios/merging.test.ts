@@ -54,7 +54,13 @@ describe("F38 the merge fails", () => {
     project.git("merge", "--quiet", "--no-edit", "--strategy-option", "ours", "main");
     project.write({ shared: "by hand\n" });
     project.git("commit", "--quiet", "--all", "--message", "Resolve");
+    project.write({ more: "" });
+    project.git("add", "more");
+    project.git("commit", "--quiet", "--message", "Add more");
     project.git("switch", "--quiet", "main");
+    expect(await project.json("worktree", "diff", run.plan.items[1].runId)).toMatchObject({
+      files: ["more", "shared"],
+    });
     expect(await project.resume()).toMatchObject(VERIFIED);
     expect([project.read("shared"), project.calls("resolver"), project.git("branch")]).toEqual([
       "by hand\n",
@@ -182,8 +188,18 @@ describe("F42 ignored files", () => {
   });
 
   test("an item's edit to one cannot land, so the final check does without it", async ({ create }) => {
-    const project = planned(create, checklist("a"), { files, work: `echo KEY=new > .env; ${DO}` });
-    expect(await project.plan("--check", "grep new .env")).toMatchObject({ stopReason: "final_check_failed" });
+    const project = planned(create, checklist("a", "b"), { files, items: { a: [`echo KEY=new > .env; ${DO}`] } });
+    const run = await project.plan("--parallel", "1", "--check", "[ ! -e b.txt ] || grep new .env");
+    expect(run).toMatchObject({ stopReason: "final_check_failed" });
+  });
+
+  test.for([
+    ["a goal whose check passes only on an edit to one is not merged", "new", null],
+    ["twin: an edit that the check does not need holds nothing up", "real", ""],
+  ])("%s", async ([, needed, merged], { create }) => {
+    const project = create({ files, builder: ["echo KEY=new >> .env; touch made; say Done."] });
+    await project.run("--automerge", "-i", "1", "--review", "off", "--check", `test -e made && grep ${needed} .env`);
+    expect([project.read("made"), project.read(".env")]).toEqual([merged, "KEY=real\n"]);
   });
 
   test("what set-up makes serves every item and lands with none", async ({ create }) => {

@@ -155,7 +155,10 @@ export function worktreeDiff(runId: string, options: PlaceOptions = {}): Promise
         `Run ${found.runId} lands its items itself.`,
         `\`autoloop diff ${found.runId}\` shows what has landed.`,
       );
-    const from = (state.spec.item ? await main.git.resolve(`refs/heads/${branch}^`) : state.baseCommit) ?? "HEAD";
+    // A person may have added commits to an item's branch.
+    const forkPoint = () =>
+      main.git.text(["merge-base", `refs/heads/${branch}`, base ? `refs/heads/${base}` : "HEAD"], { allow: [1, 128] });
+    const from = (state.spec.item ? await forkPoint() : state.baseCommit) || "HEAD";
     const [stat, text] = await Promise.all([
       diffStat(main.git, from, tree ?? from),
       patch(main.git, from, tree ?? from),
