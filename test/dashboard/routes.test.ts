@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import { expect } from "vitest";
 import { copyRun } from "../../bench/commands.js";
+import { tryLock } from "../../src/host/lock.js";
 import { ROUTES } from "../../src/http/routes.js";
 import { LOGGED_OUT } from "../failover/support.js";
 import { call, open } from "../hub/http-support.js";
@@ -181,6 +182,21 @@ test("Home and the report agree on who needs a person, and Home shows a held age
   expect(holds).toMatchObject([{ runId: loggedOut.runId, cause: "login" }]);
   await board.act("liftHold", { agent: holds[0].agent });
   expect((await board.view("home")).holds).toEqual([]);
+});
+
+test("an answered run that could not go on still needs a person, wherever they look", async ({ create }) => {
+  const project = create({ database: "sqlite", builder: ['autoloop ask "Which?"; say Asked.'] });
+  const [board, { runId }] = await Promise.all([dashboard(project), project.run("--check", "true")]);
+  const resume = `autoloop resume ${runId}`;
+  const lock = tryLock(join(project.dir, ".git/autoloop.lock"));
+  const refused = await project.json("answer", "1", "--text", "This").finally(() => lock?.release());
+  expect(refused.error).toMatchObject({ code: "checkout_busy", next: expect.stringContaining(resume) });
+  const [home, status, report] = await Promise.all([board.view("home"), project.cli("status"), project.json("report")]);
+  expect(home.troubled).toMatchObject([{ id: runId, detail: expect.stringContaining("is answered") }]);
+  expect([status.stdout, report.runs[0].needs.next]).toMatchObject([
+    expect.stringContaining(resume),
+    [{ command: resume }],
+  ]);
 });
 
 test("a plan shows its dependencies, its workers, and each item's activity", async ({ create }) => {

@@ -5,7 +5,7 @@ import type { Note } from "#server/api/views/notes.js";
 import { link } from "../address.js";
 import { act, type View } from "../server.js";
 import { cost, kindWords, nameOf, plural } from "../words.js";
-import { useForm } from "./actions.js";
+import { tell, useForm } from "./actions.js";
 import { Facts, Fault, lookOf, Printed, Said, type State, Time } from "./basics.js";
 import { Icon, type IconName } from "./icon.js";
 
@@ -143,7 +143,11 @@ function Card({
 }: Waiting["cards"][0]) {
   const { form, fault } = useForm(async ({ option, text, dismiss }) => {
     if (dismiss) return act("dismiss", { card: id }).then(() => "Dismissed.");
-    const result = await act("answer", { card: id, option, text });
+    const result = await act("answer", { card: id, option, text }).catch((error: Error) => {
+      // If the answer was kept and only its run cannot go on, the card goes, and its fault with it.
+      tell(error.message);
+      throw error;
+    });
     if ("changed" in result && !result.changed) return "That card had been settled already.";
     if (kind === "notice") return "Noted.";
     return "hubRunning" in result && !result.hubRunning
@@ -159,6 +163,7 @@ function Card({
             {kind === "ask" ? "Question" : "Notice"}
           </b>,
           runId ? <a href={link(`runs/${runId}`)}>{goal || runId}</a> : rule,
+          !rule && terms.project && nameOf(terms.project),
           <Time key="time" at={createdAt} />,
           terms.hasRunEnded && "its run has stopped",
           terms.deadline && (

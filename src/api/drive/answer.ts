@@ -4,7 +4,7 @@ import { topRunOf } from "../../core/graph-state.js";
 import { LONGEST_RUN_ANSWER_CHARS } from "../../core/questions.js";
 import { lineageOf } from "../../core/spec.js";
 import { pause } from "../../host/clock.js";
-import { badInput } from "../../host/errors.js";
+import { badInput, errorData, errorFrom } from "../../host/errors.js";
 import { wakeLineage } from "../../hub/run-cards.js";
 import { type Journal, withJournal } from "../../journal/journal.js";
 import { append, loadRun, type View } from "../../journal/log.js";
@@ -49,12 +49,20 @@ export async function answer(
     const top = topRunOf(card.run_id);
     // It is waiting for this answer, and not parked.
     if (view.state.wait?.reason === "answer" && (await isDriven(journal, top))) return { runId: top, outcome: null };
-    if (lineageOf(view.state.spec)) return wakeParent(journal, view, place, options);
+    if (lineageOf(view.state.spec)) return wakeParent(journal, view, place, options).catch(keptFor(top));
     if (view.state.questions.length > 0 && view.state.ending) return summarize(database, card.run_id, view.state);
     if (await carriesOn(journal, view)) return { runId: top, outcome: null };
-    return goOn(journal, card.run_id, place, {}, options);
+    return goOn(journal, card.run_id, place, {}, options).catch(keptFor(top));
   });
 }
+
+/** The question is closed by now, so answering again is no way on. */
+const keptFor = (runId: string) => (error: unknown) => {
+  const { message, next, ...rest } = errorData(error);
+  if (next.includes("autoloop resume")) throw error;
+  const kept = `Your answer is kept: \`autoloop resume ${runId}\` goes on with it.`;
+  throw errorFrom({ ...rest, message, next: `${next} ${kept}` });
+};
 
 /** Whether the run's driver takes the answer up. One that was already parking will not look again, so it is waited out. */
 async function carriesOn(journal: Journal, answered: View): Promise<boolean> {

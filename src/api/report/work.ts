@@ -9,7 +9,7 @@ import { isFinished } from "../../core/state.js";
 import { iso } from "../../host/clock.js";
 import type { Journal } from "../../journal/journal.js";
 import { loadRun, type View } from "../../journal/log.js";
-import type { NextStep } from "../runs/next-steps.js";
+import { ANSWERED, type NextStep } from "../runs/next-steps.js";
 import { loopListing, type RunListing, type RunRow } from "../runs/status.js";
 import { type RunSummary, summarize } from "../runs/summary.js";
 import { hasWork, reachOf } from "./reach.js";
@@ -197,6 +197,7 @@ function needsOf({ status, keptOn, changes, isUndone }: WorkReport, summary: Run
   if (status === "running" || status === "sleeping") return null;
   if (changes?.discarded.length) return { why: "It discarded or overwrote uncommitted files of yours.", next };
   if (isUndone) return null;
+  if (detail === ANSWERED) return { why: detail, next };
   if (isFinished(summary)) return keptOn ? { why: "Its work is finished, and waits to be merged.", next } : null;
   const stuck = summary.plan?.items.filter(
     ({ ending }) => ending?.outcome === "needs_review" || ending?.outcome === "failed",

@@ -8,6 +8,12 @@ import type { Card } from "./status.js";
 
 export type NextStep = { command: string; why: string };
 
+export const ANSWERED = "Its question is answered, but it has not gone on.";
+
+/** Such as when another run had its checkout. The hub goes on with its own. */
+export const isAnswered = ({ spec, ending }: Pick<RunState, "spec" | "ending">, open: Card[]) =>
+  ending?.stopReason === "question" && open.length === 0 && !spec.job;
+
 export function mergeSteps(runId: string, state: RunState, plan: PlanSummary | null): NextStep[] {
   const [kept] = plan?.items.filter(({ branch }) => branch) ?? [];
   if (kept)
@@ -34,10 +40,11 @@ export function recoverySteps(runId: string, { changes }: RunState): NextStep[] 
 
 export function nextSteps(
   runId: string,
-  { spec: { limits, workflow }, changes, usage, iterations }: RunState,
+  { spec, changes, usage, iterations }: RunState,
   ending: Ending,
   questions: Card[],
 ): NextStep[] {
+  const { limits, workflow } = spec;
   const isPlan = workflow.kind === "graph";
   const look = changes?.fileCount ? [{ command: `autoloop diff ${runId}`, why: "see the work" }] : [];
   const resume = (flags: string, why: string) => [
@@ -82,6 +89,7 @@ export function nextSteps(
     case "max_runtime":
       return resume(`--max-runtime ${Math.ceil((2 * limits.maxRuntimeMs) / 3_600_000)}h`, "allow more time");
     case "question":
+      if (isAnswered({ spec, ending }, questions)) return resume("", "go on with your answer");
       return questions.map(({ id, options }) => ({
         command: `autoloop answer ${id} ${options.length > 0 ? "N" : '--text "your answer"'}`,
         why: options.length > 0 ? 'pick option N, or use --text "..."' : "answer, and the run goes on",

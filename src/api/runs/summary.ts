@@ -8,7 +8,7 @@ import { presetOf } from "../../core/spec.js";
 import { costIsEstimate, type RunState } from "../../core/state.js";
 import type { Database } from "../../journal/schema.js";
 import { type PlanSummary, planSummary } from "../plans/summary.js";
-import { mergeSteps, type NextStep, nextSteps, recoverySteps } from "./next-steps.js";
+import { ANSWERED, isAnswered, mergeSteps, type NextStep, nextSteps, recoverySteps } from "./next-steps.js";
 import { type ChainSummary, chainSummary, documentsOf } from "./preset-summary.js";
 import { type Card, openCards } from "./status.js";
 
@@ -64,6 +64,7 @@ export async function summarize(database: Database, runId: string, state: RunSta
   return {
     runId,
     ...ending,
+    ...(isAnswered(state, questions) && { detail: ANSWERED }),
     iterations: state.iterations,
     costUsd: tidyCost(usage.costUsd),
     costIsEstimate: costIsEstimate(state),

@@ -11,6 +11,7 @@ import { loadRun } from "../../journal/log.js";
 import type { Database } from "../../journal/schema.js";
 import { listHolds } from "../drive/holds.js";
 import { planSummary } from "../plans/summary.js";
+import { ANSWERED } from "../runs/next-steps.js";
 import { inFamily } from "../runs/scope.js";
 import type { RunRow } from "../runs/status.js";
 import { topRuns } from "../runs/status.js";
@@ -34,7 +35,8 @@ export async function home({ journal }: Desk, { midnight = new Date().setHours(0
   }
   const unfinished = await Promise.all([...moving, ...parked].map((row) => withProgress(journal, row)));
   const hub = await hubBudget(journal);
-  const isAsking = ({ stopReason, wakeAt }: RunLine) => stopReason === "question" && wakeAt === null;
+  const isAsking = ({ stopReason, wakeAt, detail }: RunLine) =>
+    stopReason === "question" && wakeAt === null && detail !== ANSWERED;
   // A parked run has no process, so only a hub can wake it.
   const goesOnAlone = ({ state, wakeAt, stopReason }: RunLine) =>
     state === "waiting"
@@ -83,14 +85,19 @@ export async function waitingCards(database: Database, runId?: string) {
   const rows = await open
     .leftJoin("runs", "runs.id", "cards.run_id")
     .selectAll("cards")
-    .select("runs.goal")
+    .select(["runs.goal", "runs.root"])
     .orderBy("cards.id")
     .limit(MOST_CARDS)
     .execute();
   const cards = rows.map(async (row) => {
     const top = database.selectFrom("runs").select("outcome").where("id", "=", topRunOf(row.run_id));
     const outcome = (await top.executeTakeFirst())?.outcome ?? "waiting";
-    return { ...cardOf(row), goal: row.goal, hasRunEnded: row.origin === "run" && outcome !== "waiting" };
+    return {
+      ...cardOf(row),
+      goal: row.goal,
+      project: row.root,
+      hasRunEnded: row.origin === "run" && outcome !== "waiting",
+    };
   });
   return { cards: await Promise.all(cards), cardCount: count };
 }

@@ -2,10 +2,12 @@
 
 import type { Fact, Outcome } from "../../core/events.js";
 import type { Journal } from "../../journal/journal.js";
+import { loadRun } from "../../journal/log.js";
 import type { Database } from "../../journal/schema.js";
 import type { Place } from "../drive/options.js";
+import { ANSWERED, isAnswered } from "../runs/next-steps.js";
 import { withCheckout } from "../runs/scope.js";
-import { loopListing, type RunRow, topRuns } from "../runs/status.js";
+import { loopListing, openCards, type RunRow, topRuns } from "../runs/status.js";
 
 /** What every view and action is given. `dir` is the project in which a run starts unless another is named. */
 export type Desk = { journal: Journal; dir: string; env: Place["env"] };
@@ -18,12 +20,16 @@ export async function lineOf(journal: Journal, row: RunRow) {
   const { database } = journal;
   const { state, role, cost_usd } = await loopListing(journal, row);
   const ended = row.outcome && (await lastEnding(database, row.id));
+  const hasAnswer =
+    row.stop_reason === "question" &&
+    row.preset !== "job" &&
+    isAnswered((await loadRun(database, row.id)).state, await openCards(database, row.id));
   return {
     ...{ id: row.id, goal: row.goal, kind: row.preset, project: row.root, agent: row.agent, state, role },
     ...{ stopReason: row.stop_reason, iterations: row.iterations, costUsd: cost_usd, wakeAt: row.wake_at },
     ...{ createdAt: row.created_at, updatedAt: row.ended_at ?? row.updated_at },
     isUnmerged: row.branch !== null && row.outcome !== null && !row.landed && Boolean(ended?.changes?.fileCount),
-    detail: ended?.ending.detail ?? null,
+    detail: hasAnswer ? ANSWERED : (ended?.ending.detail ?? null),
     changes: ended?.changes ? { insertions: ended.changes.insertions, deletions: ended.changes.deletions } : null,
   };
 }

@@ -1,4 +1,5 @@
 import { relative } from "node:path";
+import { ANSWERED } from "../../api/runs/next-steps.js";
 import type { RunSummary } from "../../api/runs/summary.js";
 import { checkWords, proofWords } from "../../core/evidence-words.js";
 import { asTyped, dollars, duration, listSome, oneLine, plural } from "../../core/format.js";
@@ -80,7 +81,7 @@ export function closingLines(summary: RunSummary, paint: Paint): string[] {
     ["spent", dotted([plural(summary.iterations, "round"), duration(summary.workedMs), cost])],
   ];
   const reason = isFinished(summary) ? "" : ` (${stopReason})`;
-  const told = stopReason === "question" ? "The agent needs an answer." : detail;
+  const told = stopReason === "question" && detail !== ANSWERED ? "The agent needs an answer." : detail;
   return [
     "",
     `${paint(STATUS_STYLES[outcome], outcome.toUpperCase().replace("_", " "))}${paint("dim", reason)}  ${paint("plain", told)}`,

@@ -1,7 +1,7 @@
 /** `status` on one screen: what waits on the person first, then what is moving, then what has been. */
 import type { Spending } from "../../api/hub/state.js";
 import type { PlanStatus } from "../../api/plans/status.js";
-import type { Status } from "../../api/runs/status.js";
+import type { RunListing, Status } from "../../api/runs/status.js";
 import { dollars, oneLine, plural } from "../../core/format.js";
 import type { Paint } from "../output.js";
 import { holdLines } from "./holds.js";
@@ -32,9 +32,9 @@ export function statusLines(status: Status & { plan?: PlanStatus }, paint: Paint
   const usesHub = hub.running || lines.length + runs.length + status.unrouted.length > 0;
   if (!usesHub && loops.length + cards.length + workers.length === 0) return NOTHING_YET;
   const questionsFirst = cards.toSorted((a, b) => a.kind.localeCompare(b.kind));
-  const resumable = loops.filter(
-    (run) => run.status === "interrupted" || (run.status === "waiting" && run.stopReason !== "question"),
-  );
+  const isAsking = ({ runId, stopReason }: RunListing) =>
+    stopReason === "question" && cards.some((card) => `${card.runId}.`.startsWith(`${runId}.`));
+  const resumable = loops.filter((run) => run.status === "interrupted" || (run.status === "waiting" && !isAsking(run)));
   const rounds = [...active.slice(0, MOST_ACTIVE), ...runs.filter(({ finishedAt }) => finishedAt).slice(0, RECENT)];
   const troubledFirst = workers.toSorted((a, b) => Number(a.state === "up") - Number(b.state === "up"));
   const blocks = [
