@@ -182,6 +182,17 @@ test("Home and the report agree on who needs a person, and Home shows a held age
   expect(holds).toMatchObject([{ runId: loggedOut.runId, cause: "login" }]);
   await board.act("liftHold", { agent: holds[0].agent });
   expect((await board.view("home")).holds).toEqual([]);
+
+  project.git("merge", "--quiet", "--squash", `autoloop/${unmerged.runId}`);
+  project.git("commit", "--quiet", "--message", "By hand");
+  const [page, report] = await Promise.all([
+    board.view("run", { id: unmerged.runId }),
+    project.json("report", unmerged.runId),
+  ]);
+  expect([page, ...report.runs]).toMatchObject([
+    { isUnmerged: false, can: { merge: false } },
+    { keptOn: null, needs: null },
+  ]);
 });
 
 test("an answered run that could not go on still needs a person, wherever they look", async ({ create }) => {

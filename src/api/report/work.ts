@@ -142,6 +142,8 @@ export async function reportRun(journal: Journal, row: RunRow, env: NodeJS.Proce
   const top = await loadRun(journal.database, row.id);
   const undone = await undoneIn(journal, top, env);
   const { state, summary, work } = await read(journal, row, top, undone);
+  if (work.keptOn && (await (await import("../runs/by-hand.js")).isSettledByHand(state, { home: journal.home, env })))
+    work.keptOn = null;
   const items = summary.plan?.items.filter(({ runId, state }) => runId || state === "open" || state === "blocked");
   const listed = [
     ...(items ?? []).map(({ runId, title, state, branch }) => ({

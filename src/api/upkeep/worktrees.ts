@@ -17,6 +17,7 @@ import { findCheckout, type Repository } from "../../workspace/repository.js";
 import { diffStat, patch, workingTree } from "../../workspace/trees.js";
 import { openWorktree } from "../../workspace/worktree.js";
 import { type Place, type PlaceOptions, personsPlace, placeOf } from "../drive/options.js";
+import { isMergedInto } from "../runs/by-hand.js";
 import { findRun } from "../runs/lookup.js";
 import { removeOwnWorktree, removeSlots, slotRoots } from "./tidy.js";
 
@@ -110,12 +111,7 @@ async function examine(main: Repository, { spec, landed }: RunState, branch: str
     locate(git, spec.worktree?.target ?? null, root),
   ]);
   const head = ownHead ?? tip;
-  // By content, so that a squash or a rebase of the user's own counts as merged.
-  const isIn = async (commit: string | null) =>
-    !commit ||
-    (target !== null &&
-      (await git.text(["merge-tree", "--write-tree", "--no-messages", target.commit, commit], { allow: [1, 128] })) ===
-        target.tree);
+  const isIn = (commit: string | null) => !commit || isMergedInto(git, target, commit);
   const [committed, isHeadIn] = await Promise.all([head && git.resolve(`${head}^{tree}`), isIn(head)]);
   const merged = isHeadIn && (landed !== null || tip === head || (await isIn(tip)));
   const tree = ownTree ?? committed;

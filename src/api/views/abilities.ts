@@ -5,7 +5,7 @@ import type { RunLine } from "./lines.js";
 /** What makes sense to offer for a run. Each operation still refuses for itself. */
 export function abilitiesOf(
   { spec, ending, landed, start, rewoundFrom }: RunState,
-  { state }: RunLine,
+  { state, isSettled }: RunLine,
   isAsking = false,
 ) {
   const isDriven = state === "running" || state === "sleeping";
@@ -16,7 +16,7 @@ export function abilitiesOf(
     stop: isOwn && (!ending || ending.outcome === "waiting"),
     resume: isOpen && !isDriven && !isAsking,
     guide: isOpen,
-    merge: Boolean(spec.worktree && ending && !landed && !isAsking),
+    merge: Boolean(spec.worktree && ending && !landed && !isSettled && !isAsking),
     rewind: hasFiles && !isDriven,
     undoRewind: hasFiles && !isDriven && rewoundFrom !== null,
   };

@@ -22,7 +22,8 @@ const [MOST_CARDS, MOST_MOVING, MOST_TROUBLED, FINISHED, MOST_JOBS, LOOKED_AT] =
 const LOOK_BACK_MS = 7 * DAY_MS;
 
 /** `midnight` is the start of the viewer's day. */
-export async function home({ journal }: Desk, { midnight = new Date().setHours(0, 0, 0, 0) }: { midnight?: number }) {
+export async function home(desk: Desk, { midnight = new Date().setHours(0, 0, 0, 0) }: { midnight?: number }) {
+  const { journal } = desk;
   const { database } = journal;
   const now = Date.now();
   const moving = await topRuns(database).where("outcome", "is", null).limit(MOST_MOVING).execute();
@@ -33,7 +34,7 @@ export async function home({ journal }: Desk, { midnight = new Date().setHours(0
     const ended = lately.where("outcome", "=", outcome).where("ended_at", ">", now - DAY_MS);
     troubled.push(...(await ended.where("preset", "!=", "job").limit(MOST_TROUBLED).execute()));
   }
-  const unfinished = await Promise.all([...moving, ...parked].map((row) => withProgress(journal, row)));
+  const unfinished = await Promise.all([...moving, ...parked].map((row) => withProgress(desk, row)));
   const hub = await hubBudget(journal);
   const isAsking = ({ stopReason, wakeAt, detail }: RunLine) =>
     stopReason === "question" && wakeAt === null && detail !== ANSWERED;
@@ -52,7 +53,7 @@ export async function home({ journal }: Desk, { midnight = new Date().setHours(0
     updated_at > now - DAY_MS &&
     preset !== "job" &&
     (outcome === "stopped" ? stop_reason !== "interrupted" : branch !== null && !landed);
-  const left = (await linesOf(journal, latest.filter(mayBeLeft).slice(0, 2 * MOST_TROUBLED))).filter(
+  const left = (await linesOf(desk, latest.filter(mayBeLeft).slice(0, 2 * MOST_TROUBLED))).filter(
     ({ state, isUnmerged }) => state === "stopped" || isUnmerged,
   );
   const settled = latest.filter((row) => !left.some(({ id }) => id === row.id));
@@ -60,21 +61,21 @@ export async function home({ journal }: Desk, { midnight = new Date().setHours(0
   const crowding = new Set(latest.filter(({ preset }) => preset === "job").slice(MOST_JOBS));
   return {
     ...(await waitingCards(database)),
-    troubled: [...stuck, ...(await linesOf(journal, troubled)), ...left],
+    troubled: [...stuck, ...(await linesOf(desk, troubled)), ...left],
     running: unfinished.filter(goesOnAlone),
-    finished: await linesOf(journal, settled.filter((row) => !crowding.has(row)).slice(0, FINISHED)),
+    finished: await linesOf(desk, settled.filter((row) => !crowding.has(row)).slice(0, FINISHED)),
     spentUsd: await spentSince(database, midnight, [...moving, ...parked]),
     holds: await listHolds(database),
     hub,
   };
 }
 
-async function withProgress(journal: Journal, row: RunRow) {
-  const { state } = await loadRun(journal.database, row.id);
+async function withProgress(desk: Desk, row: RunRow) {
+  const { state } = await loadRun(desk.journal.database, row.id);
   const { maxCostUsd, maxIterations } = state.spec.limits;
   const plan = planSummary(row.id, state);
   const items = plan && { landed: plan.landed, total: plan.landed + plan.open };
-  return { ...(await lineOf(journal, row)), maxCostUsd, maxIterations, items };
+  return { ...(await lineOf(desk, row)), maxCostUsd, maxIterations, items };
 }
 
 /** The oldest that are open, each with what its run is about. */

@@ -16,25 +16,31 @@ const PAGE_SIZE = 30;
 
 export type RunLine = Awaited<ReturnType<typeof lineOf>>;
 
-export async function lineOf(journal: Journal, row: RunRow) {
-  const { database } = journal;
+export async function lineOf({ journal, env }: Desk, row: RunRow) {
+  const { database, home } = journal;
   const { state, role, cost_usd } = await loopListing(journal, row);
   const ended = row.outcome && (await lastEnding(database, row.id));
+  const whole = async () => (await loadRun(database, row.id)).state;
+  const isKept = row.branch !== null && row.outcome !== null && !row.landed && Boolean(ended?.changes?.fileCount);
+  const isSettled =
+    isKept && (await (await import("../runs/by-hand.js")).isSettledByHand(await whole(), { home, env }));
   const hasAnswer =
     row.stop_reason === "question" &&
     row.preset !== "job" &&
-    isAnswered((await loadRun(database, row.id)).state, await openCards(database, row.id));
+    isAnswered(await whole(), await openCards(database, row.id));
   return {
     ...{ id: row.id, goal: row.goal, kind: row.preset, project: row.root, agent: row.agent, state, role },
     ...{ stopReason: row.stop_reason, iterations: row.iterations, costUsd: cost_usd, wakeAt: row.wake_at },
     ...{ createdAt: row.created_at, updatedAt: row.ended_at ?? row.updated_at },
-    isUnmerged: row.branch !== null && row.outcome !== null && !row.landed && Boolean(ended?.changes?.fileCount),
+    isUnmerged: isKept && !isSettled,
+    /** A person has merged or deleted its branch. */
+    isSettled,
     detail: hasAnswer ? ANSWERED : (ended?.ending.detail ?? null),
     changes: ended?.changes ? { insertions: ended.changes.insertions, deletions: ended.changes.deletions } : null,
   };
 }
 
-export const linesOf = (journal: Journal, rows: RunRow[]) => Promise.all(rows.map((row) => lineOf(journal, row)));
+export const linesOf = (desk: Desk, rows: RunRow[]) => Promise.all(rows.map((row) => lineOf(desk, row)));
 
 async function lastEnding(database: Database, runId: string): Promise<(Fact & { type: "run.ended" }) | null> {
   const events = database.selectFrom("events").select("data").where("run_id", "=", runId);
@@ -65,7 +71,7 @@ export async function runs(desk: Desk, choice: { project?: string; outcome?: Out
       .where((is) => is.or([is("created_at", "<", last.created_at), is("id", "<", last.id)]));
   const rows = await page.limit(PAGE_SIZE + 1).execute();
   return {
-    runs: await linesOf(desk.journal, rows.slice(0, PAGE_SIZE)),
+    runs: await linesOf(desk, rows.slice(0, PAGE_SIZE)),
     hasMore: rows.length > PAGE_SIZE,
     projects: await projectsOf(desk),
   };

@@ -85,13 +85,14 @@ async function roundNumbered(database: Database, runId: string, call: number): P
   throw badInput("unknown_round", `Run ${runId} has no such round.`, "Pick one from its timeline.");
 }
 
-export async function round({ journal, dir }: Desk, { id, call }: { id: string; call: number }) {
+export async function round(desk: Desk, { id, call }: { id: string; call: number }) {
+  const { journal, dir } = desk;
   const { database, home } = journal;
   const runId = await findRun(database, id, dir);
   const row = await roundNumbered(database, runId, call);
   const run = await runRow(database, runId);
   const { state } = await loadRun(database, runId);
-  const line = await lineOf(journal, run);
+  const line = await lineOf(desk, run);
   const events = (await eventsOf(database, runId, call, call))(call);
   const next = await roundsOf(database, runId)
     .where("call", "=", call + 1)

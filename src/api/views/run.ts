@@ -18,14 +18,15 @@ import { timeline } from "./rounds.js";
 
 const MOST_CHILDREN = 30;
 
-export async function run({ journal, dir, env }: Desk, { id: given, before }: { id: string; before?: number }) {
+export async function run(desk: Desk, { id: given, before }: { id: string; before?: number }) {
+  const { journal, dir, env } = desk;
   const { database } = journal;
   const id = await findRun(database, given, dir);
   const view = await loadRun(database, id);
   const { state } = view;
   const { spec } = state;
   const runs = database.selectFrom("runs").selectAll();
-  const line = await lineOf(journal, await runRow(database, id));
+  const line = await lineOf(desk, await runRow(database, id));
   const undone = await undoneIn(journal, lineageOf(spec) ? await loadRun(database, topRunOf(id)) : view, env);
   const plan = await planView(database, id, state, undone);
   const children = runs.where("parent_id", "=", id).orderBy("created_at", "desc").limit(MOST_CHILDREN);
@@ -48,7 +49,7 @@ export async function run({ journal, dir, env }: Desk, { id: given, before }: { 
     can: abilitiesOf(state, line, waiting.cardCount > 0),
     roles: roleDiagram(state, line.state === "running"),
     plan,
-    children: plan ? [] : await linesOf(journal, (await children.execute()).reverse()),
+    children: plan ? [] : await linesOf(desk, (await children.execute()).reverse()),
     costs: await costSeries(database, id, state),
     metric: metric || null,
   };

@@ -127,7 +127,7 @@ export function factsOf(work: WorkReport | RunReport): Fact[] {
         : null,
     ],
     ["commit", commit && `${commit.id.slice(0, 10)} on ${commit.branch ?? "HEAD"}`],
-    ["commit", work.isUncommitted && "none: the work is in the working files"],
+    ["commit", work.isUncommitted && "none: it left its work in the working files"],
     ["not merged", keptOn && `kept on ${keptOn}`],
     ...("notices" in work ? work.notices : []).map((notice): [string, string] => ["notice", notice]),
   ];
