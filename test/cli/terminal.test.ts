@@ -1,4 +1,5 @@
 import { expect } from "vitest";
+import { runTable } from "../../src/cli/screens/run-table.js";
 import { checklist, DO, planned, when } from "../support/plans.js";
 import { FIX, test, write } from "../support/project.js";
 import { terminal } from "../support/terminal.js";
@@ -84,4 +85,23 @@ test("a plain checklist says that it runs in order, and status keeps to one line
   expect(screen()).toContain(`2 open · 0 done · ${hint}`);
   const freed = planned(create, checklist("one", "two"));
   expect((await freed.plan("--parallel", "2", "--review", "off")).stderr).toMatch(/2 open · 0 done\n/);
+});
+
+test("the table of runs fits the screen, and names folders where there is room", () => {
+  const run = {
+    ...{ runId: "nimble-heron-720b", status: "needs_review", stopReason: "check_red_at_start", role: null },
+    ...{ iterations: 1, maxIterations: 20, costUsd: 1, wakeAt: null, updatedAt: new Date().toISOString() },
+  } as const;
+  const runs = [
+    { ...run, dir: "/work/shop", goal: "修".repeat(99) },
+    { ...run, dir: "/work/店", goal: "Fix it" },
+  ];
+  const at = (columns: number) =>
+    runTable(runs, (_, text) => text, columns).map((line) => line.replace(/[修店]/g, "##"));
+  for (const columns of [80, 120]) expect(at(columns).filter(({ length }) => length >= columns)).toEqual([]);
+  expect(at(80)[1]).toMatch(/needs_review +1\/20 .* #{16,}…$/);
+  expect(at(120).slice(1)).toMatchObject([
+    expect.stringMatching(/at_start.* shop {4}#/),
+    expect.stringMatching(/ ## {6}Fix it$/),
+  ]);
 });

@@ -62,11 +62,14 @@ export function statusLines(status: Status & { plan?: PlanStatus }, paint: Paint
   return blocks.filter((block) => block.length > 0).flatMap((block, at) => (at > 0 ? ["", ...block] : block));
 }
 
-function headLines({ totals, spending, hub, hubs }: Status, usesHub: boolean, paint: Paint): string[] {
-  const { attention, running, queued, done, doneToday } = totals;
+function headLines({ totals, spending, hub, hubs, loops }: Status, usesHub: boolean, paint: Paint): string[] {
+  const { attention, queued, done, doneToday } = totals;
+  // The total is of agents' rounds, and has none for a run that is in its check.
+  const running = Math.max(totals.running, loops.filter(({ status }) => status === "running").length);
   const counts = dotted([
     paint(attention > 0 ? "yellow" : "plain", `${attention} waiting on you`),
-    ...[`${running} running`, `${queued} queued`, `${done} done${usesHub ? ` (${doneToday} by the hub today)` : ""}`],
+    ...[`${running} running`, `${queued} queued`],
+    usesHub ? `${done} done (${doneToday} by the hub today)` : `${plural(done, "round")} done`,
   ]);
   if (!usesHub) return [counts];
   const several = hubs.map(({ machine, leads }) => `${machine} ${leads ? "leads" : "stands by"}`).join(", ");

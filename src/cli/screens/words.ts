@@ -1,7 +1,7 @@
 /** How outcomes, costs and evidence are worded, wherever they are shown. */
 import type { Health } from "../../api/runs/health.js";
 import type { Card, RunListing } from "../../api/runs/status.js";
-import { dollars, listSome } from "../../core/format.js";
+import { dollars, listSome, oneLine } from "../../core/format.js";
 import type { Paint, Style } from "../output.js";
 
 export const STATUS_STYLES: Record<RunListing["status"], Style> = {
@@ -37,11 +37,26 @@ export const cardLines = ({ id, kind, title, text, options, recommend }: Shown, 
   ),
 ];
 
+/** CJK and emoji. Those beyond the first plane have a length of two as it is. */
+const WIDE = /[\u1100-\u115f\u2705\u2728\u274c\u2e80-\ua4cf\uac00-\ud7a3\uf900-\ufaff\ufe30-\ufe6f\uff00-\uff60]/g;
+
+/** In a terminal's columns. */
+const widthOf = (text: string) => text.length + (text.match(WIDE)?.length ?? 0);
+
+/** As `oneLine`, to a number of columns. */
+export function fitted(text: string, room: number): string {
+  let line = oneLine(text, room);
+  while (widthOf(line) > room) line = `${[...line].slice(0, -2).join("")}…`;
+  return line;
+}
+
 /** Pads every cell but the last of each row, so that joined they make columns. */
 export function padded(rows: string[][]): string[][] {
   const widths: number[] = [];
-  for (const row of rows) for (const [at, cell] of row.entries()) widths[at] = Math.max(widths[at] ?? 0, cell.length);
-  return rows.map((row) => row.map((cell, at) => (at < row.length - 1 ? cell.padEnd((widths[at] ?? 0) + 2) : cell)));
+  for (const row of rows) for (const [at, cell] of row.entries()) widths[at] = Math.max(widths[at] ?? 0, widthOf(cell));
+  return rows.map((row) =>
+    row.map((cell, at) => (at < row.length - 1 ? cell + " ".repeat((widths[at] ?? 0) + 2 - widthOf(cell)) : cell)),
+  );
 }
 
 export const columns = (rows: string[][], indent = "") => padded(rows).map((row) => (indent + row.join("")).trimEnd());
