@@ -1,5 +1,6 @@
 /** What a folder offers someone who has not said what they want. */
 import { adapters } from "../agents/table.js";
+import type { StopReason } from "../core/events.js";
 import { AutoloopError } from "../host/errors.js";
 import { findProgram } from "../host/path.js";
 import { withJournal } from "../journal/journal.js";
@@ -21,7 +22,12 @@ export type Survey = Defaults & {
   installed: string[];
   /** `open` is null for a plan with a mistake in it, which running it names. */
   plans: (Defaults & { file: string; open: number | null })[];
-  runs: { runId: string; goal: string; status: "running" | "interrupted" | "waiting" | "stopped" }[];
+  runs: {
+    runId: string;
+    goal: string;
+    status: "running" | "interrupted" | "waiting" | "stopped";
+    stopReason?: StopReason | null;
+  }[];
 };
 
 const RECENT_RUNS = 20;
@@ -72,7 +78,7 @@ function unfinishedRuns({ home, dir, env }: Place, root: string): Promise<Survey
         if (outcome === null) return [{ runId, goal, status: alive ? "running" : "interrupted" }];
         if (outcome === "waiting" || (at === 0 && stop_reason === "plan_drafted"))
           return [{ runId, goal, status: "waiting" }];
-        return outcome === "stopped" && at === 0 ? [{ runId, goal, status: "stopped" }] : [];
+        return outcome === "stopped" && at === 0 ? [{ runId, goal, status: "stopped", stopReason: stop_reason }] : [];
       },
     );
   });

@@ -17,7 +17,21 @@ const MOST_PLANS = 12;
 
 type Choice = { label: string; note?: string };
 /** `question` asks for the last word of `argv`. With no `defaults`, the run has its agent and check already. */
-type Job = Choice & { argv: string[]; question?: string; defaults?: Defaults };
+type Job = Choice & { argv: string[]; question?: string; help?: string; defaults?: Defaults };
+
+/** Resumed as it is, such a run would stop again at once. More rounds come by themselves. */
+const RAISES: Record<string, { flag: string; question: string; help: string }> = {
+  cost_budget: {
+    flag: "--max-cost",
+    question: "It reached its spend cap. How many dollars may it spend in all?",
+    help: "Such as 40.",
+  },
+  max_runtime: {
+    flag: "--max-runtime",
+    question: "It ran out of time. How long may it work in all?",
+    help: "Such as 24h.",
+  },
+};
 
 class Left extends Error {}
 
@@ -66,11 +80,11 @@ function jobsIn(found: Survey): Job[] {
   const { runs, plans, isGit } = found;
   const resumes = runs
     .filter(({ status }) => status !== "running")
-    .map(({ runId, goal, status }) => ({
-      label: `Resume "${oneLine(goal, 40)}"`,
-      note: `${status}, ${runId}`,
-      argv: ["resume", runId],
-    }));
+    .map(({ runId, goal, status, stopReason }) => {
+      const raise = RAISES[stopReason ?? ""];
+      const argv = ["resume", runId, ...(raise ? [raise.flag] : [])];
+      return { label: `Resume "${oneLine(goal, 40)}"`, note: `${status}, ${runId}`, argv, ...raise };
+    });
   const existing = plans.map((plan) => ({
     label: `Run the plan in ${plan.file}`,
     note: plan.open === null ? "has a mistake" : plural(plan.open, "open item"),
@@ -100,9 +114,14 @@ function jobsIn(found: Survey): Job[] {
 }
 
 async function interview(found: Survey): Promise<string[]> {
-  const { argv, question, defaults } = await choose("What would you like to do?", jobsIn(found));
-  if (!defaults) return argv;
-  const text = question ? await inWords(question, "One line, or @FILE.") : "";
+  const {
+    argv,
+    question,
+    help = "One line, or @FILE.",
+    defaults,
+  } = await choose("What would you like to do?", jobsIn(found));
+  const text = question ? await inWords(question, help) : "";
+  if (!defaults) return text ? [...argv, text] : argv;
   const agent = defaults.agent ?? (await chooseAgent(found.installed));
   const check = defaults.check
     ? ""

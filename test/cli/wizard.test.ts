@@ -72,6 +72,17 @@ test("it offers to resume a run that stopped here", async ({ create, skip, onTes
   await shows(new RegExp(`autoloop resume ${runId}.*VERIFIED.*exit 0`, "s"));
 });
 
+test("it asks for a new cap for a run that spent its own", async ({ create, skip, onTestFinished }) => {
+  const project = create({ builder: [`echo '{"cost_usd":2}' > "$AUTOLOOP_USAGE_FILE"; say Spent.`] });
+  const { runId } = await project.run("--max-cost", "1", "--check", "false");
+  const { type, shows } = terminal(project, { skip, onTestFinished }, '"$BIN"');
+  await shows(/1\. Resume.*A number/s);
+  type("Enter");
+  await shows(/How many dollars.*>/s);
+  type("1.5", "Enter");
+  await shows(new RegExp(`autoloop resume ${runId} --max-cost 1.5.*exit 3`, "s"));
+});
+
 test("Ctrl+C leaves with 130, having started and remembered nothing", async ({ create, skip, onTestFinished }) => {
   const project = create({ as: "claude", files: {}, git: "none" });
   const { type, shows } = terminal(project, { skip, onTestFinished }, '"$BIN"');

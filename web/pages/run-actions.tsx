@@ -4,7 +4,7 @@ import { cost, plural } from "../words.js";
 
 const AT_A_LIMIT = ["max_iterations", "cost_budget", "max_runtime"];
 
-export function RunActions({ id, can, state, stopReason, limits, branch }: View<"run">) {
+export function RunActions({ id, can, state, stopReason, limits, costUsd, branch }: View<"run">) {
   const resume = (values: object) => act("resume", { ...values, id }).then(() => "Resumed.");
   return (
     <>
@@ -41,7 +41,12 @@ export function RunActions({ id, can, state, stopReason, limits, branch }: View<
         (AT_A_LIMIT.includes(stopReason ?? "") ? (
           <Ask label="Resume" look="primary" title="Resume with higher limits" confirm="Resume run" work={resume}>
             <p>It stopped at a limit. Each one counts for the whole run, with what has been used so far.</p>
-            <LimitFields rounds={`now ${limits.maxIterations}`} usd={`now ${cost(limits.maxCostUsd)}`} />
+            <LimitFields
+              rounds={`now ${limits.maxIterations}`}
+              usd={`now ${cost(limits.maxCostUsd)}`}
+              spentUsd={stopReason === "cost_budget" ? (costUsd ?? 0) : undefined}
+              isOutOfTime={stopReason === "max_runtime"}
+            />
           </Ask>
         ) : (
           <Action label="Resume" look={can.merge ? undefined : "primary"} work={resume} />

@@ -122,16 +122,26 @@ export const Field = ({ label, hint, children }: { label: string; hint?: string;
   </label>
 );
 
-export const LimitFields = ({ rounds, usd }: { rounds: string; usd: string }) => (
+/** `spentUsd` and `isOutOfTime` are for a limit that has been reached, and so must be raised. */
+type LimitProps = { rounds: string; usd: string; spentUsd?: number; isOutOfTime?: boolean };
+
+export const LimitFields = ({ rounds, usd, spentUsd, isOutOfTime }: LimitProps) => (
   <div class="field-row">
     <Field label="Most rounds">
       <input name="maxIterations" type="number" min={1} placeholder={rounds} />
     </Field>
     <Field label="Most dollars">
-      <input name="maxCost" type="number" min={0} step="any" placeholder={usd} />
+      <input
+        name="maxCost"
+        type="number"
+        min={spentUsd === undefined ? 0 : (spentUsd + 0.01).toFixed(2)}
+        step="any"
+        required={spentUsd !== undefined}
+        placeholder={usd}
+      />
     </Field>
     <Field label="Most time">
-      <input name="maxRuntime" placeholder="such as 8h" />
+      <input name="maxRuntime" required={isOutOfTime} placeholder="such as 8h" />
     </Field>
   </div>
 );
