@@ -214,6 +214,7 @@ describe("init", () => {
   test("the starter settings draw no warning, and nothing is ever overwritten", async ({ create }) => {
     const project = create({ files: { ...BUGGY, ".gitignore": "dist" } });
     await project.cli("init");
+    expect(project.read("autoloops.toml"), "it changes no default").not.toMatch(/^\w/m);
     for (const words of [["Fix add"], [".", "Fix add"], ["autofix", "Fix add"]])
       expect(await run(project, ...words, "--dry-run")).toMatchObject({ code: 0, stderr: "" });
     project.write({ "autoloops.toml": "# Mine\n" });
