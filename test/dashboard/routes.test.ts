@@ -210,6 +210,13 @@ test("an answered run that could not go on still needs a person, wherever they l
   ]);
 });
 
+test("a dashboard in the user's home folder starts no agent there, and takes a folder under ~", async ({ create }) => {
+  const project = create({ database: "sqlite" });
+  const board = await dashboard(project, undefined, project.env.HOME);
+  expect((await board.act("start", { kind: "goal", goal: "Go" })).json.error).toContain("No project folder");
+  expect(await board.view("choices", { project: "~/" })).toMatchObject({ projects: [], presets: expect.any(Array) });
+});
+
 test("a plan shows its dependencies, its workers, and each item's activity", async ({ create }) => {
   const plan = "- [ ] 1. Base\n- [ ] 2. Left\n  - Depends: 1\n- [ ] 3. Right\n  - Depends: 1\n";
   const builder = [`echo 1 > "$AUTOLOOP_ITEM"; say Done.`, `say "On $AUTOLOOP_ITEM"; ${awaiting("never")}`];

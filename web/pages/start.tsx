@@ -69,9 +69,9 @@ export function StartPage(query: Query) {
           <input
             name="project"
             list="projects"
-            value={typed ?? chosen ?? data?.project}
+            value={typed ?? chosen ?? data?.projects[0]}
             onInput={({ currentTarget }) => setTyped(currentTarget.value)}
-            onChange={({ currentTarget }) => setChosen(currentTarget.value || undefined)}
+            onChange={({ currentTarget }) => setChosen(currentTarget.value.trim() || undefined)}
           />
         </Field>
         <datalist id="projects">

@@ -3,7 +3,7 @@ import type { Activity, RunEvent, Warning } from "../../core/events.js";
 import type { MergeStrategy } from "../../core/spec.js";
 import { enclosingRound } from "../../engine/signals/outbox.js";
 import { badInput } from "../../host/errors.js";
-import { homeDir } from "../../host/home.js";
+import { homeDir, userHome } from "../../host/home.js";
 import { hasShared } from "../../journal/machine.js";
 
 export type PlaceOptions = {
@@ -145,7 +145,9 @@ export function placeOf({ cwd, env = process.env }: PlaceOptions): Place {
   return place;
 }
 
-function placeAt(cwd: string, env: Place["env"]): Place {
+function placeAt(given: string, env: Place["env"]): Place {
+  // From a form or a tool call, it has not been through a shell.
+  const cwd = given.startsWith("~/") ? userHome(env) + given.slice(1) : given;
   if (!statSync(cwd, { throwIfNoEntry: false })?.isDirectory()) {
     throw badInput("no_folder", `${cwd} is not a folder.`, "Start in the project's folder.");
   }

@@ -48,12 +48,17 @@ async function lastEnding(database: Database, runId: string): Promise<(Fact & { 
   return row ? JSON.parse(row.data) : null;
 }
 
-/** Every checkout that has had a run, after the dashboard's own. A service starts in a folder that is no project. */
-export async function projectsOf({ journal: { database, home }, dir, env }: Desk): Promise<string[]> {
+/** A service starts in a folder that is no project. */
+export const hasOwnProject = ({ journal, dir, env }: Desk) => !["/", journal.home, env.HOME].includes(dir);
+
+/** Every checkout that has had a run, after the dashboard's own. */
+export async function projectsOf(desk: Desk): Promise<string[]> {
+  const { dir, env } = desk;
+  const { database } = desk.journal;
   const ended = database.selectFrom("tallies").select("root");
   const moving = database.selectFrom("runs").select("root").where("outcome", "is", null);
   const roots = (await ended.union(moving).orderBy("root").execute()).map(({ root }) => root);
-  if (["/", home, env.HOME].includes(dir)) return roots;
+  if (!hasOwnProject(desk)) return roots;
   return [...new Set([await withCheckout({ cwd: dir, env }, async (_, root) => root), ...roots])];
 }
 

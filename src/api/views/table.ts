@@ -10,7 +10,7 @@ import { pauseRule, resumeRule, runRule, stopRound } from "../hub/controls.js";
 import { removeMemory } from "../notes/memory.js";
 import { home } from "./home.js";
 import { cards, events, fleet, hub, job, rules } from "./hub.js";
-import { type Desk, runs } from "./lines.js";
+import { type Desk, hasOwnProject, runs } from "./lines.js";
 import { choices, memory, stats } from "./project.js";
 import { changes, round } from "./rounds.js";
 import { run } from "./run.js";
@@ -77,6 +77,8 @@ const inNumbers = <Given extends { maxIterations?: string; maxCost?: string }>(g
 
 export const ACTIONS = {
   start: taking(START, (desk, { kind, name = "", goal, project, ...given }) => {
+    if (!project && !hasOwnProject(desk))
+      throw badInput("no_folder", "No project folder is given.", "Say where the agent should work.");
     const options = inNumbers(given);
     const requests = {
       goal: { kind: "goal", goal: goal ?? "", options },
@@ -84,7 +86,7 @@ export const ACTIONS = {
       chain: { kind: "chain", chain: name, goal, options },
       plan: { kind: "plan", file: name || undefined, options },
     } as const;
-    return startDetached(requests[kind], placeOf(desk, project));
+    return startDetached(requests[kind], placeOf(desk, project?.trim()));
   }),
   stop: taking({ id: text }, (desk, { id }) => stop(id, placeOf(desk))),
   resume: taking({ id: text, ...LIMITS }, (desk, { id, ...limits }) =>
