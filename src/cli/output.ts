@@ -10,9 +10,22 @@ const ESCAPES_AND_CONTROLS = /\x1b\[[0-?]*[ -/]*[@-~]|[\x00-\x08\x0b-\x1f\x7f-\x
 export const asText = (text: string) => text.replace(ESCAPES_AND_CONTROLS, "");
 
 /** A reader that has gone, as with `| head` or a closed terminal, must not end a run. */
-export function write(stream: NodeJS.WriteStream, text: string): void {
-  if (stream.listenerCount("error") === 0) stream.on("error", () => {});
+export function write(stream: NodeJS.WriteStream, text: string | Buffer): void {
+  if (stream.listenerCount("error") === 0)
+    stream.on("error", "fd" in stream && stream.fd === 1 ? onLostOutput : () => {});
   stream.write(text);
+}
+
+let isOutputLost = false;
+
+/** As with `autoloop diff > work.patch`, which must not pass for a saved patch. */
+function onLostOutput({ code }: NodeJS.ErrnoException): void {
+  if (isOutputLost || (code !== "ENOSPC" && code !== "EDQUOT")) return;
+  isOutputLost = true;
+  warn("The output is not complete, as the disk is full.");
+  process.once("exit", () => {
+    process.exitCode ||= 2;
+  });
 }
 
 /** Where progress goes: with --json, stdout is for the one value. */

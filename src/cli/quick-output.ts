@@ -1,7 +1,7 @@
 /** Output for a command that scripts poll: setting up process.stdout would be a tenth of its time. */
 import { fstatSync, writeSync } from "node:fs";
 import { orElse } from "../host/files.js";
-import { type Paint, painterFor, report } from "./output.js";
+import { type Paint, painterFor, report, write } from "./output.js";
 
 const PIPED_COLUMNS = 160;
 
@@ -20,5 +20,5 @@ export function reportQuickly<T>(
   const bytes = Buffer.from(`${flags.json ? JSON.stringify(value, null, 2) : lines(value, plain).join("\n")}\n`);
   const written = orElse(0, () => writeSync(1, bytes));
   // A pipe that does not block takes only what it has room for.
-  if (written < bytes.length) process.stdout.on("error", () => {}).write(bytes.subarray(written));
+  if (written < bytes.length) write(process.stdout, bytes.subarray(written));
 }

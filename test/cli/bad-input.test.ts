@@ -101,6 +101,11 @@ test("a full disk ends the run with one line, and resume finishes it", async ({ 
   expect(resumed).toMatchObject({ outcome: "verified", changes: { files: ["add.js", "kept"] } });
 });
 
+test.runIf(process.platform === "linux")("output that a full disk did not take is no success", async ({ create }) => {
+  const { done } = create().start(["-c", '"$0" help > /dev/full', BIN], { program: "sh" });
+  expectOneLine(await done, 2, /not complete, as the disk is full/);
+});
+
 test("a second run in the same checkout is refused, from a subfolder or another journal too", async ({ create }) => {
   const project = create({ builder: [`until [ -e "$LAB/go" ]; do sleep 0.05; done\n${FIX}`] });
   const first = project.launch();
