@@ -25,13 +25,15 @@ export function StatsPage({ project }: Query) {
   );
 }
 
+const share = (some: number, all: number) => (all > 0 ? `${Math.round((100 * some) / all)}%` : "–");
+
 function Stats({ presets, agents }: View<"stats">) {
   const total = (key: "runs" | "running" | "verified" | "costUsd") =>
     presets.reduce((sum, row) => sum + (row[key] ?? 0), 0);
   const [runs, verified, usd] = [total("runs") - total("running"), total("verified"), total("costUsd") || null];
   const figures = {
     "Runs ended": runs.toLocaleString(),
-    Verified: `${Math.round((100 * verified) / (runs || 1))}%`,
+    Verified: share(verified, runs),
     Spent: cost(usd),
     "Per verified run": cost(usd && verified ? usd / verified : null),
   };
@@ -98,7 +100,7 @@ const Table = ({ by, rows: [first, ...rest] }: { by: string; rows: Sums[] }) =>
                   <th scope="row">{row.name}</th>
                   <td data-label="Verified">
                     <Meter value={row.verified} of={row.runs} tone="good" />{" "}
-                    <span>{Math.round((100 * row.verified) / (row.runs || 1))}%</span>
+                    <span>{share(row.verified, row.runs)}</span>
                   </td>
                   {Object.entries(figuresOf(by, row)).map(([label, value]) => (
                     <td key={label} data-label={label}>
