@@ -1,5 +1,6 @@
 import { expect } from "vitest";
 import { runTable } from "../../src/cli/screens/run-table.js";
+import { folded } from "../../src/cli/screens/sheet.js";
 import { checklist, DO, planned, when } from "../support/plans.js";
 import { FIX, test, write } from "../support/project.js";
 import { terminal } from "../support/terminal.js";
@@ -103,5 +104,12 @@ test("the table of runs fits the screen, and names folders where there is room",
   expect(at(120).slice(1)).toMatchObject([
     expect.stringMatching(/at_start.* shop {4}#/),
     expect.stringMatching(/ ## {6}Fix it$/),
+  ]);
+});
+
+test("a table of figures that is too wide goes on below", () => {
+  expect(folded({ head: ["AGENT", "RUNS", "COST"], rows: [["codex", 3, "$1"]] }, 12)).toEqual([
+    { head: ["AGENT", "RUNS"], rows: [["codex", 3]] },
+    { head: ["AGENT", "COST"], rows: [["codex", "$1"]] },
   ]);
 });

@@ -3,7 +3,7 @@ import type { Diagnosis } from "../../api/upkeep/doctor.js";
 import { dollars, duration, oneLine, plural } from "../../core/format.js";
 import { type Paint, report } from "../output.js";
 import { loopTable } from "../screens/run-table.js";
-import { terminalLines } from "../screens/sheet.js";
+import { folded, terminalLines } from "../screens/sheet.js";
 import { columns, healthRows, padded } from "../screens/words.js";
 import type { Handler } from "../table.js";
 
@@ -46,6 +46,7 @@ function statsLines({ projectDir, presets, agents, runsBeforeAgents }: Stats, pa
       ];
     }),
   };
+  const tables = [{ head, rows }, ...(agents.length > 0 ? [byAgent] : [])];
   const notes = [
     agents.some(({ estimatedUsd }) => estimatedUsd > 0) &&
       "~ is an estimate of what a subscription's work would have cost.",
@@ -53,8 +54,10 @@ function statsLines({ projectDir, presets, agents, runsBeforeAgents }: Stats, pa
       `Not counted by agent: ${plural(runsBeforeAgents, "run")} from before rounds recorded theirs.`,
   ];
   return [
-    ...terminalLines([{ head, rows }], paint),
-    ...(agents.length > 0 ? ["", ...terminalLines([byAgent], paint)] : []),
+    ...terminalLines(
+      tables.flatMap((table) => folded(table, process.stdout.columns || Infinity)),
+      paint,
+    ),
     ...notes.flatMap((note) => (note ? paint("dim", note) : [])),
   ];
 }

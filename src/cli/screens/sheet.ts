@@ -22,6 +22,25 @@ export const tableOf = <Key extends string>(
   rows: rows.map((row) => head.map((key) => row[key])),
 });
 
+/** Columns that would wrap go on in a table below, after the first column again. */
+export function folded({ head, rows }: Table, room: number): Table[] {
+  const only = (wanted: (at: number) => boolean) => ({
+    head: head.filter((_, at) => wanted(at)),
+    rows: rows.map((row) => row.filter((_, at) => wanted(at))),
+  });
+  const fits = (table: Table) => terminalLines([table], (_, text) => text).every(({ length }) => length <= room);
+  let count = head.length;
+  while (count > 2 && !fits(only((at) => at < count))) count--;
+  const rest =
+    count < head.length
+      ? folded(
+          only((at) => at === 0 || at >= count),
+          room,
+        )
+      : [];
+  return [only((at) => at < count), ...rest];
+}
+
 const apart = (blocks: string[][]) => blocks.flatMap((lines, at) => (at > 0 ? ["", ...lines] : lines));
 
 export const terminalLines = (blocks: Block[], paint: Paint) =>
