@@ -3,7 +3,7 @@ import { badInput } from "../host/errors.js";
 
 /** A time, or a duration from now in `direction`. A time with no offset is this machine's. */
 export function timeOf(given: string, direction: 1 | -1): number {
-  const text = given.trim();
+  const text = String(given).trim();
   const [, count, unit] = /^(\d{1,6})\s*([smhdw])$/i.exec(text) ?? [];
   if (count) return Date.now() + direction * spanMs(count, unit);
   const [, day = "", clock = "00:00"] = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d\S*))?$/i.exec(text) ?? [];

@@ -1,5 +1,6 @@
 /** Settings as flags, autoloops.toml and the SDK give them, each read in one place. */
 
+import { distance } from "fastest-levenshtein";
 import * as v from "valibot";
 import { DAY_MS, spanMs } from "../core/time.js";
 import { badInput } from "../host/errors.js";
@@ -110,11 +111,24 @@ export type SettingName = keyof typeof SCHEMAS;
 
 export type Settings = { [Name in SettingName]?: v.InferOutput<(typeof SCHEMAS)[Name]> };
 
+/** From plain JavaScript, a limit or check under a wrong name would be dropped in silence. Other names are the caller's own. */
+function refuseSlips(names: string[]): void {
+  for (const name of names.filter((each) => !(each in SCHEMAS))) {
+    const typed = name
+      .replace(/[-_]/g, "")
+      .toLowerCase()
+      .replace(/(?<=.{5})(usd|ms)$/, "");
+    const meant = Object.keys(SCHEMAS).find((setting) => distance(typed, setting.toLowerCase()) <= 1);
+    if (meant) throw badInput("bad_value", `There is no option ${name}.`, `Did you mean ${meant}?`);
+  }
+}
+
 /** `label` says where each value came from, in the user's words. */
 export function readSettings(
   values: Partial<Record<SettingName, unknown>>,
   label: (name: SettingName) => string,
 ): Settings {
+  refuseSlips(Object.keys(values));
   const given = (Object.keys(SCHEMAS) as SettingName[]).filter((name) => values[name] !== undefined);
   return Object.fromEntries(
     given.map((name) => {

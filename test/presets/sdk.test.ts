@@ -216,3 +216,11 @@ test("the package exports every operation, and they work from an older Node", as
   expect(exported).toEqual(bundled);
   expect(results).toEqual(["mem-1", 1, "run.ended"]);
 });
+
+test("a limit or check under a slightly wrong name is refused, and nothing runs", async ({ create }) => {
+  const project = create();
+  const body = `const slips = [{ maxcost: 1 }, { max_cost_usd: 1 }, { checks: ["false"] }];
+    return Promise.all(slips.map((slip) => sdk.run("Fix add", { agent: "agent", ...slip }).catch(({ next }) => next)));`;
+  expect(await program(project, body)).toEqual(["maxCost", "maxCost", "check"].map((name) => `Did you mean ${name}?`));
+  expect(project.calls()).toBe(0);
+});

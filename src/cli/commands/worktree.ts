@@ -49,6 +49,9 @@ export const cleanCommand: Handler = async ([runId], flags) =>
     const ids = removed.map((tree) => tree.runId);
     return [
       ids.length > 0 ? `Removed ${listSome(ids, 20)}.` : "Nothing was removed.",
+      ...removed.flatMap(({ status, branch }) =>
+        status === "unmerged" && branch ? `The work stays on the branch ${branch}.` : [],
+      ),
       ...kept.map(({ runId, why }) => paint("plain", `Kept ${runId}: ${why}.`)),
     ];
   });
