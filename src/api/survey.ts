@@ -69,7 +69,7 @@ function describePlan(file: string, place: Place, root: string, defaults: Defaul
 /** A run that was stopped counts only while it is the latest: after that, its owner has moved on. */
 function unfinishedRuns({ home, dir, env }: Place, root: string): Promise<Survey["runs"]> {
   return withJournal({ home, env }, async (journal) => {
-    const rows = await (await runsHere(journal.database, dir))?.query
+    const rows = await (await runsHere(journal.database, { dir, home }))?.query
       .where("root", "=", root)
       .limit(RECENT_RUNS)
       .execute();

@@ -1,8 +1,10 @@
 import { existsSync, linkSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { hostname } from "node:os";
 import { join } from "node:path";
+import type { ExpressionBuilder } from "kysely";
 import { privateDir } from "../host/home.js";
 import { randomId } from "../host/id.js";
+import type { Tables } from "./schema.js";
 
 const fileIn = (home: string) => join(home, "machine");
 
@@ -26,6 +28,12 @@ export function machineOf(home: string): string {
   }
   return readFileSync(file, "utf8").trim();
 }
+
+/** Machines may have their checkouts at one path, as containers do. A run with no machine is from before the journal was shared. */
+export const isOfHome =
+  (home: string) =>
+  ({ eb, or }: ExpressionBuilder<Tables, "runs">) =>
+    or([eb("machine", "is", null), eb("machine", "=", hasShared(home) ? machineOf(home) : "")]);
 
 /** Where an owner's lock file can be looked at. A home that was copied, as in an image, has its name on several hosts. */
 export const lockPlaceOf = (home: string) => `${machineOf(home)} ${hostname()}`;

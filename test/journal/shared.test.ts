@@ -35,6 +35,11 @@ onPostgres("a run's transcripts are read on other machines, until the run is cle
     .done;
   expect(JSON.parse(stdout)).toMatchObject([said, []]);
 
+  // Another machine's checkout may be at the same path, as in a container.
+  const atSamePath = async (...args: string[]) => (await there.start([...args, "--json"], { cwd: here.dir }).done).json;
+  expect(await atSamePath("stop")).toMatchObject({ error: { code: "no_runs" } });
+  expect(await atSamePath("runs", "clean", "--max-age", "0")).toMatchObject({ removed: [] });
+  expect(await here.json("stop")).toMatchObject({ runId });
   expect(await here.json("runs", "clean", "--max-age", "0")).toMatchObject({ removed: [runId] });
   expect(psql(env.AUTOLOOP_DATABASE_URL, "select count(*) from run_files")).toBe("0");
   expect([here, there].filter(({ home }) => existsSync(join(home, "journal.db")))).toEqual([]);

@@ -22,7 +22,7 @@ export async function mergeWorktree(runId: string, options: MergeOptions = {}): 
   const place = personsPlace(options, "worktree merge");
   const asked = readSettings(options, flagOf);
   return withJournal(place, async (journal) => {
-    const view = await loadRun(journal.database, await findRun(journal.database, runId, place.dir));
+    const view = await loadRun(journal.database, await findRun(journal.database, runId, place));
     const { spec, ending, landed, conflicts, baseCommit } = view.state;
     const refuse = (why: string, next: string) => badInput("cannot_merge", `Run ${view.runId} ${why}.`, next);
     if (!spec.worktree || !baseCommit) throw refuse("has no worktree", "`autoloop worktree list` shows those that do.");

@@ -26,7 +26,7 @@ export async function resume(runId?: string, options: ResumeOptions = {}): Promi
   const place = personsPlace(options, "resume");
   const asked = readSettings(options, flagOf);
   return withJournal(place, async (journal) => {
-    const top = topRunOf(await findRun(journal.database, runId, place.dir));
+    const top = topRunOf(await findRun(journal.database, runId, place));
     if (journal.url) await (await import("../fleet/move.js")).moveHere(journal, top, place, options);
     return goOn(journal, top, place, asked, options);
   });

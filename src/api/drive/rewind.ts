@@ -30,7 +30,7 @@ export async function rewind(
   const place = personsPlace(options, "rewind");
   return withJournal(place, async (journal) => {
     const { database } = journal;
-    const id = await findRun(database, runId, place.dir);
+    const id = await findRun(database, runId, place);
     const { spec, start, rewoundFrom } = (await loadRun(database, id)).state;
     const main = await checkoutOf(spec, place);
     const repository = spec.worktree ? !spec.item && openWorktree(main, spec.root) : main;

@@ -27,7 +27,7 @@ export async function guide(text: string, options: PlaceOptions & { runId?: stri
     throw badInput("bad_guidance", message, 'Say it briefly, as in: autoloop guide "Leave the schema alone"');
   }
   return withJournal({ home, env }, async (journal) => {
-    const runId = topRunOf(await findRun(journal.database, options.runId, dir));
+    const runId = topRunOf(await findRun(journal.database, options.runId, { dir, home }));
     await append(journal.database, await loadRun(journal.database, runId), ({ ending }) => {
       if (!isFinished(ending)) return { type: "guidance.added", text: text.trim() };
       throw badInput("run_finished", `Run ${runId} has finished.`, 'Start another with: autoloop run "goal"');
@@ -44,7 +44,7 @@ export async function stop(
   const { home, dir, env } = personsPlace(options, "stop");
   return withJournal({ home, env }, async (journal) => {
     const { database } = journal;
-    const id = topRunOf(await findRun(database, runId, dir));
+    const id = topRunOf(await findRun(database, runId, { dir, home }));
     await forgetWoken(database, id);
     const known = await loadRun(database, id);
     const wasDue = known.state.spec.job

@@ -20,7 +20,7 @@ export function withProjectBook<T>(options: ReadOptions, access: "read" | "write
   const place = placeOf(options);
   return withJournal(place, async ({ database }) => {
     const { runId } = options;
-    const run = runId === undefined ? null : (await loadRun(database, await findRun(database, runId, place.dir))).state;
+    const run = runId === undefined ? null : (await loadRun(database, await findRun(database, runId, place))).state;
     const root = run?.spec.checkout ?? (await rootOf(database, place));
     await importMemory(database, root, (run?.spec.recall ?? DEFAULT_RECALL).memoryFile, warnerOf(options));
     const open = async (source: Database) =>

@@ -74,7 +74,7 @@ export function initPlan(options: PlaceOptions = {}): { file: string; created: b
 export async function resetPlan(options: PlaceOptions = {}): Promise<{ archive: string | null; moved: string[] }> {
   const { dir, home, env } = personsPlace(options, "plan reset");
   const busy = await withJournal({ home, env }, async (journal) => {
-    const latest = await latestPlanRun(journal.database, dir);
+    const latest = await latestPlanRun(journal, dir);
     return latest && !latest.state.ending && (await isAlive(journal, latest.row.lease_owner)) && latest.row.id;
   });
   if (busy)

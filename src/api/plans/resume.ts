@@ -19,7 +19,7 @@ export async function planToResume(file: string | undefined, options: PlaceOptio
   const { dir, home, env } = personsPlace(options, "resume");
   const named = file && resolve(dir, file);
   const path = named && existsSync(named) ? realpathSync(named) : named;
-  const latest = await withJournal({ home, env }, ({ database }) => latestPlanRun(database, dir, path));
+  const latest = await withJournal({ home, env }, (journal) => latestPlanRun(journal, dir, path));
   if (latest) return latest;
   throw noPlanRun(file);
 }

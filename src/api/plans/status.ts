@@ -57,8 +57,8 @@ const HISTORY = 50;
 const PHASE_HISTORY = 100;
 
 /** The latest plan run in the checkout that holds `dir`; with `file`, the latest of that plan. */
-export async function latestPlanRun(database: Database, dir: string, file?: string) {
-  const rows = await (await runsHere(database, dir))?.query.where("goal", "like", `${PLAN_GOAL}%`).execute();
+export async function latestPlanRun({ database, home }: Journal, dir: string, file?: string) {
+  const rows = await (await runsHere(database, { dir, home }))?.query.where("goal", "like", `${PLAN_GOAL}%`).execute();
   for (const row of rows ?? []) {
     const { state } = await loadRun(database, row.id);
     const { workflow, checkout } = state.spec;
@@ -80,7 +80,7 @@ export const noPlanRun = (file?: string) =>
 export function planStatus(options: PlaceOptions = {}): Promise<PlanStatus> {
   const { home, dir, env } = placeOf(options);
   return withJournal({ home, env }, async (journal) => {
-    const latest = await latestPlanRun(journal.database, dir);
+    const latest = await latestPlanRun(journal, dir);
     const status = latest && (await statusOf(journal, latest.row));
     if (status) return status;
     throw noPlanRun();

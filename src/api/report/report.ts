@@ -88,7 +88,7 @@ export async function report(options: ReportOptions = {}): Promise<Report> {
   const given = options.since === undefined ? null : iso(timeOf(options.since, -1));
   return withJournal({ home, env }, async (journal) => {
     const { database } = journal;
-    const runId = options.runId === undefined ? null : topRunOf(await findRun(database, options.runId, dir));
+    const runId = options.runId === undefined ? null : topRunOf(await findRun(database, options.runId, { dir, home }));
     const root = project === undefined ? null : await withCheckout({ cwd: project, env }, async (_, found) => found);
     const since = runId ? null : (given ?? readBookmark(home)[again ? "since" : "until"]);
     const scope = { runId, root, limit, since: since ? Date.parse(since) : 0 };

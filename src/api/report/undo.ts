@@ -49,7 +49,7 @@ export async function undo(runId: string, options: PlaceOptions = {}): Promise<U
   const place = personsPlace(options, "undo");
   return withJournal(place, async (journal) => {
     const { database } = journal;
-    const run = await loadRun(database, await findRun(database, runId, place.dir));
+    const run = await loadRun(database, await findRun(database, runId, place));
     const top = await loadRun(database, topRunOf(run.runId));
     const refuse = (why: string, next: string) => badInput("cannot_undo", `Run ${run.runId} ${why}.`, next);
     if (!top.state.ending) throw refuse("has not ended", `Wait for it, or run \`autoloop stop ${top.runId}\`.`);

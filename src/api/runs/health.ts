@@ -6,6 +6,7 @@ import type { Outcome } from "../../core/events.js";
 import { namesIn, orElse } from "../../host/files.js";
 import { runDir } from "../../host/home.js";
 import type { Journal } from "../../journal/journal.js";
+import { machineOf } from "../../journal/machine.js";
 import type { PlaceOptions } from "../drive/options.js";
 import { inFamily, topRunsOf, withCheckout } from "./scope.js";
 import { type LoopListing, loopListings, PAGE_SIZE, unfinishedRuns } from "./status.js";
@@ -37,7 +38,9 @@ const PATIENCE = new Map<string, [number, number]>([
 export const unfinishedIn = async (journal: Journal, root: string) =>
   loopListings(
     journal,
-    (await unfinishedRuns(journal.database)).filter((row) => row.root === root),
+    (await unfinishedRuns(journal.database)).filter(
+      (row) => row.root === root && (!row.machine || row.machine === machineOf(journal.home)),
+    ),
   );
 
 /** Null once it has ended. A run whose engine died is stuck, and one that sleeps by design is not. */

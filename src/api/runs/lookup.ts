@@ -1,16 +1,20 @@
 import { badInput } from "../../host/errors.js";
 import { randomId } from "../../host/id.js";
 import { upwards } from "../../host/path.js";
+import { isOfHome } from "../../journal/machine.js";
 import type { Database } from "../../journal/schema.js";
 
+export type Here = { dir: string; home: string };
+
 /** The run with this id or unique prefix; with none, the latest in the checkout that holds `dir`, plain jobs apart. */
-export async function findRun(database: Database, given: string | undefined, dir: string): Promise<string> {
+export async function findRun(database: Database, given: string | undefined, { dir, home }: Here): Promise<string> {
   const all = database.selectFrom("runs").select("id");
   const runs = given?.includes(".") ? all : all.where("parent_id", "is", null);
   if (given === undefined) {
     for (const root of upwards(dir)) {
       const latest = await runs
         .where("root", "=", root)
+        .where(isOfHome(home))
         .where("preset", "!=", "job")
         .orderBy("created_at", "desc")
         .limit(1)

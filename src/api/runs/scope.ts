@@ -28,7 +28,7 @@ export async function withRun<T>(
   const place = placeOf(options);
   const round = roundContext(place.env);
   const given = options.runId ?? (round?.home === place.home ? round.runId : undefined);
-  return withJournal(place, async (journal) => use(journal, await findRun(journal.database, given, place.dir), place));
+  return withJournal(place, async (journal) => use(journal, await findRun(journal.database, given, place), place));
 }
 
 export async function withCheckout<T>(

@@ -13,6 +13,7 @@ import { runDir } from "../../host/home.js";
 import type { Journal } from "../../journal/journal.js";
 import { asOwner, isAlive, takeLease } from "../../journal/lease.js";
 import { loadRun } from "../../journal/log.js";
+import { isOfHome } from "../../journal/machine.js";
 import { CHECKPOINTS, forgetCheckpoints } from "../../workspace/anchor.js";
 import { findCheckout, type Repository } from "../../workspace/repository.js";
 import { type PlaceOptions, personsPlace } from "../drive/options.js";
@@ -56,6 +57,7 @@ export async function cleanRuns(options: CleanRunsOptions = {}): Promise<Cleaned
   return withCheckout({ cwd, env }, async (journal, root) => {
     const old = await topRunsOf(journal.database, root)
       .selectAll()
+      .where(isOfHome(journal.home))
       .where("ended_at", "<=", Date.now() - maxAge * DAY_MS)
       .orderBy("created_at")
       .execute();

@@ -66,7 +66,7 @@ async function findAll(journal: Journal, place: Place, only?: string): Promise<F
     .where((row) => row.or([row("branch", "in", branches), row("id", "in", namesIn(folder))]))
     .orderBy("created_at", "desc")
     .execute();
-  const chosen = only === undefined ? null : await findRun(journal.database, only, place.dir);
+  const chosen = only === undefined ? null : await findRun(journal.database, only, place);
   const found: Found[] = [];
   for (const { id, goal, branch, lease_owner, created_at, updated_at } of rows.filter(
     ({ id }) => chosen === null || id === chosen,

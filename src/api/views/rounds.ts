@@ -88,7 +88,7 @@ async function roundNumbered(database: Database, runId: string, call: number): P
 export async function round(desk: Desk, { id, call }: { id: string; call: number }) {
   const { journal, dir } = desk;
   const { database, home } = journal;
-  const runId = await findRun(database, id, dir);
+  const runId = await findRun(database, id, { dir, home });
   const row = await roundNumbered(database, runId, call);
   const run = await runRow(database, runId);
   const { state } = await loadRun(database, runId);
@@ -120,7 +120,7 @@ export async function round(desk: Desk, { id, call }: { id: string; call: number
 
 /** What one call changed or, with none, the whole run. */
 export async function changes({ journal: { database, home }, dir, env }: Desk, choice: { id: string; call?: number }) {
-  const runId = await findRun(database, choice.id, dir);
+  const runId = await findRun(database, choice.id, { dir, home });
   const { spec, baseTree, tree } = (await loadRun(database, runId)).state;
   const row = choice.call === undefined ? null : await roundNumbered(database, runId, choice.call);
   const [from, to] = row ? [row.tree_before, row.tree_after] : [baseTree, tree];

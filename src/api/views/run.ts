@@ -20,8 +20,8 @@ const MOST_CHILDREN = 30;
 
 export async function run(desk: Desk, { id: given, before }: { id: string; before?: number }) {
   const { journal, dir, env } = desk;
-  const { database } = journal;
-  const id = await findRun(database, given, dir);
+  const { database, home } = journal;
+  const id = await findRun(database, given, { dir, home });
   const view = await loadRun(database, id);
   const { state } = view;
   const { spec } = state;
