@@ -850,7 +850,9 @@ type Fact = {
 } | {
   type: "guidance.added";
   text: string;
-} | {
+} |
+/** Only a worker's is stored, so that it reaches whoever drives the plan. */
+Warning | {
   type: "stop.requested";
   reason?: string;
 } | {
@@ -901,6 +903,11 @@ type Fact = {
   type: "child.spent";
   key: string;
   spent: Spent;
+} |
+/** What a worker's agent spent on an item that had been taken from it. No child's totals hold it. */
+{
+  type: "spend.late";
+  usage: Usage;
 } |
 /** A child's question has been answered. */
 {

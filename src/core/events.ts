@@ -54,6 +54,8 @@ export type Fact =
   | { type: "wait.ended"; reason: WaitReason }
   | { type: "question.answered"; key: string; answer: string }
   | { type: "guidance.added"; text: string }
+  /** Only a worker's is stored, so that it reaches whoever drives the plan. */
+  | Warning
   | { type: "stop.requested"; reason?: string }
   | { type: "work.committed"; commit: Commit }
   /** The work may land, and `ending` is how the run ends once it has. */
@@ -78,6 +80,8 @@ export type Fact =
   | { type: "child.started"; key: string; slot: number }
   /** A child's totals so far. */
   | { type: "child.spent"; key: string; spent: Spent }
+  /** What a worker's agent spent on an item that had been taken from it. No child's totals hold it. */
+  | { type: "spend.late"; usage: Usage }
   /** A child's question has been answered. */
   | { type: "child.woken"; key: string }
   | { type: "child.ended"; key: string; spent: Spent; result: ChildResult }

@@ -7,7 +7,7 @@ import { flowAfterEdit, flowAfterGate, flowAfterRefusal, withEditors } from "./f
 import { foldGraph, graphAfterResume } from "./graph-state.js";
 import { MOST_MERGES } from "./limits.js";
 import { afterMeasurement } from "./metric.js";
-import { NO_USAGE } from "./round.js";
+import { addUsage, NO_USAGE } from "./round.js";
 import { afterRound, asBilled, noticesAfter, remember } from "./rounds.js";
 import { activePreset } from "./routing.js";
 import { keepsOwnFiles, type RunSpec } from "./spec.js";
@@ -135,6 +135,10 @@ function changesOf(state: RunState, event: Exclude<RunEvent, { type: "run.starte
     }
     case "guidance.added":
       return { guidance: [...state.guidance, event.text].slice(-KEPT_GUIDANCE), hasUnseenGuidance: true };
+    case "warning":
+      return {};
+    case "spend.late":
+      return { usage: addUsage(state.usage, event.usage) };
     case "stop.requested":
       return { stopRequested: true };
     case "work.committed":

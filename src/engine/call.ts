@@ -17,6 +17,7 @@ import { guidanceAfter } from "./guidance.js";
 import { agentEnv, withJobLists } from "./round-context.js";
 import type { Run } from "./run.js";
 import type { RoundContext } from "./signals/outbox.js";
+import { noteReport } from "./unrecorded.js";
 
 export type RoundEffect = Effect & { type: "round" };
 
@@ -90,6 +91,7 @@ export async function callAgent(run: Run, effect: RoundEffect, role: Role, conte
     },
   });
   spoken.resolve();
+  noteReport(run, call, result.report.usage);
   rmSync(files.context, { force: true });
   if (spec.part) writeFileSync(replyFile(run.home, run.id), mask(result.closingWords), { mode: 0o600 });
   return result;

@@ -1,11 +1,13 @@
 import type { Effect } from "../core/decide.js";
 import type { Ending } from "../core/events.js";
+import { STOPPED_ON_REQUEST } from "../core/limits.js";
 import type { RunState } from "../core/state.js";
 import { isWorthAVigil, keepAwake } from "../host/awake.js";
 import { explained } from "../host/errors.js";
 import { perform } from "./effects.js";
 import { announce } from "./hooks.js";
 import { type Run, STOP_REQUESTED } from "./run.js";
+import { recordOrOwe } from "./unrecorded.js";
 
 /** How soon a `stop` from another process is noticed. */
 const POLL_MS = 100;
@@ -24,10 +26,13 @@ export async function drive(run: Run, signal?: AbortSignal, handsOver?: HandsOve
     await playOut(run, children, handsOver);
   } catch (error) {
     run.inBackground(Promise.reject(error));
-    await Promise.allSettled(children.values());
+    await Promise.allSettled([...children.values(), recordOrOwe(run)]);
     // A child's fault is its parent's, and both go on from where they were when resumed.
     if (run.env.AUTOLOOP_DEBUG || run.parts.parent) throw error;
-    const ending: Ending = { outcome: "failed", stopReason: "error", detail: explained(error) };
+    const ending: Ending =
+      error === STOP_REQUESTED
+        ? STOPPED_ON_REQUEST
+        : { outcome: "failed", stopReason: "error", detail: explained(error) };
     await run.record({ type: "run.ended", ending, changes: null }).catch(() => Promise.reject(error));
   } finally {
     clearInterval(poll);

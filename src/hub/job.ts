@@ -103,5 +103,9 @@ export type JobResult = {
  */
 export type RunJob = (
   job: Job,
-  watch: { signal: AbortSignal; onRun(runId: string, transaction?: Database): Promise<void> },
+  watch: {
+    signal: AbortSignal;
+    onRun(runId: string, transaction?: Database): Promise<void>;
+    warn?(message: string): void;
+  },
 ) => Promise<JobResult>;

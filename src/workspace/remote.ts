@@ -12,6 +12,8 @@ const LONGEST_PAUSE_MS = 10_000;
 /** Enough for a ref that another process has locked for a moment. */
 const QUIET_TRIES = 3;
 
+export const WAITS_FOR_REMOTE = "The work waits until it can.";
+
 /** With it, a remote that fails is waited for until `signal`. */
 export type Patience = { signal: AbortSignal; warn(message: string): void };
 
@@ -153,7 +155,7 @@ export class Remote {
         const next = `Make sure that this machine can fetch from and push to ${this.name} with no prompt.`;
         throw brokenEnvironment("remote_failed", message, next);
       }
-      if (tries === QUIET_TRIES) patience?.warn(`${message} The work waits until it can.`);
+      if (tries === QUIET_TRIES) patience?.warn(`${message} ${WAITS_FOR_REMOTE}`);
       await sleepUntil(Date.now() + Math.min(FIRST_PAUSE_MS * 2 ** (tries - 1), LONGEST_PAUSE_MS), patience?.signal);
       patience?.signal.throwIfAborted();
     }

@@ -1,4 +1,4 @@
-import { renameSync } from "node:fs";
+import { renameSync, writeFileSync } from "node:fs";
 import { expect } from "vitest";
 import { checklist, DO, when } from "../support/plans.js";
 import { startCluster } from "../support/postgres.js";
@@ -77,7 +77,35 @@ test("while the remote is away, work waits for it and is not done again", async 
   await until(() => project.called().length > 0);
   renameSync(project.remote, `${project.remote}.away`);
   await until(() => worker.seen.stdout.includes("The work waits until it can"));
+  await until(() => /On the worker w1: git cannot push/.test(plan.seen.stderr));
   renameSync(`${project.remote}.away`, project.remote);
   expect(await flat(plan.done)).toMatchObject({ code: 0, iterations: 1 });
   expect(project.landed()).toEqual(["a"]);
+});
+
+test("a round that the remote refuses is paid for, and does not block the next", async ({ create }) => {
+  const items = { a: [`touch huge; echo '{"cost_usd": 2}' > "$AUTOLOOP_USAGE_FILE"; ${DO}`, DO] };
+  const project = fleetPlan(create, checklist("a"), { files: {}, items });
+  const hook = '#!/bin/sh\nread old new ref; ! git rev-list --objects $new | grep " huge$"\n';
+  writeFileSync(`${project.remote}/hooks/pre-receive`, hook, { mode: 0o755 });
+  const worker = await project.worker("w1");
+  const plan = project.launchPlan("--review", "off");
+  await until(() => plan.seen.stderr.includes("hook declined"));
+  plan.child.kill("SIGINT");
+  expect(await flat(plan.done)).toMatchObject({ stopReason: "interrupted", costUsd: 2 });
+  expect(await project.resume()).toMatchObject({ code: 0, costUsd: 2 });
+  expect(worker.seen.stdout).not.toContain("Unexpected");
+});
+
+test("what a worker spent on an item that was taken from it counts for the plan", async ({ create }) => {
+  const spends = `echo '{"cost_usd": 2}' > "$AUTOLOOP_USAGE_FILE"`;
+  const items = { a: [`${spends}; touch "$LAB/spent"; ${when('[ -e "$LAB/go" ]')}; ${DO}`, `${spends}; ${DO}`] };
+  const project = fleetPlan(create, checklist("a"), { files: {}, items });
+  await project.worker("w1");
+  const plan = project.launchPlan("--review", "off");
+  await until(() => project.labFile("spent") !== null);
+  // As another worker would, had this one been frozen.
+  project.sql("update runs set lease_epoch = lease_epoch + 1 where parent_id is not null");
+  project.write({ "../go": "" });
+  expect(await flat(plan.done)).toMatchObject({ code: 0, costUsd: 4 });
 });

@@ -16,6 +16,9 @@ const STEERING = [
   "work.accepted",
   "run.resumed",
   "run.moved",
+  // A worker may speak up after its plan has ended.
+  "warning",
+  "spend.late",
 ];
 
 /** Each event, with what was so just before it. */

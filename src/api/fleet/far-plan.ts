@@ -1,5 +1,5 @@
 /** A plan that another machine drives, as a worker with some of its items sees it. */
-import type { Call, Ending, Spent } from "../../core/events.js";
+import type { Call, Ending, Fact, Spent } from "../../core/events.js";
 import type { RunState } from "../../core/state.js";
 import type { Worktrees } from "../../engine/plan/slots.js";
 import { isUnreported, refusalOf, spentBy, withSpending } from "../../engine/purse.js";
@@ -7,6 +7,7 @@ import { MergeQueue } from "../../engine/queue.js";
 import type { Taken } from "../../fleet/taker.js";
 import { Mutex } from "../../host/mutex.js";
 import { append, catchUp, loadRun, type View } from "../../journal/log.js";
+import { withWordsMasked } from "../../journal/masking.js";
 import type { Database } from "../../journal/schema.js";
 import { atomically } from "../../journal/transaction.js";
 
@@ -45,6 +46,11 @@ export class FarPlan {
   async charge(errand: Taken, key: string, spent: () => Spent): Promise<void> {
     await this.#turn.run(async () => {});
     if (!this.#view || isUnreported(this.#view.state, key, spent())) await this.#report(errand, key, spent);
+  }
+
+  /** For what is true whoever has the item now. */
+  async tell(fact: Fact & { type: "warning" | "spend.late" }): Promise<void> {
+    await this.#update((view) => append(this.#database, view, withWordsMasked(fact)));
   }
 
   #report({ fence }: Taken, key: string, spentIn: (plan: RunState) => Spent): Promise<RunState> {

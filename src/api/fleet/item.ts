@@ -13,7 +13,8 @@ import { PlanCopy } from "../../engine/plan/copy.js";
 import type { ItemErrand } from "../../engine/plan/fleet-items.js";
 import { pristineAt } from "../../engine/plan/slots.js";
 import { isOverdrawn, isSpending, maySpend, spentBy } from "../../engine/purse.js";
-import { type Listener, Run } from "../../engine/run.js";
+import { type Listener, Run, STOP_REQUESTED } from "../../engine/run.js";
+import { takeOwed } from "../../engine/unrecorded.js";
 import { ableWorkers } from "../../fleet/roster.js";
 import { GIVE_BACK, type Taken } from "../../fleet/taker.js";
 import { sleepUntil } from "../../host/clock.js";
@@ -23,6 +24,7 @@ import { append, loadRun, type View } from "../../journal/log.js";
 import { machineOf } from "../../journal/machine.js";
 import { atomically } from "../../journal/transaction.js";
 import { relocated, withLocalAgents } from "../../workflows/relocate.js";
+import { CHECKPOINTS } from "../../workspace/anchor.js";
 import { Workspace } from "../../workspace/workspace.js";
 import { isDriven } from "../drive/steer.js";
 import type { FarPlan } from "./far-plan.js";
@@ -57,7 +59,9 @@ export const performItem: Handler = async (worker, errand) => {
   });
   if (!run) return null;
   const result = await driveHere(stay, run);
-  log(`${runId}: ${result === GIVE_BACK ? "left to another worker" : (run.state.ending?.detail ?? "sent to land")}`);
+  log(
+    `${runId}: ${result === GIVE_BACK ? "left to another worker" : (run.state.ending?.detail ?? (run.state.accepted ? "sent to land" : "stopped"))}`,
+  );
   return result;
 };
 
@@ -66,10 +70,16 @@ async function settleIn(stay: Stay, known: View, lease: Lease, cleanUp: AsyncDis
   const { worker, errand, clone, plan, item } = stay;
   const { journal, env, supervisor, log } = worker;
   const [{ runId, state }, { signal }, { repository: main, remote }] = [known, errand, clone];
-  const warn: Listener = (event) => event.type === "warning" && log(`${runId}: ${event.message}`);
+  const tell = (message: string) => {
+    log(`${runId}: ${message}`);
+    plan.tell({ type: "warning", message: `On the worker ${worker.name}: ${message}` }).catch(() => {});
+  };
+  const warn: Listener = (event) => event.type === "warning" && tell(event.message);
   const [{ spec: whole }] = await Promise.all([
     plan.latest(),
-    remote.fetch(runId, { signal, warn: log }, item.parentId),
+    remote.fetch(runId, { signal, warn: tell }, item.parentId),
+    // All that is on record has been pushed. An earlier stay's other checkpoints may hold what the remote refuses.
+    main.git.run(["update-ref", "-d", CHECKPOINTS + runId], { allow: [1, 128] }),
   ]);
   // An earlier machine has left out the fallbacks that it lacks.
   const own = withLocalAgents({ ...state.spec, lineup: whole.lineup }, main.root, env);
@@ -149,9 +159,14 @@ async function driveHere({ worker, errand, plan, item }: Stay, run: Run): Promis
   run.inBackground(watching);
   try {
     await drive(run, AbortSignal.any([errand.signal, stop.signal]), handsOver);
+  } catch (error) {
+    // It was stopped while it waited for the remote.
+    if (error !== STOP_REQUESTED) throw error;
   } finally {
     done.abort();
     await Promise.allSettled([watching]);
+    const usage = takeOwed(run.id);
+    if (usage) await plan.tell({ type: "spend.late", usage });
   }
   await plan.charge(errand, item.key, () => spentBy(run.state));
   return givesBack ? GIVE_BACK : null;

@@ -1,15 +1,19 @@
 /** A worker's side of a hub's job. */
 import assert from "node:assert";
 import { join } from "node:path";
+import { meteredUsd } from "../../core/round.js";
+import { takeOwed } from "../../engine/unrecorded.js";
 import { ableWorkers } from "../../fleet/roster.js";
 import type { Taken } from "../../fleet/taker.js";
 import { userHome } from "../../host/home.js";
 import type { Job, JobResult, RunJob } from "../../hub/job.js";
+import { alert, clearAlert } from "../../hub/notices.js";
 import { type HubAgent, namedBy } from "../../hub/rules/rules.js";
 import { storedRules } from "../../hub/rules/stored.js";
 import { conclude, nameOf, started, stillClaimed } from "../../hub/settle.js";
-import { runOf } from "../../hub/spending.js";
+import { book, runOf } from "../../hub/spending.js";
 import { atomically } from "../../journal/transaction.js";
+import { WAITS_FOR_REMOTE } from "../../workspace/remote.js";
 import { jobRunner } from "../jobs/runner.js";
 import type { WorkerContext } from "./handler.js";
 
@@ -28,13 +32,24 @@ export async function performJob(worker: WorkerContext, { data, signal, fence }:
       await fence(database);
       await started({ database, now: Date.now() }, job, runId);
     });
+  const stuck = { key: `remote:${job.number}`, rule: row.rule, job: job.number };
+  const warn = (text: string) => {
+    log(`${nameOf(job)}: ${text}`);
+    if (!text.endsWith(WAITS_FOR_REMOTE)) return;
+    const card = { ...stuck, title: `${nameOf(job)} waits for the git remote, on ${worker.name}`, text };
+    atomically(journal.database, (database) => alert({ database, now: Date.now() }, card)).catch(() => {});
+  };
   log(`${nameOf(job)} started.`);
   using runJob = jobRunner(journal, { home: journal.home, dir: job.rule.cwd, env }, worker);
-  const result = await covered(worker, job, await runJob(job, { signal, onRun }));
+  const result = await covered(worker, job, await runJob(job, { signal, onRun, warn }));
+  const owed = result.runId && takeOwed(result.runId);
   const line = await atomically(journal.database, async (database) => {
     const rules = await storedRules(database);
     assert(rules);
-    return conclude({ database, rules, now: Date.now() }, job, result, signal.aborted);
+    const step = { database, rules, now: Date.now() };
+    if (owed) await book(step, row.rule, { cost_usd: owed.costUsd ?? 0, metered_usd: meteredUsd(owed) });
+    await clearAlert(step, stuck.key, stuck.rule, "It waits no longer.");
+    return conclude(step, job, result, signal.aborted);
   });
   log(line);
   return line;

@@ -37,7 +37,7 @@ export function jobRunner(journal: Journal, hubs: Place & { config?: HubConfig }
       });
     });
 
-  const runJob: RunJob = async (job, { signal, onRun }) => {
+  const runJob: RunJob = async (job, { signal, onRun, warn }) => {
     let { runId } = job;
     try {
       const known = runId ? await loadRunIfAny(journal.database, runId) : null;
@@ -52,6 +52,7 @@ export function jobRunner(journal: Journal, hubs: Place & { config?: HubConfig }
       };
       const watch: Attempt["watch"] = {
         signal,
+        warn,
         onRun(id, transaction) {
           runId = id;
           return onRun(id, transaction);

@@ -8,6 +8,7 @@ import type { Work } from "../../hub/rules/rules.js";
 import { defaultsFor } from "../../workflows/goal.js";
 import { withAgentsInReach } from "../../workflows/relocate.js";
 import { run } from "../drive/goal.js";
+import type { LoopEvent } from "../drive/options.js";
 import { continueRun } from "../drive/start.js";
 import type { RunSummary } from "../runs/summary.js";
 import { agentFor } from "./agent.js";
@@ -37,7 +38,8 @@ export async function runWork(attempt: Attempt, work: Work): Promise<RunSummary>
   const amend = (spec: RunSpec, runId: string) =>
     specForJob(job, { ...asTheRuleSays(spec, work, agent, named), ...others }, { home, runId });
   const forJob = { amend, onRun: watch.onRun, worker: job.posting?.worker ?? undefined };
-  const watching = { cwd: place.dir, env: place.env, signal: watch.signal, forJob };
+  const onEvent = (event: LoopEvent) => void (event.type === "warning" && watch.warn?.(event.message));
+  const watching = { cwd: place.dir, env: place.env, signal: watch.signal, onEvent, forJob };
   if (known) {
     await watch.onRun(known.runId);
     const recast = withAgentNow(known.state.spec, agent);

@@ -232,6 +232,7 @@ export function narrator(paint: Paint, child?: { label: string; verbose: boolean
       case "work.landed":
       case "child.started":
       case "child.spent":
+      case "spend.late":
       case "run.moved":
       case "child.woken":
       case "child.ended":
