@@ -79,15 +79,24 @@ export function enlist(journal: Journal, owner: string, abilities: Abilities, ca
   });
 }
 
-export async function advertise({ database }: Journal, owner: string, abilities: Abilities, isDraining: boolean) {
+/** A namesake may have taken its place while it was silent. It comes back if that one has gone, and throws if not. */
+export async function advertise(
+  journal: Journal,
+  owner: string,
+  abilities: Abilities,
+  capacity: number,
+  isDraining: boolean,
+) {
+  const { database } = journal;
   const [{ agents }, draining] = [columnsOf(abilities), isDraining ? (1 as const) : (0 as const)];
-  const stale = database
+  const row = await database
     .selectFrom("workers")
-    .select("name")
+    .select(["agents", "draining"])
     .where("owner", "=", owner)
-    .where(({ eb, or }) => or([eb("agents", "<>", agents), eb("draining", "<>", draining)]));
+    .executeTakeFirst();
+  if (!row && !isDraining) await enlist(journal, owner, abilities, capacity);
   // Every write takes the journal's one lock, and a read takes none.
-  if (await stale.executeTakeFirst())
+  if (row && (row.agents !== agents || row.draining !== draining))
     await database.updateTable("workers").set({ agents, draining }).where("owner", "=", owner).execute();
 }
 

@@ -1,10 +1,12 @@
 import { expect } from "vitest";
+import { advertise, enlist, listWorkers } from "../../src/fleet/roster.js";
 import { record } from "../../src/journal/facts.js";
 import { asOwner, firstLease, isAlive, takeLease } from "../../src/journal/lease.js";
 import { append, createRun, loadRun } from "../../src/journal/log.js";
 import { changeMark, revisionOf } from "../../src/journal/revision.js";
 import { atomically } from "../../src/journal/transaction.js";
-import { guidance, inBothJournals, STARTED } from "./both.js";
+import { journalEnv } from "../support/postgres.js";
+import { guidance, inBothJournals, inJournal, onPostgres, STARTED } from "./both.js";
 
 inBothJournals(
   "a live holder keeps its lease; a dead one loses it at once, and its writes are fenced out",
@@ -75,3 +77,18 @@ inBothJournals("the marks move with a write, and not with a read or a heartbeat"
   await record(journal.database, 1, { type: "rules.loaded" });
   expect((await marks()).map((mark, at) => mark === before[at])).toEqual([false, false]);
 });
+
+onPostgres("a worker whose name was taken comes back only once its namesake has gone", () =>
+  inJournal(journalEnv("postgres"), (journal) =>
+    asOwner(journal, null, async (woken) => {
+      const abilities = { name: "mini", agents: [], projects: [] };
+      const speakUp = () => advertise(journal, woken, abilities, 1, false);
+      await asOwner(journal, null, async (namesake) => {
+        await enlist(journal, namesake, abilities, 2);
+        await expect(speakUp()).rejects.toThrow("has the name mini already");
+      });
+      await speakUp();
+      expect(await listWorkers(journal)).toMatchObject([{ name: "mini", capacity: 1, state: "up" }]);
+    }),
+  ),
+);

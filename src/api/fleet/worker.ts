@@ -49,7 +49,7 @@ export async function work({ log, ...options }: WorkerOptions): Promise<void> {
       await enlist(journal, owner, abilities(), capacity);
       cleanUp.defer(() => resign(journal, owner));
       const drain = AbortSignal.any([options.drain, options.signal]);
-      const tell = () => advertise(journal, owner, abilities(), drain.aborted);
+      const tell = () => advertise(journal, owner, abilities(), capacity, drain.aborted);
       const worker: WorkerContext = {
         ...{ journal, owner, name, env, clones, log },
         supervisor: cleanUp.adopt(new Supervisor(owner), (it) => it.close()),
@@ -76,7 +76,12 @@ export async function work({ log, ...options }: WorkerOptions): Promise<void> {
         }
       };
       options.onReady({ ...abilities(), projects: [...clones.keys()], capacity });
-      await Promise.all([taker.serve(), keepUp()]);
+      const serving = taker.serve();
+      await Promise.all([serving, keepUp()]).catch(async (error) => {
+        taker.drain(true);
+        await serving;
+        throw error;
+      });
     }),
   );
 }
