@@ -4,7 +4,7 @@ import type { RunEvent } from "../core/events.js";
 import { oneLine } from "../core/format.js";
 import { PLANNER } from "../core/graph-state.js";
 import { usageSince } from "../core/round.js";
-import { lineageOf } from "../core/spec.js";
+import { lineageOf, originOf } from "../core/spec.js";
 import type { RunState } from "../core/state.js";
 import type { AgentSum, Database, Tables } from "./schema.js";
 
@@ -62,5 +62,7 @@ export async function tallyAgents(database: Database, event: RunEvent, before: R
     estimated_usd: estimatedUsd,
   };
   const agent = oneLine(worker.name === "command" || worker.name === "argv" ? worker.label : worker.name, 200);
-  await addTo(database, "agent_tallies", { root: spec.checkout, agent, model: worker.model ?? "" }, sums);
+  // A worker's rounds count where the plan is.
+  const root = lineageOf(spec) ? originOf(spec) : spec.checkout;
+  await addTo(database, "agent_tallies", { root, agent, model: worker.model ?? "" }, sums);
 }

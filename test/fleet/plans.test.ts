@@ -35,6 +35,8 @@ test("items spread over the workers, land here one by one, and leave nothing beh
   expect((await project.cli("diff", `${result.runId}.1`)).stdout).toContain("a.txt");
   expect((await project.cli("inspect", "output", "1", "--run", `${result.runId}.1`)).stdout).toMatch(/words of w[12]/);
 
+  expect(project.sql("select root, rounds, verified from agent_tallies")).toBe(`${project.dir}|3|3`);
+
   expect(project.sharedRefs()).toBe("");
   expect(project.git("-C", project.remote, "log", "--format=%s", "main")).toBe("Start");
   const secret = project.git("hash-object", "private.txt");
