@@ -33,7 +33,10 @@ export function relocated(spec: RunSpec, to: Whereabouts): RunSpec {
 
 const isAgent = (value: unknown): value is AgentSpec => value instanceof Object && "billing" in value;
 
-/** An agent that is a file of the project, such as a script in a preset's folder, is this checkout's copy. */
+/** What `{{TOOL_PATH}}` stood for on another machine. */
+const TOOL = /(?<=(?:^|\s)['"]?)(\/[^\s'"]*\/bin\/autoloop)(?![\w./-])/g;
+
+/** An agent that is a file of the project, such as a script in a preset's folder, is this checkout's copy. So with autoloop itself. */
 function inCheckout(agent: AgentSpec, spec: RunSpec, checkout: string): AgentSpec {
   const tops = [spec.checkout, originOf(spec)].sort((a, b) => b.length - a.length);
   const path = new RegExp(`(?<![\\w./-])((?:${tops.map(RegExp.escape).join("|")})/[\\w./-]*)`, "g");
@@ -41,8 +44,11 @@ function inCheckout(agent: AgentSpec, spec: RunSpec, checkout: string): AgentSpe
     const here = checkout + there.slice(tops.find((top) => there.startsWith(`${top}/`))?.length);
     return existsSync(here) || !existsSync(there) ? here : there;
   };
-  const command = agent.name === SHELL ? withWords(agent.command, path, moved) : agent.command.replace(path, moved);
-  return { ...agent, command, args: agent.args.map((arg) => arg.replace(path, moved)) };
+  const tool = (there: string) => (existsSync(there) ? there : packageFile("bin", "autoloop"));
+  const inWord = (word: string) => word.replace(TOOL, tool).replace(path, moved);
+  const command =
+    agent.name === SHELL ? withWords(withWords(agent.command, TOOL, tool), path, moved) : inWord(agent.command);
+  return { ...agent, command, args: agent.args.map(inWord) };
 }
 
 /** An agent's relative path may lead nowhere from a worktree, as to a script that is not committed. The checkout's is then meant. */

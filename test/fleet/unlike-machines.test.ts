@@ -5,7 +5,7 @@ import { expect } from "vitest";
 import { install, LOGGED_OUT } from "../failover/support.js";
 import { checklist, DO, when } from "../support/plans.js";
 import { emit, handoffs, role } from "../support/presets.js";
-import { flat, until } from "../support/project.js";
+import { BIN, flat, until } from "../support/project.js";
 import { fleetPlan, test } from "./fleet.js";
 
 const files = {};
@@ -24,18 +24,19 @@ test("a check that names the plan's checkout runs in the item's files", async ({
 });
 
 test("a preset's agent and hook are the worker's own copies", async ({ create }) => {
-  const config = `backend.command = "sh {{PRESET_DIR}}/agent.sh"\nhooks.pre_iteration = "sh {{PRESET_DIR}}/note.sh"`;
+  const config = `backend.command = "sh {{PRESET_DIR}}/agent.sh /far/bin/autoloop /far/bin/other"\nhooks.pre_iteration = "sh {{PRESET_DIR}}/note.sh"`;
   const note = 'echo "$0" >> "$LAB/ran"';
   const preset = {
     "presets/mine/autoloops.toml": config,
     "presets/mine/topology.toml": role("builder", ["task.complete"]) + handoffs({ "loop.start": "builder" }),
     "presets/mine/note.sh": note,
-    "presets/mine/agent.sh": `${note}; exec agent`,
+    "presets/mine/agent.sh": `${note}; echo "$*" > "$LAB/args"; exec agent`,
   };
   const project = fleetPlan(create, WITH_PRESET, { files: preset, work: FINISH });
   const { dir } = await project.machine("far away").work("--name", "w1");
   expect(await project.plan("--review", "off")).toMatchObject({ code: 0 });
   expect(project.labFile("ran")).toBe(`${dir}/presets/mine/note.sh\n${dir}/presets/mine/agent.sh\n`);
+  expect(project.labFile("args")).toBe(`${BIN} /far/bin/other\n`);
 });
 
 test("work does not land on the word of a worker where the check is red anyway", async ({ create }) => {
