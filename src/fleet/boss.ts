@@ -15,6 +15,8 @@ const QUEUE_OPTIONS = {
 
 const FOR_WORKERS = { superviseIntervalSeconds: 1, monitorIntervalSeconds: 1, max: 2 };
 
+const NOT_ALLOWED = "42501";
+
 export type Boss = PgBoss;
 
 export async function startBoss({ connection, isPooled, explain }: Server, role: "sender" | "worker"): Promise<Boss> {
@@ -29,7 +31,7 @@ export async function startBoss({ connection, isPooled, explain }: Server, role:
   boss.on("error", () => {});
   return boss.start().catch(async (error) => {
     await boss.stop({ graceful: false }).catch(() => {});
-    throw role === "worker" ? explain(error) : error;
+    throw role === "worker" || error.code === NOT_ALLOWED ? explain(error) : error;
   });
 }
 

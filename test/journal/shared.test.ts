@@ -80,6 +80,7 @@ onPostgres("a database that cannot be used is named with its cause, and without 
     [`${url.replace(`:${PASSWORD}`, "")}_x?password=${PASSWORD}`, 2, /does not exist.*createdb/],
     [`${url}?sslmode=verify-full`, 2, /does not support SSL/],
     [foreign.replace("//autoloop", "//guest"), 2, /permission denied.*owner/],
+    [newer.replace("//autoloop", "//guest"), 2, /cannot be used.*Another role owns/],
     [freshDatabase("encoding 'LATIN1' template template0"), 2, /LATIN1, and not UTF8/],
     [newer, 2, /postgres:\/\/autoloop@127.* newer autoloop \(format 99/],
   ] as const;

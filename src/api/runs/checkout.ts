@@ -13,7 +13,9 @@ export const isElsewhere = ({ site }: RunSpec, home: string) => site !== undefin
 
 function notHere({ site, checkout }: RunSpec) {
   const message = `That run's files are in ${checkout}, on the machine ${site?.machine}.`;
-  const next = site?.project && `, or here in a clone of ${site.project} after \`autoloop resume\` has moved the run`;
+  const next =
+    site?.project &&
+    `, or, if it has not finished, move it to a clone of ${site.project} here with \`autoloop resume\``;
   return badInput("run_elsewhere", message, `Run this command there${next || ""}.`);
 }
 

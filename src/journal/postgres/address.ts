@@ -75,6 +75,10 @@ const NEXT_BY_WORDS: [RegExp, string][] = [
     "Put the file that sslrootcert, sslcert or sslkey names on this machine, or correct its path.",
   ],
   [/authentication failed/, LOGIN],
+  [
+    /permission denied for (table|schema)|relation "format" does not exist/,
+    "Another role owns autoloop's tables there. Give every machine that role's login.",
+  ],
   [/Query read timeout|query_wait_timeout|max_client_conn/, "If it is behind a pooler, give that more connections."],
   [/statement pooling/, "Set the pooler's pool_mode to session or transaction."],
 ];
