@@ -35,6 +35,7 @@ test("items spread over the workers, land here one by one, and leave nothing beh
   expect((await project.cli("diff", `${result.runId}.1`)).stdout).toContain("a.txt");
   expect((await project.cli("inspect", "output", "1", "--run", `${result.runId}.1`)).stdout).toMatch(/words of w[12]/);
 
+  expect((await workers[0].cli("diff", result.runId)).stderr).toContain("Run this command there");
   expect(project.sql("select root, rounds, verified from agent_tallies")).toBe(`${project.dir}|3|3`);
 
   expect(project.sharedRefs()).toBe("");

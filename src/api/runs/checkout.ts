@@ -38,6 +38,10 @@ export async function cloneFor(runId: string, spec: RunSpec, { dir, env }: Where
   throw notHere(spec);
 }
 
-/** For what only reads checkpoints. */
-export const checkpointsOf = async (runId: string, spec: RunSpec, where: Where) =>
-  isElsewhere(spec, where.home) ? (await cloneFor(runId, spec, where)).repository : checkoutOf(spec, where);
+/** For what only reads checkpoints. A plan pushes none of its own checkout, and its items' only until it has finished. */
+export async function checkpointsOf(runId: string, spec: RunSpec, where: Where, trees: string[]) {
+  if (!isElsewhere(spec, where.home)) return checkoutOf(spec, where);
+  const { repository } = await cloneFor(runId, spec, where);
+  for (const tree of trees) if (!(await repository.git.resolve(`${tree}^{tree}`))) throw notHere(spec);
+  return repository;
+}

@@ -55,7 +55,7 @@ export async function diff(options: RoundOptions = {}): Promise<Diff> {
     const round = options.round === undefined ? null : await callsOf(database, runId, options.round);
     const [from, to] = round ? [round.first.tree_before, round.endTree ?? tree] : [baseTree, tree];
     if (!from || !to) return { runId, files: [], insertions: 0, deletions: 0, patch: "" };
-    const { git } = await checkpointsOf(runId, spec, place);
+    const { git } = await checkpointsOf(runId, spec, place, [from, to]);
     const [stat, text] = await Promise.all([diffStat(git, from, to), patch(git, from, to)]);
     return { runId, ...stat, patch: text.toString() };
   });

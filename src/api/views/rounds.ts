@@ -125,7 +125,12 @@ export async function changes({ journal: { database, home }, dir, env }: Desk, c
   const row = choice.call === undefined ? null : await roundNumbered(database, runId, choice.call);
   const [from, to] = row ? [row.tree_before, row.tree_after] : [baseTree, tree];
   if (!from || !to || from === to) return { patch: "", isCut: false };
-  const bytes = await patch((await checkpointsOf(runId, spec, { home, dir, env })).git, from, to, PATCH_BYTES);
+  const bytes = await patch(
+    (await checkpointsOf(runId, spec, { home, dir, env }, [from, to])).git,
+    from,
+    to,
+    PATCH_BYTES,
+  );
   const isCut = bytes.length > PATCH_BYTES;
   // Cut between two files, so that what is left still reads as a patch.
   const end = isCut ? bytes.lastIndexOf("\ndiff --git ", PATCH_BYTES) + 1 : bytes.length;
