@@ -21,6 +21,8 @@ async function follow() {
     else keepAlive.unref();
     if (!existsSync(file)) continue;
     const [how, seconds] = readFileSync(file, "utf8").trim().split(" ");
+    // Its writer has made it, and has yet to fill it.
+    if (!seconds) continue;
     if (how === "suspend") clock.setSystemTime(Date.now() + seconds * 1000);
     // In slices, so that the engine can act in between.
     for (let left = how === "pass" ? Number(seconds) : 0; left > 0; left -= 1) {
