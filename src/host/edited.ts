@@ -46,7 +46,7 @@ export const skimEdited = (file: string) => orElse("", () => decodeText(bytesOf(
 /** It is saved as UTF-8, with a BOM if it had one: bytes added to UTF-16 would spoil it. */
 export function saveEdited(file: string, text: string, modeIfNew?: number): void {
   const hadBom = existsSync(file) && readFileSync(file, "utf8").startsWith("\uFEFF");
-  replaceFile(file, hadBom ? `\uFEFF${text}` : text, modeIfNew);
+  replaceFile(file, hadBom ? `\uFEFF${text}` : text, { modeIfNew });
 }
 
 /** What comes along when text is pasted from a page or a chat, and is hard to see. */

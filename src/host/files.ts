@@ -17,12 +17,14 @@ import { basename, dirname, join } from "node:path";
 export const readOrEmpty = (file: string) =>
   existsSync(file) && statSync(file).isFile() ? readFileSync(file, "utf8") : "";
 
+type Writing = { modeIfNew?: number; flush?: boolean };
+
 /** In one step, so that neither a crash nor an editor ever finds half a file. A link to it stays a link. */
-export function replaceFile(file: string, text: string, modeIfNew?: number): void {
+export function replaceFile(file: string, text: string, { modeIfNew, flush }: Writing = {}): void {
   const stats = statSync(file, { throwIfNoEntry: false });
   const real = stats ? realpathSync(file) : file;
   const part = join(dirname(real), `.${basename(real)}.autoloop`);
-  writeFileSync(part, text, { mode: stats?.mode ?? modeIfNew });
+  writeFileSync(part, text, { mode: stats?.mode ?? modeIfNew, flush });
   renameSync(part, real);
 }
 

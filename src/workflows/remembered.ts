@@ -29,6 +29,6 @@ export function rememberAgent(agent: string, env: NodeJS.ProcessEnv): boolean {
   const config = readUserConfig(file);
   if (!config) return false;
   privateDir(homeDir(env));
-  replaceFile(file, `${JSON.stringify({ ...config, agent }, null, 2)}\n`, 0o600);
+  replaceFile(file, `${JSON.stringify({ ...config, agent }, null, 2)}\n`, { modeIfNew: 0o600 });
   return true;
 }

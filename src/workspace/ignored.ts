@@ -1,8 +1,8 @@
 /** The files that git ignores, which no checkpoint covers. */
 
-import { constants, cpSync, existsSync, lstatSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { constants, cpSync, existsSync, lstatSync, readdirSync, readFileSync } from "node:fs";
 import { join, relative } from "node:path";
-import { namesIn, orElse, readOrEmpty } from "../host/files.js";
+import { namesIn, orElse, readOrEmpty, replaceFile } from "../host/files.js";
 import { splitZ } from "./git.js";
 import { withFolders } from "./permissions.js";
 import { CACHE_FOLDERS, type Repository } from "./repository.js";
@@ -76,7 +76,7 @@ export async function pinIgnored({ git, root }: Repository, entries: string[], f
   // Git takes one such list, so the user's own comes along.
   const configured = pinned.length > 0 && (await git.text(["config", "--path", "core.excludesFile"], { allow: [1] }));
   const users = configured || join(git.env.XDG_CONFIG_HOME || join(git.env.HOME ?? "", ".config"), "git/ignore");
-  writeFileSync(file, pinned.length > 0 ? `${readOrEmpty(users)}\n${pinned.join("")}` : "");
+  replaceFile(file, pinned.length > 0 ? `${readOrEmpty(users)}\n${pinned.join("")}` : "");
 }
 
 export const withPinned = (repository: Repository, file: string): Repository =>

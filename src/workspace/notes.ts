@@ -1,9 +1,10 @@
 /** The folder for a run's working notes. */
 import { createHash } from "node:crypto";
-import { existsSync, lstatSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { lstatSync, readdirSync, readFileSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { orElse } from "../host/files.js";
 import { privateDir } from "../host/home.js";
+import { unseenDir } from "./repository.js";
 
 const MOST_NOTES = 200;
 const LARGEST_READ_BYTES = 2 ** 18;
@@ -13,9 +14,8 @@ export const notesPath = (root: string, runId: string) => join(root, ".autoloop"
 /** It ignores itself, and is made again if an agent tidies it away. */
 export function notesDir(root: string, runId: string): string {
   const dir = notesPath(root, runId);
-  privateDir(dir);
-  if (!existsSync(join(dir, "../.gitignore"))) writeFileSync(join(dir, "../.gitignore"), "*\n");
-  return dir;
+  unseenDir(dirname(dir));
+  return privateDir(dir);
 }
 
 /** Its files, from the top down. An agent may have cloned a repository there, so the walk is bounded. */

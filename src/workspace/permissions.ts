@@ -1,7 +1,7 @@
 /** Git writes a file afresh, for anyone to read. These let a private one stay so. */
-import { chmodSync, lstatSync, readFileSync, writeFileSync } from "node:fs";
+import { chmodSync, lstatSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { orElse } from "../host/files.js";
+import { orElse, replaceFile } from "../host/files.js";
 
 export const withFolders = (path: string): string[] => (path === "." ? [] : [...withFolders(dirname(path)), path]);
 
@@ -16,7 +16,7 @@ const modesOf = (root: string, paths: string[]) =>
 export function notePermissions(root: string, paths: string[], record: string): Map<string, number> {
   const earlier = orElse([], () => JSON.parse(readFileSync(record, "utf8")));
   const known = new Map<string, number>([...earlier, ...modesOf(root, paths)]);
-  writeFileSync(record, JSON.stringify([...known]));
+  replaceFile(record, JSON.stringify([...known]));
   return known;
 }
 

@@ -1,5 +1,6 @@
-import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync, rmSync } from "node:fs";
 import { join, relative, resolve } from "node:path";
+import { replaceFile } from "../host/files.js";
 import { type Git, splitZ } from "./git.js";
 import { keepingPermissions, notePermissions } from "./permissions.js";
 import { CACHE_FOLDERS, privateStore, type Repository } from "./repository.js";
@@ -33,7 +34,7 @@ export class Protection {
     const caches = [...CACHE_FOLDERS, ".autoloop"].map((name) => `--exclude=${name}/`);
     const { tree, listed } = await this.#snapshot(caches);
     notePermissions(this.#git.dir, splitZ(listed.toString()), this.#permissions);
-    writeFileSync(this.#sealFile, tree, { flush: true });
+    replaceFile(this.#sealFile, tree, { flush: true });
   }
 
   /** Puts back whatever has changed since the seal, and returns those paths. */

@@ -1,8 +1,8 @@
 import { hash } from "node:crypto";
-import { existsSync, lstatSync, readFileSync, realpathSync, writeFileSync } from "node:fs";
+import { appendFileSync, existsSync, lstatSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { badInput, brokenEnvironment } from "../host/errors.js";
-import { orElse } from "../host/files.js";
+import { orElse, readOrEmpty } from "../host/files.js";
 import { privateDir } from "../host/home.js";
 import { tryLock } from "../host/lock.js";
 import { findProgram } from "../host/path.js";
@@ -50,6 +50,15 @@ export async function findCheckout(
   return { root, gitDir, isGit: true, git: git.with({}, root) };
 }
 
+/** A private folder that git passes over. The file that says so may have been left empty by a kill, or made a link. */
+export function unseenDir(dir: string): string {
+  const file = join(privateDir(dir), ".gitignore");
+  if (lstatSync(file, { throwIfNoEntry: false })?.isFile() === false) rmSync(file, { force: true, recursive: true });
+  const text = readOrEmpty(file);
+  if (!/(^|\n)\*\n$/.test(text)) appendFileSync(file, text ? "\n*\n" : "*\n");
+  return dir;
+}
+
 export async function openRepository(
   dir: string,
   home: string,
@@ -58,7 +67,7 @@ export async function openRepository(
 ): Promise<Repository> {
   const checkout = found ?? (await findCheckout(dir, env));
   const root = checkout?.root ?? dir;
-  if (home.startsWith(`${root}/`)) writeFileSync(join(privateDir(home), ".gitignore"), "*\n");
+  if (home.startsWith(`${root}/`)) unseenDir(home);
   if (checkout) return checkout;
   const gitDir = join(home, "stores", hash("sha1", dir));
   return { root, gitDir, isGit: false, git: await privateStore(gitDir, Git.at(dir, env)) };
@@ -71,7 +80,7 @@ export const lockCheckout = ({ gitDir }: Repository) => tryLock(join(gitDir, "au
 export async function privateStore(gitDir: string, over: Git): Promise<Git> {
   const git = over.with({ GIT_DIR: gitDir, GIT_WORK_TREE: over.dir });
   const excludes = join(gitDir, "info", "exclude");
-  if (!existsSync(excludes)) {
+  if (readOrEmpty(excludes) === "") {
     privateDir(join(gitDir, "info"));
     await git.run(["init", "--quiet", "--template="]);
     writeFileSync(excludes, [...CACHE_FOLDERS, "/target", ".autoloop"].map((name) => `${name}/\n`).join(""));

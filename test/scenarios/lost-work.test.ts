@@ -66,6 +66,18 @@ test("F11 history and spend survive an agent that tidies away the loop's files",
   expect(project.git("status", "--short")).not.toContain(".autoloop");
 });
 
+// A kill between the opening of a file and the writing of it leaves it empty.
+test.for([
+  ["left empty", ": > $file"],
+  ["made a link to a file of the user's", 'ln -sf "$LAB/mine" $file'],
+])("notes stay out of the work when the file that hides them is %s", async ([, spoil], { create }) => {
+  const note = 'echo mine > "$LAB/mine"; echo note > "$AUTOLOOP_STATE_DIR/notes.md"';
+  const project = create({ builder: [`file=.autoloop/runs/.gitignore; ${note}; ${spoil}\n${FIX}`] });
+  expect(await project.run()).toMatchObject({ outcome: "verified", changes: { files: ["add.js"] } });
+  expect(project.git("status", "--short")).not.toContain(".autoloop");
+  expect(project.labFile("mine")).toBe("mine\n");
+});
+
 describe("F12 crash mid-round", () => {
   const spend = (usd: number) => `echo '{"cost_usd": ${usd}}' > "$AUTOLOOP_USAGE_FILE"`;
   const builder = [

@@ -15,4 +15,4 @@ export function readBookmark(home: string): Bookmark {
 }
 
 export const writeBookmark = (home: string, { since, until }: Bookmark) =>
-  replaceFile(fileIn(home), `${JSON.stringify({ since, until })}\n`, 0o600);
+  replaceFile(fileIn(home), `${JSON.stringify({ since, until })}\n`, { modeIfNew: 0o600 });

@@ -7,9 +7,8 @@ import { DAY_MS } from "../../core/time.js";
 import { paragraphs, quoted, section } from "../../engine/prompts/parts.js";
 import { iso } from "../../host/clock.js";
 import { badInput } from "../../host/errors.js";
-import { privateDir } from "../../host/home.js";
 import { Git } from "../../workspace/git.js";
-import { findCheckout } from "../../workspace/repository.js";
+import { findCheckout, unseenDir } from "../../workspace/repository.js";
 import { GitHub, type Issue } from "./github.js";
 import { type Call, fitted, type Script, shell } from "./script.js";
 
@@ -125,8 +124,7 @@ export const snapshot: Script = async (call) => {
     const problem = `The week comes to ${text.length} characters, and at most ${LONGEST_SNAPSHOT_CHARS} can be reported on.`;
     throw badInput("snapshot_too_long", problem, "Narrow the notes or the command in rules.json.");
   }
-  const folder = privateDir(join(dir, ".autoloop", "weekly"));
-  writeFileSync(join(folder, ".gitignore"), "*\n");
+  const folder = unseenDir(join(dir, ".autoloop", "weekly"));
   writeFileSync(join(folder, "snapshot.md"), `# The week from ${since.toISOString()}\n\n${text}\n`, { mode: 0o600 });
   return { line: "The week is collected.", events: [{ id: `week:${idOfJob(call)}`, type: "snapshot.ready" }] };
 };

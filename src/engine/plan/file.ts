@@ -1,7 +1,7 @@
 /** The user's plan file while its run is driven: the source of truth, with the last good text kept beside it. */
 
 import assert from "node:assert";
-import { existsSync, mkdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
 import type { PlanSource } from "../../core/spec.js";
 import { AutoloopError, explained } from "../../host/errors.js";
@@ -126,7 +126,7 @@ export class PlanFile {
   }
 
   #revision() {
-    writeFileSync(this.#lastGoodFile, this.#lastGood);
+    replaceFile(this.#lastGoodFile, this.#lastGood);
     return { type: "graph.revised" as const, ...graphOf(this.plan, this.#source.phases) };
   }
 
