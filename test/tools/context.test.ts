@@ -1,4 +1,4 @@
-import { mkdirSync, readdirSync, symlinkSync } from "node:fs";
+import { mkdirSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { StreamableHTTPServerTransport } from "@modelcontextprotocol/sdk/server/streamableHttp.js";
 import { describe, expect } from "vitest";
@@ -101,6 +101,21 @@ describe("skills", () => {
     expect(() => removeSkill("c", dir, env)).toThrow(/not installed by autoloop/);
     expect(() => removeSkill("..", dir, env)).toThrow(/No skill is named/);
     expect(listSkills(dir, env).map(({ name }) => name)).toEqual(["b", "c"]);
+  });
+
+  test("an install that is stopped leaves no file and no process", async ({ create }) => {
+    const { dir, env, home, lab } = create();
+    // Real git runs this as its transport. It never answers, and is slow to go.
+    const ssh = `trap 'sleep 0.3; exit' TERM; echo $$ > ${lab}/pid; for _ in $(seq 200); do sleep 0.1; done; :`;
+    const stop = new AbortController();
+    const stalled = { ...env, GIT_SSH_COMMAND: ssh, GIT_SSH_VARIANT: "simple" };
+    const install = installSkill("ssh://127.0.0.1/skill.git", dir, stalled, stop.signal);
+    const transport = () => Number(readFileSync(join(lab, "pid"), "utf8"));
+    await expect.poll(transport, { timeout: 30_000 }).toBeGreaterThan(0);
+    stop.abort();
+    await expect(install).rejects.toThrow(/Stopped/);
+    expect(isRunning(transport())).toBe(false);
+    expect(readdirSync(join(home, "skills"))).toEqual([]);
   });
 });
 

@@ -1,13 +1,12 @@
-import { execFile } from "node:child_process";
 import { cpSync, existsSync, lstatSync, mkdtempSync, renameSync, rmSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { promisify } from "node:util";
 import { listSome, oneLine } from "../../core/format.js";
 import { badInput } from "../../host/errors.js";
 import { namesIn } from "../../host/files.js";
 import { privateDir } from "../../host/home.js";
 import { isWithin } from "../../host/path.js";
 import { didYouMean } from "../../host/suggest.js";
+import { Supervisor } from "../../host/supervisor.js";
 import { followLinks, typedPath } from "./places.js";
 import { listSkills, ownSkillsDir, readSkill, type Skill, skillFileIn } from "./skills.js";
 
@@ -16,15 +15,28 @@ const GIT_URL = /^(?:(?:https?|ssh|git|file):\/\/|\w[\w.-]*@[\w.-]+:)/;
 
 const refused = (message: string, next: string) => badInput("bad_skill", message, next);
 
-async function cloned(source: string, scratch: string, env: NodeJS.ProcessEnv, signal?: AbortSignal): Promise<string> {
+async function cloned(source: string, scratch: string, env: NodeJS.ProcessEnv, signal: AbortSignal): Promise<string> {
   const [url = "", subfolder = ""] = source.split("#", 2);
   // A skill that gives no name takes its folder's.
   const clone = join(scratch, "clone", basename(url, ".git").replace(/^\.+/, ""));
-  const options = { env: { ...env, GIT_TERMINAL_PROMPT: "0" }, timeout: CLONE_MS, signal };
-  await promisify(execFile)("git", ["clone", "--quiet", "--depth=1", "--", url, clone], options).catch((error) => {
-    if (signal?.aborted) throw refused("Stopped.", "Nothing was installed.");
-    throw refused(`It could not be cloned: ${oneLine(error.stderr || String(error.code), 300)}`, "Check the URL.");
-  });
+  // Supervised, so that git and its helpers have stopped writing by the time that `scratch` is removed.
+  const supervisor = new Supervisor(crypto.randomUUID());
+  let said = "";
+  const { code, cutoff } = await supervisor
+    .run({
+      argv: ["git", "clone", "--quiet", "--depth=1", "--", url, clone],
+      dir: scratch,
+      env: { ...env, GIT_TERMINAL_PROMPT: "0" },
+      stdin: null,
+      timeoutMs: CLONE_MS,
+      signal,
+      onOutput: (_, chunk) => {
+        said += chunk;
+      },
+    })
+    .finally(() => supervisor.close());
+  if (signal.aborted) throw refused("Stopped.", "Nothing was installed.");
+  if (code !== 0) throw refused(`It could not be cloned: ${oneLine(cutoff ?? said, 300)}`, "Check the URL.");
   const folder = followLinks(join(clone, subfolder));
   if (!isWithin(followLinks(clone), folder))
     throw refused(`#${subfolder} leaves the repository.`, "Name a folder in it.");
@@ -51,7 +63,7 @@ export async function installSkill(
   source: string,
   dir: string,
   env: NodeJS.ProcessEnv,
-  signal?: AbortSignal,
+  signal: AbortSignal = new AbortController().signal,
 ): Promise<Skill> {
   const skills = privateDir(ownSkillsDir(env));
   const scratch = mkdtempSync(join(skills, ".install-"));
