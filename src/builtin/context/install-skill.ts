@@ -11,6 +11,7 @@ import { followLinks, typedPath } from "./places.js";
 import { listSkills, ownSkillsDir, readSkill, type Skill, skillFileIn } from "./skills.js";
 
 const CLONE_MS = 120_000;
+const KEPT_CHARS = 2_000;
 const GIT_URL = /^(?:(?:https?|ssh|git|file):\/\/|\w[\w.-]*@[\w.-]+:)/;
 
 const refused = (message: string, next: string) => badInput("bad_skill", message, next);
@@ -31,7 +32,7 @@ async function cloned(source: string, scratch: string, env: NodeJS.ProcessEnv, s
       timeoutMs: CLONE_MS,
       signal,
       onOutput: (_, chunk) => {
-        said += chunk;
+        said = (said + chunk).slice(0, KEPT_CHARS);
       },
     })
     .finally(() => supervisor.close());
