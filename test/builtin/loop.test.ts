@@ -232,6 +232,25 @@ test("sub-agents ask at once while the cap can pay for them all", async ({ opene
   expect((await sent).end).toBe("interrupted");
 });
 
+// Past 272,000 tokens this model's input costs $5 a million, not $2.50. The request is about 300,000.
+test.for([
+  [1.2, "cost_limit", 0],
+  [2, "answered", 1],
+] as const)(
+  "a long request is held to a cap of $%d at the long-context price",
+  async ([costUsd, end, sent], { opened }) => {
+    const { agent, project, requests } = await opened([DONE], {
+      wire: "responses",
+      config: { MEMORY_ENABLED: false },
+      options: { limits: { costUsd } },
+    });
+    const entry = `{ api_key: ${KEY}, api_base: "${project.model.url}/v1", api: openai-responses, context_window: 1000000 }`;
+    project.writeHome("models.yaml", `models:\n  openai/gpt-5.4: ${entry}\n`);
+    agent.setModel(null);
+    expect([(await agent.send("word ".repeat(210_000))).end, requests.length]).toEqual([end, sent]);
+  },
+);
+
 test("the cap binds on a server that reports no usage", async ({ opened }) => {
   const { agent } = await opened([{ tool: read("add.js"), usage: { input: 0, output: 0 } }], {
     wire: "completions",

@@ -100,6 +100,28 @@ test("a run is started, watched, answered, read, stopped and resumed from the pa
   expect(troubles).toEqual([]);
 });
 
+test("a run that spent its cap is resumed from the page only with a higher one", async ({ create, skip }) => {
+  needs(skip, "chromium", CHROMIUM);
+  const project = create({ builder: [`echo '{"cost_usd":2}' > "$AUTOLOOP_USAGE_FILE"; say Spent.`, FIX] });
+  const [board] = await Promise.all([dashboard(project), project.run("--max-cost", "1", "--review", "off")]);
+  const { page, press } = await visit(board.link);
+  await page
+    .getByRole("link", { name: /Fix the add function/ })
+    .first()
+    .click();
+  await press("Resume");
+  const cap = page.getByLabel("Most dollars");
+  for (const tooLow of ["", "2"]) {
+    await cap.fill(tooLow);
+    await press("Resume run");
+    expect(await cap.evaluate((input: HTMLInputElement) => input.validity.valid), `"${tooLow}"`).toBe(false);
+  }
+  await cap.fill("5");
+  await press("Resume run");
+  await page.locator(".verdict", { hasText: "Verified" }).waitFor();
+  expect(project.calls()).toBe(2);
+});
+
 test("F45: HTML in goals, output, file names, events and cards stays text on the hub's dashboard", {
   timeout: 240_000,
 }, async ({ create, skip }) => {

@@ -1,5 +1,6 @@
 /** Workers that go in the middle of a hub's job, and jobs that cannot be sent. */
-import { basename } from "node:path";
+import { renameSync } from "node:fs";
+import { basename, join } from "node:path";
 import { expect } from "vitest";
 import { Sender } from "../../src/fleet/sender.js";
 import { withJournal } from "../../src/journal/journal.js";
@@ -43,6 +44,39 @@ test.for(["SIGKILL", "SIGSTOP"] as const)(
     expect(fleet.rows("select id from runs where outcome is null")).toEqual([]);
   },
 );
+
+test("what an agent spends while its worker is frozen is booked when that wakes", async ({ create }) => {
+  const fleet = fleetOf(create);
+  const lost = fleet.machine({ builder: [`${WAITS}${replies("Late.", { total_cost_usd: 2 })}\ntouch "$LAB/spent"`] });
+  const [hub, other] = [fleet.machine(), fleet.machine({ builder: [replies("Done.", { total_cost_usd: 1 })] })];
+  const [, worker] = await Promise.all([hub.hub(), lost.worker("lost")]);
+  await hub.send();
+  await Promise.all([lost.atWork(), other.worker("other")]);
+  worker.child.kill("SIGSTOP");
+  lost.release();
+  await until(() => lost.labFile("spent") !== null);
+  await fleet.ended(1);
+  worker.child.kill("SIGCONT");
+  await until(() => /had been taken back/.test(worker.seen.stdout + worker.seen.stderr));
+  expect((await hub.json("status")).spending.today.cost).toBeCloseTo(3);
+});
+
+test("a job that waits for the remote has a card, until the remote is back", async ({ create }) => {
+  const fleet = fleetOf(create);
+  const [hub, w] = [fleet.machine(), fleet.machine({ builder: [WAITS + FIX] })];
+  const remote = join(hub.lab, "remote.git");
+  await Promise.all([hub.hub([{ check: "node --test", review: "off", worktree: true }]), w.worker("w")]);
+  await hub.send();
+  await w.atWork();
+  renameSync(remote, `${remote}.away`);
+  w.release();
+  const card = await until(async () => (await hub.json("status")).cards[0]);
+  expect(card.title).toMatch(/waits for the git remote, on w$/);
+  renameSync(`${remote}.away`, remote);
+  expect(await fleet.ended(1)).toMatchObject([{ outcome: "verified", attempts: 1 }]);
+  expect(JSON.stringify((await hub.json("status")).cards)).not.toContain("waits for the git remote");
+  expect(w.calls()).toBe(1);
+});
 
 test("a worker that comes straight back goes on with its job's run", async ({ create }) => {
   const fleet = fleetOf(create);
