@@ -4,7 +4,7 @@ import { sql } from "kysely";
 import { expect } from "vitest";
 import { findProgram } from "../../src/host/path.js";
 import { withJournal } from "../../src/journal/journal.js";
-import { BIN, flat, isRunning, test, until } from "../support/project.js";
+import { BIN, flat, isRunning, needs, test, until } from "../support/project.js";
 
 const costs = (usd: number) => `echo '{"cost_usd": ${usd}}' > "$AUTOLOOP_USAGE_FILE"`;
 const MEND = "echo yes > value; say Mended.";
@@ -369,7 +369,8 @@ test("bash completes commands, flags, their values and runs", async ({ create })
 });
 
 test("fish completes them too", async ({ create, skip }) => {
-  const program = findProgram("fish", process.env) ?? skip("needs fish");
+  const program = findProgram("fish", process.env);
+  needs(skip, "fish", program);
   const project = create({ git: "none" });
   symlinkSync(BIN, join(project.lab, "bin/autoloop"));
   const script = [
